@@ -1,0 +1,213 @@
+// What every collector shares: it takes blocks of candidates and reports a cutoff.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <span>
+#include <vector>
+
+#include "nearmost/collect/hits.hpp"
+#include "nearmost/search/margin.hpp"
+
+namespace nearmost::detail {
+
+inline constexpr Id nobody = std::numeric_limits<Id>::max();
+
+/// What a batch of queries asks for.
+struct Goal {
+  enum class Kind : std::uint8_t { nearest, within, count };
+
+  Kind kind = Kind::nearest;
+  std::size_t k = 0;
+  std::span<const double> limits = {};  ///< the largest distance: one for all, or one a query
+  const bool* allowed = nullptr;        ///< by row
+  bool pairs = false;  ///< query i is row i, and wants later rows only, if it is allowed itself
+  Order order = Order::nearest_first;
+  bool distances = true;
+
+  double limit(std::size_t query) const {
+    if (pairs && allowed != nullptr && !allowed[query]) return -infinity;
+    return limits[limits.size() == 1 ? 0 : query];
+  }
+};
+
+/// One query, ready to search with.
+struct Probe {
+  std::size_t number = 0;
+  const double* row = nullptr;  ///< prepared
+  const double* point = nullptr;
+  Id own = nobody;  ///< the position to leave out
+  Margin margin = Margin();
+  /// About how far the norms that keys stand for fall short of the true ones: 0 if only by
+  /// rounding, and infinite if there is no telling.
+  double shortfall = 0;
+};
+
+/// Measures candidates, which an index names by their positions in it.
+class Referee {
+ public:
+  Referee() = default;
+  Referee(const Referee&) = delete;
+  Referee& operator=(const Referee&) = delete;
+  virtual ~Referee() = default;
+
+  virtual void measure(const Probe& probe, std::span<const Id> positions, double* distances,
+                       std::vector<double>& scratch) const = 0;
+
+  /// The row at each position, or null if they are the same.
+  const Id* order() const { return order_; }
+  Id row_at(Id position) const { return order_ == nullptr ? position : order_[position]; }
+
+ protected:
+  const Id* order_ = nullptr;
+};
+
+/// What the collectors of one thread share.
+struct Desk {
+  std::vector<double> rows;
+  std::vector<double> values;
+  std::vector<Id> positions;
+  HitSorter sort;
+  Stats stats;
+};
+
+/// One query's answer. Lasts until its collector or its desk is used again.
+struct Found {
+  std::span<const Hit> hits;
+  std::size_t count = 0;
+};
+
+/// Use: aim() once; then for each query open(), any number of tail() and admit(), and close().
+class Collector {
+ public:
+  /// The most that one admit() takes. The tail also has an overhang.
+  static constexpr std::size_t most_at_once = 128;
+
+  struct Tail {
+    double* keys;
+    Id* positions;
+  };
+
+  Collector() = default;
+  Collector(const Collector&) = delete;
+  Collector& operator=(const Collector&) = delete;
+  virtual ~Collector() = default;
+
+  /// All three must outlive the searches.
+  virtual void aim(const Goal& goal, const Referee& referee, Desk& desk) = 0;
+  /// Starts a query for rows at or within `limit`. The probe must last until close().
+  virtual void open(const Probe& probe, double limit) = 0;
+  /// Takes the first `count` candidates written to the tail.
+  virtual void admit(std::size_t count) = 0;
+  /// Measures a few candidates now, if that is the only way to lower the cutoff.
+  virtual void tighten() {}
+  /// False if the cutoff was guessed too low. The search must then be repeated with
+  /// `retry_limit()` and a probe whose shortfall is infinite, which cannot fail.
+  virtual bool close() = 0;
+  /// Whether no later row can enter the answer, whatever its key.
+  virtual bool is_settled() const { return false; }
+
+  /// Rows with larger keys need not be offered.
+  double cutoff() const { return cutoff_; }
+  Tail tail() { return {keys_.data() + size_, positions_.data() + size_}; }
+  Found found() const { return found_; }
+  double retry_limit() const { return limit_; }
+  /// Candidates that have cost this query a measurement, and those that still may.
+  std::size_t burden() const { return measured_ + size_; }
+  const Probe& probe() const { return *probe_; }
+
+  /// Offers the rows from `first` on, whose keys are `keys`. Reads an overhang past them.
+  void offer(const double* keys, std::size_t count, std::size_t first) {
+    for (std::size_t done = 0; done < count; done += most_at_once) {
+      const Tail out = tail();
+      std::size_t kept = 0;
+      for_vectors(std::min(most_at_once, count - done), [&](std::size_t at, std::uint32_t live) {
+        kept += keep(simd::load(keys + done + at), live, first + done + at, cutoff_, out, kept);
+      });
+      if (kept > 0) admit(kept);
+    }
+  }
+
+  /// Writes the live lanes that pass `cutoff` at `at` in the tail, and counts them.
+  static std::size_t keep(simd::Doubles keys, std::uint32_t live, std::size_t first, double cutoff,
+                          Tail out, std::size_t at) {
+    const std::uint32_t chosen = simd::at_most(keys, simd::splat(cutoff)) & live;
+    const simd::Ids positions = simd::lane_numbers<simd::Ids>() + static_cast<Id>(first);
+    simd::store(out.keys + at, simd::pack(keys, chosen));
+    simd::store(out.positions + at, simd::pack(positions, chosen));
+    return simd::count(chosen);
+  }
+
+ protected:
+  void attach(const Goal& goal, const Referee& referee, Desk& desk, std::size_t capacity) {
+    goal_ = &goal;
+    referee_ = &referee;
+    desk_ = &desk;
+    room(keys_, capacity + most_at_once + overhang);
+    room(positions_, capacity + most_at_once + overhang);
+  }
+
+  void begin(const Probe& probe, double limit) {
+    probe_ = &probe;
+    limit_ = limit;
+    cutoff_ = probe.margin.reach(limit);
+    size_ = measured_ = held_ = 0;
+    filters_ = probe.own != nobody || goal_->allowed != nullptr;
+  }
+
+  bool wants(Id position) const {
+    if (goal_->allowed == nullptr && !goal_->pairs) return position != probe_->own;
+    const Id row = referee_->row_at(position);
+    return (position != probe_->own) & (goal_->allowed == nullptr || goal_->allowed[row]) &
+           (!goal_->pairs || row > probe_->number);
+  }
+
+  /// Drops unwanted candidates from the first `count` of the tail, and returns how many are left.
+  std::size_t filter(std::size_t count) {
+    if (!filters_) return count;
+    const auto [keys, positions] = tail();
+    std::size_t kept = 0;
+    for (std::size_t i = 0; i < count; ++i) {
+      const Id position = positions[i];
+      keys[kept] = keys[i];
+      positions[kept] = position;
+      kept += wants(position) ? 1U : 0U;
+    }
+    return kept;
+  }
+
+  /// Turns `keys` into distances, and adds those that `qualifies` to the hits.
+  template <class Qualifies>
+  void measure(double* keys, const Id* positions, std::size_t count, Qualifies qualifies) {
+    if (!probe_->margin.keys_are_distances() || !all_finite(keys, count)) {
+      referee_->measure(*probe_, {positions, count}, keys, desk_->rows);
+      measured_ += count;
+      desk_->stats.measured += count;
+    }
+    Hit* hits = room(hits_, held_ + count);
+    std::size_t held = held_;
+    for (std::size_t i = 0; i < count; ++i) {
+      hits[held] = {keys[i], referee_->row_at(positions[i])};
+      held += qualifies(keys[i]) ? 1U : 0U;
+    }
+    held_ = held;
+  }
+
+  const Goal* goal_ = nullptr;
+  const Referee* referee_ = nullptr;
+  Desk* desk_ = nullptr;
+  const Probe* probe_ = nullptr;
+  double limit_ = infinity;
+  double cutoff_ = infinity;
+  bool filters_ = false;
+  std::vector<double> keys_;  // the first size_ are candidates not yet measured
+  std::vector<Id> positions_;
+  std::size_t size_ = 0;
+  std::vector<Hit> hits_;  // the first held_ count
+  std::size_t held_ = 0;
+  std::size_t measured_ = 0;
+  Found found_;
+};
+
+}  // namespace nearmost::detail

@@ -1,0 +1,166 @@
+// Collects the k nearest rows.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+
+#include "nearmost/collect/collector.hpp"
+#include "nearmost/collect/lowest_keys.hpp"
+
+namespace nearmost::detail {
+
+/// Most candidates are overtaken by later ones, so measuring waits until the end. Meanwhile the
+/// cutoff is guessed from the k-th lowest key. close() checks that every guess was at least the
+/// reach of the k-th distance found, which proves that no neighbour was passed over.
+class Nearest final : public Collector {
+ public:
+  void aim(const Goal& goal, const Referee& referee, Desk& desk) override {
+    k_ = goal.k;
+    capacity_ = 3 * k_ + 640;
+    attach(goal, referee, desk, capacity_);
+    room(desk.values, 2 * keys_.size());
+    room(desk.positions, keys_.size());
+  }
+
+  /// Makes room for the worst case, so that no query allocates.
+  void reserve() {
+    room(hits_, k_ + keys_.size());
+    desk_->sort.reserve(hits_.size());
+  }
+
+  void open(const Probe& probe, double limit) override {
+    begin(probe, limit);
+    guess_ = Margin::Guess(probe.margin, probe.shortfall);
+    lowest_guess_ = infinity;
+    admitted_ = 0;
+    listing_ = k_ <= LowestKeys::most;
+    if (listing_) lowest_.clear(k_);
+    review_at_ = listing_ ? capacity_ : k_;
+  }
+
+  [[gnu::always_inline]] void admit(std::size_t count) override {
+    count = filter(count);
+    if (listing_) {
+      lowest_.insert(keys_.data() + size_, count);
+      guess_from(lowest_.kth());
+    }
+    size_ += count;
+    admitted_ += count;
+    if (size_ >= review_at_) review();
+  }
+
+  void tighten() override {
+    if (guess_.is_useful() || held_ + size_ < k_) return;
+    // Only keys among the k lowest so far are likely to improve on the hits.
+    measure_up_to(listing_ ? lowest_.kth() : key_of_rank(k_));
+  }
+
+  bool close() override {
+    drop_beyond_cutoff();
+    if (!listing_ && size_ > k_ + 4) {
+      guess_from(key_of_rank(k_));
+      drop_beyond_cutoff();
+    }
+    for (std::size_t batch = k_; size_ > 0; batch = 2 * batch + 8) measure_lowest(batch);
+    found_ = {{hits_.data(), held_}, held_};
+    if (held_ == k_ && hits_[k_ - 1].distance <= limit_) {
+      limit_ = hits_[k_ - 1].distance;
+      return reach_of_hits_ <= lowest_guess_;
+    }
+    return probe_->margin.reach(limit_) <= lowest_guess_;
+  }
+
+  bool is_settled() const override {
+    return held_ == k_ && hits_[k_ - 1].distance <= probe_->margin.least();
+  }
+
+  std::size_t k() const { return k_; }
+  /// How many candidates have passed the filter.
+  std::size_t admitted() const { return admitted_; }
+
+ private:
+  void guess_from(double kth_key) {
+    lowest_guess_ = std::min(lowest_guess_, guess_(kth_key));
+    cutoff_ = std::min(cutoff_, lowest_guess_);
+  }
+
+  /// The `rank`-th lowest waiting key, counting from 1.
+  double key_of_rank(std::size_t rank) {
+    if (rank > size_) return infinity;
+    return select(keys_.data(), size_, rank - 1, extent_of(keys_.data(), size_),
+                  desk_->values.data());
+  }
+
+  /// Keeps the waiting candidates whose keys are in (above, cutoff].
+  template <bool Bounded = false>
+  void drop_beyond_cutoff(double above = 0) {
+    double* keys = keys_.data();
+    Id* positions = positions_.data();
+    const simd::Doubles cutoff = simd::splat(cutoff_);
+    std::size_t kept = 0;
+    for_vectors(size_, [&](std::size_t at, std::uint32_t live) {
+      const simd::Doubles some = simd::load(keys + at);
+      std::uint32_t chosen = simd::at_most(some, cutoff) & live;
+      if constexpr (Bounded) chosen &= simd::below(simd::splat(above), some);
+      simd::store(positions + kept, simd::pack(simd::load<simd::Ids>(positions + at), chosen));
+      simd::store(keys + kept, simd::pack(some, chosen));
+      kept += simd::count(chosen);
+    });
+    size_ = kept;
+  }
+
+  [[gnu::noinline]] void review() {
+    if (!listing_) guess_from(key_of_rank(k_));
+    drop_beyond_cutoff();
+    for (std::size_t batch = k_; size_ > capacity_ * 3 / 4; batch = 2 * batch + 8) {
+      measure_lowest(batch);
+    }
+    if (!listing_) review_at_ = std::min(capacity_, std::max(size_ + size_ / 4, k_));
+  }
+
+  void measure_lowest(std::size_t batch) {
+    if (size_ > batch + batch / 2 + 4) return measure_up_to(key_of_rank(batch));
+    take(keys_.data(), positions_.data(), size_);
+    size_ = 0;
+  }
+
+  void measure_up_to(double key) {
+    const Tail chosen{desk_->values.data(), desk_->positions.data()};
+    std::size_t count = 0;
+    for (std::size_t i = 0; i < size_; ++i) {
+      chosen.keys[count] = keys_[i];
+      chosen.positions[count] = positions_[i];
+      count += keys_[i] <= key ? 1U : 0U;
+    }
+    if (count > 0) take(chosen.keys, chosen.positions, count);
+    drop_beyond_cutoff<true>(key);
+  }
+
+  /// Measures candidates, and keeps the best k of them and the hits so far.
+  void take(double* keys, const Id* positions, std::size_t count) {
+    const std::size_t before = held_;
+    const double worst = held_ == k_ ? simd::min(hits_[k_ - 1].distance, limit_) : limit_;
+    measure(keys, positions, count,
+            [worst](double distance) { return (distance <= worst) | (worst == infinity); });
+    if (held_ == before) return;
+    const std::span<const Hit> sorted = desk_->sort({hits_.data(), held_});
+    held_ = std::min(held_, k_);
+    std::copy_n(sorted.begin(), held_, hits_.begin());
+    if (held_ < k_) return;
+    reach_of_hits_ = probe_->margin.reach(hits_[k_ - 1].distance);
+    cutoff_ = std::min(cutoff_, reach_of_hits_);
+  }
+
+  std::size_t k_ = 1;
+  std::size_t capacity_ = 0;
+  std::size_t review_at_ = 0;
+  std::size_t admitted_ = 0;
+  bool listing_ = true;  // otherwise k is too large for `lowest_`, and review() selects
+  Margin::Guess guess_;
+  double lowest_guess_ = infinity;
+  double reach_of_hits_ = infinity;
+  LowestKeys lowest_;
+};
+
+}  // namespace nearmost::detail

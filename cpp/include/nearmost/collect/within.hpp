@@ -1,0 +1,96 @@
+// Collects, or only counts, the rows within a radius.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <numeric>
+
+#include "nearmost/collect/collector.hpp"
+
+namespace nearmost::detail {
+
+class Within final : public Collector {
+ public:
+  void aim(const Goal& goal, const Referee& referee, Desk& desk) override {
+    attach(goal, referee, desk, capacity);
+    counting_ = goal.kind == Goal::Kind::count;
+    needs_distances_ = !counting_ && goal.distances;
+  }
+
+  void open(const Probe& probe, double limit) override {
+    begin(probe, limit);
+    inside_ = probe.shortfall == 0 ? probe.margin.inside(limit) : -infinity;
+    count_ = 0;
+  }
+
+  void admit(std::size_t count) override {
+    size_ += filter(count);
+    if (size_ >= capacity) flush();
+  }
+
+  bool close() override {
+    flush();
+    found_.count = count_ + held_;
+    if (!counting_) found_.hits = desk_->sort({hits_.data(), held_}, goal_->order);
+    return true;
+  }
+
+  /// Rows whose keys are certainly at most this may go to admit_inside().
+  double inside() const { return inside_; }
+
+  /// Takes rows that are known to be within the radius.
+  void admit_inside(Range positions) {
+    if (counting_ && goal_->allowed == nullptr && !goal_->pairs) {
+      const bool holds_own = probe_->own >= positions.begin && probe_->own < positions.end;
+      count_ += positions.size() - (holds_own ? 1U : 0U);
+      return;
+    }
+    // An infinite key is always measured, and the lowest key there is never needs to be.
+    const double key = needs_distances_ ? infinity : inside_;
+    for (std::size_t first = positions.begin; first < positions.end; first += most_at_once) {
+      const std::size_t count = std::min(most_at_once, positions.end - first);
+      std::fill_n(tail().keys, count, key);
+      std::iota(tail().positions, tail().positions + count, static_cast<Id>(first));
+      admit(count);
+    }
+  }
+
+ private:
+  static constexpr std::size_t capacity = 256;
+
+  void flush() {
+    if (!needs_distances_) accept_inside();
+    if (size_ > 0) {
+      measure(keys_.data(), positions_.data(), size_,
+              [limit = limit_](double distance) { return distance <= limit; });
+    }
+    size_ = 0;
+    if (counting_) count_ += std::exchange(held_, 0);
+  }
+
+  /// Settles the waiting candidates that are surely inside, unmeasured.
+  void accept_inside() {
+    if (counting_) {
+      const std::size_t sure = tally(keys_.data(), size_, {-infinity, inside_}).inside;
+      if (sure == size_) count_ += std::exchange(size_, 0);
+    }
+    Hit* hits = room(hits_, held_ + size_);
+    std::size_t doubtful = 0;
+    for (std::size_t i = 0; i < size_; ++i) {
+      if (keys_[i] <= inside_) {
+        hits[held_++] = {0, referee_->row_at(positions_[i])};
+      } else {
+        keys_[doubtful] = keys_[i];
+        positions_[doubtful++] = positions_[i];
+      }
+    }
+    size_ = doubtful;
+  }
+
+  bool counting_ = false;
+  bool needs_distances_ = true;
+  double inside_ = -infinity;
+  std::size_t count_ = 0;
+};
+
+}  // namespace nearmost::detail

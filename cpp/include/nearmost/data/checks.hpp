@@ -1,0 +1,86 @@
+// Refusals of bad input, each naming its cause.
+#pragma once
+
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+#include <type_traits>
+
+#include "nearmost/data/rows.hpp"
+#include "nearmost/simd/vectors.hpp"
+
+namespace nearmost::detail {
+
+template <class Part>
+std::string text_of(const Part& part) {
+  if constexpr (std::is_arithmetic_v<Part>) {
+    std::array<char, 32> digits{};
+    return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), part).ptr};
+  } else {
+    return std::string(part);
+  }
+}
+
+/// Throws std::invalid_argument with the parts joined.
+template <class... Parts>
+[[noreturn, gnu::cold, gnu::noinline]] void refuse(const Parts&... parts) {
+  std::string message;
+  ((message += text_of(parts)), ...);
+  throw std::invalid_argument(message);
+}
+
+/// Whose rows these are, for messages and for metrics that treat the two sides differently.
+enum class Role : std::uint8_t { data, queries };
+
+inline const char* name_of(Role role) { return role == Role::data ? "data" : "queries"; }
+
+[[noreturn]] inline void refuse_value(double value, Role role, std::size_t row,
+                                      std::size_t column) {
+  refuse("found ", std::isnan(value) ? "NaN" : "infinity", " in the ", name_of(role), " at row ",
+         row, ", column ", column);
+}
+
+inline bool all_finite(const double* values, std::size_t count) {
+  // x * 0 is NaN exactly when x is not finite.
+  simd::Doubles zeros{};
+  std::size_t i = 0;
+  for (; i + simd::lanes <= count; i += simd::lanes) zeros += simd::load(values + i) * 0.0;
+  bool finite = simd::sum(zeros) == 0;
+  for (; i < count; ++i) finite &= std::isfinite(values[i]);
+  return finite;
+}
+
+/// Refuses sparse rows whose offsets or columns would lead outside their arrays.
+inline void check_structure(const Rows& table, Role role) {
+  if (!table.is_sparse()) return;
+  for (std::size_t row = 0; row < table.rows; ++row) {
+    const std::int64_t first = table.offsets[row];
+    const std::int64_t last = table.offsets[row + 1];
+    if (first < 0 || last < first || last > table.offsets[table.rows]) {
+      refuse("the offsets of the sparse ", name_of(role), " do not ascend at row ", row);
+    }
+    std::int64_t previous = -1;
+    for (std::int64_t at = first; at < last; previous = table.indices[at++]) {
+      const std::int64_t column = table.indices[at];
+      if (column <= previous || static_cast<std::size_t>(column) >= table.columns) {
+        refuse("row ", row, " of the sparse ", name_of(role), " has column ", column,
+               ", which is repeated, out of order or not below ", table.columns);
+      }
+    }
+  }
+}
+
+inline void check_shape(const Rows& data) {
+  if (data.rows == 0 || data.columns == 0) {
+    refuse("the data is empty: it has ", data.rows, " rows and ", data.columns, " columns");
+  }
+  if (data.rows > most_rows) {
+    refuse("the data has ", data.rows, " rows, but an index holds at most ", most_rows);
+  }
+  check_structure(data, Role::data);
+}
+
+}  // namespace nearmost::detail

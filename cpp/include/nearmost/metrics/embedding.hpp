@@ -1,0 +1,39 @@
+// How a metric lets trees and screens rule rows out.
+//
+// A metric may map each row to a point such that a plain norm between two points tracks the
+// distance between their rows. With S that norm, taken exactly between the points as stored, and D
+// the distance as returned, it promises
+//
+//     low * span(D) - slack  <=  S  <=  high * span(D) + slack
+//
+// for a span() that never decreases. The relative rounding error of a sum over the columns may be
+// left out, because Margin allows for it.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+
+namespace nearmost::detail {
+
+enum class Norm : std::uint8_t { l1, l2, max };
+
+/// The largest relative error of one rounding.
+inline constexpr double roundoff = 0x1p-53;
+inline constexpr double undefined = std::numeric_limits<double>::quiet_NaN();
+
+struct Embedding {
+  Norm norm = Norm::l2;
+  std::size_t columns = 0;
+  double low = 1;
+  double high = 1;
+};
+
+/// The part of the promise that depends on the query.
+struct Placement {
+  double slack = 0;  ///< infinite if no promise holds for this query
+  double size = 1;   ///< handed back to span()
+  double least = 0;  ///< no row is nearer than this
+};
+
+}  // namespace nearmost::detail

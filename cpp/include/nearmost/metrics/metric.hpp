@@ -1,0 +1,212 @@
+// Any metric behind one run-time interface, so that trees and scans are compiled once for all.
+#pragma once
+
+#include <algorithm>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "nearmost/data/checks.hpp"
+#include "nearmost/metrics/embedding.hpp"
+#include "nearmost/metrics/sums.hpp"
+#include "nearmost/system/resources.hpp"
+
+namespace nearmost {
+
+/// A metric's numeric settings by name; a matrix is row-major.
+using Parameters = std::map<std::string, std::vector<double>>;
+
+/// A copyable function of two rows. It is called from many threads at once. Declaring
+/// `static constexpr bool triangle_inequality = true` lets a ball tree prune with it.
+template <class M>
+concept Distance = std::copy_constructible<M> && requires(const M& metric, Row row) {
+  { metric(row, row) } -> std::convertible_to<double>;
+};
+
+namespace detail {
+
+/// The indexed rows, as a metric that takes its parameters from them sees them.
+struct Census {
+  std::size_t rows;
+  std::size_t columns;
+  std::function<void(const std::function<void(Row)>&)> for_each_row;
+};
+
+/// How many columns are true in both rows, in each row, and how many there are.
+struct Overlap {
+  double both, first, second, columns;
+
+  double differing() const { return first + second - 2 * both; }
+  double neither() const { return columns - both - differing(); }
+};
+
+/// What the rest of the library may assume of a metric.
+struct Traits {
+  std::size_t columns = 0;
+  std::size_t width = 0;  ///< of a prepared row: the columns, then whatever prepare() adds
+  bool prepares = false;
+  bool embeds = false;  ///< otherwise a prepared row is its own point
+  bool restricts_values = false;
+  bool allows_nan = false;
+  bool triangle_inequality = false;
+  bool counts_bits = false;  ///< from_overlap() gives the distance of rows of zeros and ones
+  bool reads_truth = false;  ///< any value but zero counts as one
+  bool weighs_gaps = false;  ///< a function of |a - b| by column, embedded by scaling columns
+  double least = -infinity;  ///< no distance is smaller
+  std::optional<Embedding> embedding = {};
+  std::vector<double> periods = {};  ///< of the points' columns, infinite where open; or empty
+};
+
+/// A metric fitted to a column count. Rows lie `width` values apart and are prepared, unless said.
+class Measure {
+ public:
+  Measure() = default;
+  Measure(const Measure&) = delete;
+  Measure& operator=(const Measure&) = delete;
+  virtual ~Measure() = default;
+
+  const Traits& traits() const { return traits_; }
+
+  /// Empty for a user's metric.
+  virtual std::string name() const = 0;
+  virtual Parameters parameters() const = 0;
+  /// Refuses an unprepared row outside the metric's domain.
+  virtual void check(const double* row, Role role, std::size_t number) const = 0;
+  virtual void prepare(double* rows, std::size_t count) const = 0;
+  virtual void distances(const double* query, const double* rows, std::size_t count,
+                         double* out) const = 0;
+  virtual void embed(const double* rows, std::size_t count, Role role, double* points) const = 0;
+  virtual Placement place(const double* query, const double* point) const = 0;
+  virtual double span(double distance, double size) const = 0;
+  /// Distances from a query with `ones` true columns to rows with `row_ones`, sharing `both`.
+  virtual void from_overlap(std::int32_t ones, const std::int32_t* row_ones,
+                            const std::int32_t* both, std::size_t count, double* out) const = 0;
+
+ protected:
+  Traits traits_;
+};
+
+/// Fills in whatever the metric type M leaves out. The members that it looks for are the ones
+/// named in a `requires` below.
+template <Distance M>
+class MeasureOf final : public Measure {
+ public:
+  MeasureOf(M metric, const Census& data) : metric_(std::move(metric)) {
+    if constexpr (requires { metric_.fit(data); }) metric_.fit(data);
+    traits_ = {.columns = data.columns,
+               .width = data.columns,
+               .prepares = prepares,
+               .embeds = embeds,
+               .restricts_values = restricts_values,
+               .counts_bits = counts_bits};
+    if constexpr (requires { M::triangle_inequality; }) {
+      traits_.triangle_inequality = M::triangle_inequality;
+    }
+    if constexpr (requires { metric_.describe(traits_); }) metric_.describe(traits_);
+  }
+
+  std::string name() const override {
+    if constexpr (requires { M::registered_name; }) return M::registered_name;
+    return {};
+  }
+
+  Parameters parameters() const override {
+    if constexpr (requires { Parameters(metric_.parameters()); }) return metric_.parameters();
+    return {};
+  }
+
+  void check(const double* row, Role role, std::size_t number) const override {
+    if constexpr (restricts_values) metric_.check(Row(row, traits_.columns), role, number);
+  }
+
+  void prepare(double* rows, std::size_t count) const override {
+    if constexpr (prepares) {
+      for (std::size_t i = 0; i < count; ++i) {
+        metric_.prepare(std::span(rows + i * traits_.width, traits_.width));
+      }
+    }
+  }
+
+  void distances(const double* query, const double* rows, std::size_t count,
+                 double* out) const override {
+    const std::size_t width = traits_.width;
+    for (std::size_t i = 0; i < count; ++i) {
+      out[i] = metric_(Row(query, width), Row(rows + i * width, width));
+    }
+  }
+
+  void embed(const double* rows, std::size_t count, Role role, double* points) const override {
+    if constexpr (embeds) {
+      if (traits_.embeds) {
+        const std::size_t columns = traits_.embedding->columns;
+        for (std::size_t i = 0; i < count; ++i) {
+          metric_.embed(Row(rows + i * traits_.width, traits_.width), role, points + i * columns);
+        }
+        return;
+      }
+    }
+    std::copy_n(rows, count * traits_.width, points);
+  }
+
+  Placement place(const double* query, const double* point) const override {
+    if constexpr (requires(Row row) { Placement(metric_.place(row, row)); }) {
+      return metric_.place(Row(query, traits_.width), Row(point, traits_.embedding->columns));
+    }
+    return {};
+  }
+
+  double span(double distance, double size) const override {
+    if constexpr (requires { metric_.span(distance, size); }) return metric_.span(distance, size);
+    return std::max(distance, 0.0);
+  }
+
+  void from_overlap(std::int32_t ones, const std::int32_t* row_ones, const std::int32_t* both,
+                    std::size_t count, double* out) const override {
+    if constexpr (counts_bits) {
+      const auto columns = static_cast<double>(traits_.columns);
+      for (std::size_t i = 0; i < count; ++i) {
+        out[i] = M::from_overlap({static_cast<double>(both[i]), static_cast<double>(ones),
+                                  static_cast<double>(row_ones[i]), columns});
+      }
+    }
+  }
+
+ private:
+  static constexpr bool prepares = requires(const M m, std::span<double> row) { m.prepare(row); };
+  static constexpr bool embeds =
+      requires(const M m, Row row, double* out) { m.embed(row, Role::data, out); };
+  static constexpr bool restricts_values =
+      requires(const M m, Row row) { m.check(row, Role::data, 0); };
+  static constexpr bool counts_bits = requires(Overlap overlap) { M::from_overlap(overlap); };
+
+  M metric_;
+};
+
+}  // namespace detail
+
+/// Holds any Distance.
+class Metric {
+ public:
+  template <Distance M>
+  Metric(M metric)
+      : fit_([held = std::move(metric)](const detail::Census& data) {
+          return std::make_shared<const detail::MeasureOf<M>>(held, data);
+        }) {}
+
+  std::shared_ptr<const detail::Measure> fit(const detail::Census& data) const {
+    return fit_(data);
+  }
+
+ private:
+  std::function<std::shared_ptr<const detail::Measure>(const detail::Census&)> fit_;
+};
+
+}  // namespace nearmost

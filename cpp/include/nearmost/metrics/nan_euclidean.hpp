@@ -1,0 +1,36 @@
+// Euclidean distance over the columns that both rows have, scaled up to all the columns.
+#pragma once
+
+#include <cmath>
+
+#include "nearmost/metrics/metric.hpp"
+
+namespace nearmost {
+
+/// NaN marks a missing value. Rows that share no column are at distance NaN.
+struct NanEuclidean {
+  static constexpr const char* registered_name = "nan_euclidean";
+
+  static void describe(detail::Traits& traits) {
+    traits.allows_nan = true;
+    traits.least = 0;
+  }
+
+  double operator()(Row a, Row b) const {
+    const auto gap = [a, b](auto at) {
+      return simd::max(simd::abs(at(a) - at(b)), decltype(at(a)){});
+    };
+    const double shared = detail::sum_columns(a.size(), [&](auto at) {
+      using V = decltype(at(a));
+      return simd::abs(at(a) - at(b)) >= 0.0 ? simd::splat<V>(1.0) : V{};
+    });
+    if (shared == 0) return detail::undefined;
+    const double weight = static_cast<double>(a.size()) / shared;
+    const double sum =
+        detail::sum_columns(a.size(), [&](auto at) { return detail::square(gap(at)); });
+    if (detail::in_safe_range(sum)) return std::sqrt(sum * weight);
+    return detail::rescaled_length(a.size(), gap) * std::sqrt(weight);
+  }
+};
+
+}  // namespace nearmost

@@ -1,0 +1,97 @@
+// A metric in a box whose opposite walls are joined.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "nearmost/metrics/column_scaling.hpp"
+#include "nearmost/metrics/metric.hpp"
+
+namespace nearmost::detail {
+
+/// Wraps each row into the box, and measures the shorter way round in each column.
+class Periodic final : public Measure {
+ public:
+  /// A length of 0 leaves its column open.
+  Periodic(std::shared_ptr<const Measure> inner, std::vector<double> box_size)
+      : inner_(std::move(inner)), lengths_(std::move(box_size)), origin_(lengths_.size()) {
+    traits_ = inner_->traits();
+    if (!traits_.weighs_gaps) {
+      refuse("box_size works with euclidean, sqeuclidean, manhattan, chebyshev, minkowski and ",
+             "seuclidean, not with this metric");
+    }
+    check_per_column(lengths_, "box_size", traits_.columns);
+    traits_.prepares = true;
+    traits_.periods.resize(traits_.columns);
+    inner_->embed(lengths_.data(), 1, Role::data, traits_.periods.data());
+    // Going round subtracts from a period, and so errs by roundings of the period, not of the gap.
+    slack_ = 8 * roundoff * total_magnitude(traits_.periods);
+    std::replace(traits_.periods.begin(), traits_.periods.end(), 0.0, infinity);
+  }
+
+  std::string name() const override { return inner_->name(); }
+
+  Parameters parameters() const override {
+    Parameters all = inner_->parameters();
+    all["box_size"] = lengths_;
+    return all;
+  }
+
+  void check(const double* /*row*/, Role /*role*/, std::size_t /*number*/) const override {}
+
+  void prepare(double* rows, std::size_t count) const override {
+    for (double* row = rows; row < rows + count * traits_.width; row += traits_.width) {
+      for (std::size_t c = 0; c < traits_.width; ++c) {
+        const double length = lengths_[c];
+        if (length == 0 || (row[c] >= 0 && row[c] < length)) continue;
+        row[c] = std::fmod(row[c], length);
+        if (row[c] < 0) row[c] += length;
+        if (row[c] == length) row[c] = 0;
+      }
+    }
+  }
+
+  void distances(const double* query, const double* rows, std::size_t count,
+                 double* out) const override {
+    thread_local std::vector<double> scratch;
+    const std::size_t width = traits_.width;
+    scratch.resize(std::max(scratch.size(), count * width));
+    double* gaps = scratch.data();
+    for (std::size_t i = 0; i < count; ++i) {
+      for (std::size_t c = 0; c < width; ++c) {
+        const double gap = std::abs(query[c] - rows[i * width + c]);
+        gaps[i * width + c] = lengths_[c] == 0 ? gap : std::min(gap, lengths_[c] - gap);
+      }
+    }
+    inner_->distances(origin_.data(), gaps, count, out);
+  }
+
+  void embed(const double* rows, std::size_t count, Role role, double* points) const override {
+    inner_->embed(rows, count, role, points);
+  }
+
+  Placement place(const double* query, const double* point) const override {
+    Placement placement = inner_->place(query, point);
+    placement.slack += slack_;
+    return placement;
+  }
+
+  double span(double distance, double size) const override { return inner_->span(distance, size); }
+
+  void from_overlap(std::int32_t /*ones*/, const std::int32_t* /*row_ones*/,
+                    const std::int32_t* /*both*/, std::size_t /*count*/,
+                    double* /*out*/) const override {}
+
+ private:
+  std::shared_ptr<const Measure> inner_;
+  std::vector<double> lengths_;
+  std::vector<double> origin_;
+  double slack_ = 0;
+};
+
+}  // namespace nearmost::detail

@@ -1,0 +1,60 @@
+// Gaps relative to the size of the values. 0 / 0 counts as 0.
+#pragma once
+
+#include <cmath>
+#include <limits>
+
+#include "nearmost/metrics/metric.hpp"
+
+namespace nearmost {
+
+/// The sum of |a - b| / (|a| + |b|).
+struct Canberra {
+  static constexpr const char* registered_name = "canberra";
+  static constexpr bool triangle_inequality = true;
+
+  static void describe(detail::Traits& traits) { traits.least = 0; }
+
+  double operator()(Row a, Row b) const {
+    return detail::sum_columns(a.size(), [&](auto at) {
+      auto x = at(a);
+      auto y = at(b);
+      const auto overflows = simd::abs(x) + simd::abs(y) > std::numeric_limits<double>::max();
+      x = overflows ? x / 2 : x;
+      y = overflows ? y / 2 : y;
+      const auto size = simd::abs(x) + simd::abs(y);
+      return size > 0.0 ? simd::abs(x - y) / size : size;
+    });
+  }
+};
+
+/// The sum of |a - b| over the sum of |a| + |b|. That is scikit-learn's definition; SciPy's
+/// divides by the sum of |a + b|, which differs where signs do.
+struct BrayCurtis {
+  static constexpr const char* registered_name = "braycurtis";
+
+  /// A prepared row ends with the sum of its magnitudes.
+  static void describe(detail::Traits& traits) {
+    traits.width = traits.columns + 1;
+    traits.least = 0;
+  }
+
+  static void prepare(std::span<double> row) {
+    row.back() = detail::total_magnitude(row.first(row.size() - 1));
+  }
+
+  double operator()(Row a, Row b) const {
+    const std::size_t columns = a.size() - 1;
+    const double size = a.back() + b.back();
+    if (size == 0) return 0;
+    if (size < 1e300) {
+      return detail::sum_columns(columns, [&](auto at) { return simd::abs(at(a) - at(b)); }) / size;
+    }
+    const auto small = [](auto value) { return value * 0x1p-64; };
+    const auto gap = [&](auto at) { return simd::abs(small(at(a)) - small(at(b))); };
+    const auto both = [&](auto at) { return simd::abs(small(at(a))) + simd::abs(small(at(b))); };
+    return detail::sum_columns(columns, gap) / detail::sum_columns(columns, both);
+  }
+};
+
+}  // namespace nearmost

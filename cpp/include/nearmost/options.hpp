@@ -1,0 +1,69 @@
+// The settings of a build and of a search. Fill them in with designated initializers.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <span>
+#include <vector>
+
+#include "nearmost/metrics/metric.hpp"
+#include "nearmost/metrics/norms.hpp"
+#include "nearmost/parallel.hpp"
+
+namespace nearmost {
+
+enum class Algorithm : std::uint8_t { automatic, brute, kd_tree, ball_tree };
+enum class Traversal : std::uint8_t { depth_first, best_first, dual_tree };
+enum class Order : std::uint8_t { nearest_first, by_row };
+
+/// What an index will be asked, so that it prepares only what pays. Changes no answer.
+struct Workload {
+  static constexpr std::size_t many = std::numeric_limits<std::size_t>::max();
+
+  std::size_t queries = many;
+  std::size_t k = 10;
+};
+
+struct Options {
+  Metric metric = Euclidean{};
+  Algorithm algorithm = Algorithm::automatic;  ///< read by Index alone
+  /// A leaf holds from this many rows to twice as many. 0 chooses by the column count.
+  std::size_t leaf_size = 0;
+  std::vector<double> box_size = {};  ///< each column's period, 0 where it is open
+  bool copy = true;                   ///< false borrows the data, which must then not change
+  int threads = 0;                    ///< 0 for default_threads()
+  Progress progress = {};
+  Workload expect = {};
+};
+
+/// The work that searches did. Each search adds to it.
+struct Stats {
+  std::uint64_t distances = 0;  ///< pairs compared, by a bound or exactly
+  std::uint64_t measured = 0;   ///< pairs that passed a bound and were then measured exactly
+  std::uint64_t pruned = 0;     ///< nodes ruled out whole
+  std::uint64_t leaves = 0;     ///< leaves scanned
+  std::uint64_t splits = 0;     ///< inner nodes opened
+
+  Stats& operator+=(const Stats& other) {
+    distances += other.distances;
+    measured += other.measured;
+    pruned += other.pruned;
+    leaves += other.leaves;
+    splits += other.splits;
+    return *this;
+  }
+};
+
+struct SearchOptions {
+  double max_distance = std::numeric_limits<double>::infinity();  ///< for query(); inclusive
+  std::span<const bool> allowed = {};                             ///< one for each row, or empty
+  Traversal traversal = Traversal::depth_first;                   ///< for trees
+  Order order = Order::nearest_first;                             ///< for query_radius()
+  bool distances = true;  ///< false has query_radius() return indices alone, by row
+  int threads = 0;
+  Stats* stats = nullptr;
+  Progress progress = {};
+};
+
+}  // namespace nearmost

@@ -1,0 +1,98 @@
+// Converts between one query's distances and the keys that an index compares, erring outward.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "nearmost/metrics/metric.hpp"
+
+namespace nearmost::detail {
+
+/// A key is the norm S of the embedding's promise, squared if it is L2, or a lower bound on it.
+/// It may carry the relative rounding error of any sum over the columns, and may have underflowed
+/// or overflowed. Where there is no embedding the key is the distance, with infinity for NaN.
+class Margin {
+ public:
+  /// Keys are distances.
+  explicit Margin(double least = -infinity) : placement_{.least = least} {}
+
+  /// The points were multiplied by `zoom`, and the placement's slack is in those units.
+  Margin(const Measure& measure, Placement placement, double zoom)
+      : measure_(&measure), placement_(placement) {
+    const Embedding& embedding = *measure.traits().embedding;
+    squared_ = embedding.norm == Norm::l2;
+    // A key and a distance each take at most columns + 3 roundings. The rest covers libm, and the
+    // rounded exponent in pow(x, 1 / p), which costs up to |log x| < 745 roundings.
+    const double error = static_cast<double>(embedding.columns + 4096) * 2 * roundoff;
+    high_ = embedding.high * zoom * (1 + error);
+    low_ = embedding.low * zoom * (1 - error);
+    placement_.slack *= 1 + error;
+  }
+
+  bool keys_are_distances() const { return measure_ == nullptr; }
+  double least() const { return placement_.least; }
+  double key_of(double norm) const { return squared_ ? norm * norm : norm; }
+  double norm_of(double key) const { return squared_ ? std::sqrt(key) : key; }
+
+  /// No row at or within `distance` has a larger key.
+  double reach(double distance) const {
+    if (!(distance < infinity)) return infinity;
+    if (keys_are_distances()) return distance;
+    // Adding the smallest normal number covers a distance that was rounded among the subnormals.
+    const double norm = high_ * span(distance + tiny) + placement_.slack;
+    return norm < huge ? key_of(std::max(norm, faint)) : infinity;
+  }
+
+  /// A row whose key is no mere bound, and at most this, is within `distance`: its span is
+  /// strictly the smaller, and span() never decreases.
+  double inside(double distance) const {
+    if (keys_are_distances()) return std::min(distance, std::numeric_limits<double>::max());
+    const double norm = low_ * span(distance - tiny) - placement_.slack;
+    return norm > faint ? key_of(std::min(norm, huge)) : -1;
+  }
+
+  /// About the reach of the farthest row that could have this key, if keys fall `shortfall` below
+  /// the norm. Only a guess: whoever uses it checks it against reach() afterwards.
+  class Guess {
+   public:
+    Guess() = default;
+    Guess(const Margin& margin, double shortfall)
+        : squared_(margin.squared_), plain_(margin.keys_are_distances()) {
+      factor_ = plain_ ? 1 : margin.high_ / margin.low_;
+      offset_ = (factor_ + 1) * margin.placement_.slack + factor_ * shortfall;
+    }
+
+    bool is_useful() const { return offset_ < infinity; }
+
+    double operator()(double key) const {
+      if (plain_) return key;
+      if (!squared_) return std::max(key, 2 * faint) * factor_ + offset_;
+      key = std::max(key, 4 * faint * faint);
+      return offset_ == 0 ? key * square(factor_) : square(std::sqrt(key) * factor_ + offset_);
+    }
+
+   private:
+    bool squared_ = false;
+    bool plain_ = true;
+    double factor_ = 1;
+    double offset_ = 0;
+  };
+
+  /// Between these norms, over- and underflow leave a key's relative error as it was.
+  static constexpr double faint = 1e-140;
+  static constexpr double huge = 1e150;
+
+ private:
+  static constexpr double tiny = std::numeric_limits<double>::min();
+
+  double span(double distance) const { return measure_->span(distance, placement_.size); }
+
+  const Measure* measure_ = nullptr;
+  Placement placement_;
+  bool squared_ = false;
+  double high_ = 1;
+  double low_ = 1;
+};
+
+}  // namespace nearmost::detail

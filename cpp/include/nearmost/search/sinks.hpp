@@ -1,0 +1,189 @@
+// Where each query's answer goes. Any thread may deliver any query, once.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <mutex>
+#include <numeric>
+#include <span>
+#include <vector>
+
+#include "nearmost/collect/collector.hpp"
+#include "nearmost/results.hpp"
+
+namespace nearmost::detail {
+
+class Sink {
+ public:
+  /// Room that a sink has lent to one thread. Starts empty.
+  using Shelf = std::span<Hit>;
+
+  Sink() = default;
+  Sink(const Sink&) = delete;
+  Sink& operator=(const Sink&) = delete;
+  virtual ~Sink() = default;
+
+  virtual void put(std::size_t query, Found found, Shelf& shelf) = 0;
+  /// A hint that this query comes soon.
+  virtual void prefetch(std::size_t /*query*/) const {}
+
+  /// Hits will come from an index of these rows only.
+  void renumber(const Id* rows) { rows_ = rows; }
+
+ protected:
+  void write(std::span<const Hit> hits, double* distances, std::int64_t* indices) const {
+    for (std::size_t i = 0; i < hits.size(); ++i) {
+      if (distances != nullptr) distances[i] = hits[i].distance;
+      indices[i] = rows_ == nullptr ? hits[i].row : rows_[hits[i].row];
+    }
+  }
+
+ private:
+  const Id* rows_ = nullptr;
+};
+
+class NearestSink final : public Sink {
+ public:
+  NearestSink(std::size_t k, std::size_t rows, double* distances, std::int64_t* indices)
+      : k_(k),
+        missing_(static_cast<std::int64_t>(rows)),
+        distances_(distances),
+        indices_(indices) {}
+
+  void put(std::size_t query, Found found, Shelf& /*shelf*/) override {
+    const std::size_t first = query * k_;
+    write(found.hits, distances_ + first, indices_ + first);
+    for (std::size_t slot = first + found.count; slot < first + k_; ++slot) {
+      distances_[slot] = infinity;
+      indices_[slot] = missing_;
+    }
+  }
+
+  void prefetch(std::size_t query) const override {
+    for (const std::size_t slot : {query * k_, query * k_ + k_ / 2, query * k_ + k_ - 1}) {
+      __builtin_prefetch(distances_ + slot, 1);
+      __builtin_prefetch(indices_ + slot, 1);
+    }
+  }
+
+ private:
+  std::size_t k_;
+  std::int64_t missing_;
+  double* distances_;
+  std::int64_t* indices_;
+};
+
+class CountSink final : public Sink {
+ public:
+  explicit CountSink(std::int64_t* counts) : counts_(counts) {}
+
+  void put(std::size_t query, Found found, Shelf& /*shelf*/) override {
+    counts_[query] = static_cast<std::int64_t>(found.count);
+  }
+
+ private:
+  std::int64_t* counts_;
+};
+
+/// Fills in a result whose offsets are already known.
+class RadiusSink final : public Sink {
+ public:
+  /// `offsets` holds each query's count, after a first entry. Throws OutOfMemory if they cannot
+  /// fit.
+  RadiusSink(Buffer<std::int64_t> offsets, const Goal& goal) {
+    offsets[0] = 0;
+    std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
+    const auto total = static_cast<std::size_t>(offsets[offsets.size() - 1]);
+    require_memory(static_cast<double>(total) * bytes_each(goal),
+                   ("a result of " + text_of(total) + " neighbours").c_str(),
+                   "use a smaller radius, fewer queries at a time, or count_radius");
+    result_ = {offsets, Buffer<double>(goal.distances ? total : 0), Buffer<std::int64_t>(total)};
+  }
+
+  /// Pairs are then rewritten with two indices each.
+  static double bytes_each(const Goal& goal) {
+    return (goal.distances ? 16 : 8) + (goal.pairs ? 16 : 0);
+  }
+
+  void put(std::size_t query, Found found, Shelf& /*shelf*/) override {
+    const std::int64_t first = result_.offsets[query];
+    if (static_cast<std::int64_t>(found.count) != result_.offsets[query + 1] - first) {
+      refuse("the data or the metric changed during the search");
+    }
+    write(found.hits, result_.distances.empty() ? nullptr : result_.distances.data() + first,
+          result_.indices.data() + first);
+  }
+
+  const RadiusNeighbors& result() const { return result_; }
+
+ private:
+  RadiusNeighbors result_;
+};
+
+/// Holds answers of unknown size until all are in, which takes memory of its own.
+class HoldingSink final : public Sink {
+ public:
+  /// Thrown once the answers so far suggest that the rest will not fit.
+  struct Overflow {};
+
+  HoldingSink(std::size_t queries, const Goal& goal, const Job& job)
+      : starts_(queries),
+        counts_(queries + 1),
+        bytes_each_(RadiusSink::bytes_each(goal)),
+        job_(job) {}
+
+  void put(std::size_t query, Found found, Shelf& shelf) override {
+    if (shelf.size() < found.count) shelf = lend(found.count);
+    std::copy(found.hits.begin(), found.hits.end(), shelf.begin());
+    starts_[query] = shelf.data();
+    counts_[query + 1] = static_cast<std::int64_t>(found.count);
+    shelf = shelf.subspan(found.count);
+  }
+
+  RadiusNeighbors gather(const Goal& goal, const Id* rows, Job& job) const {
+    RadiusSink sink(counts_, goal);  // turns the counts into offsets
+    sink.renumber(rows);
+    const std::size_t queries = starts_.size();
+    const double each = static_cast<double>(counts_[queries]) / static_cast<double>(queries + 1);
+    job.for_ranges(queries, 20 + 2 * each, [&](Range part) {
+      Shelf unused;
+      for (std::size_t query = part.begin; query < part.end; ++query) {
+        if (query + 8 < part.end) __builtin_prefetch(starts_[query + 8]);
+        const auto count = static_cast<std::size_t>(counts_[query + 1] - counts_[query]);
+        sink.put(query, {{starts_[query], count}, count}, unused);
+      }
+    });
+    return sink.result();
+  }
+
+ private:
+  Shelf lend(std::size_t wanted) {
+    const std::scoped_lock lock(mutex_);
+    const std::size_t size = std::max(wanted, std::clamp<std::size_t>(lent_, 256, 1U << 18U));
+    lent_ += size;
+    const auto held = static_cast<double>(lent_ * sizeof(Hit));
+    if (held > next_check_) {
+      next_check_ = held * 1.125;
+      const double expected = static_cast<double>(lent_) * static_cast<double>(starts_.size()) /
+                              static_cast<double>(std::min(job_.done() + 1, starts_.size()));
+      if (1.25 * expected * (sizeof(Hit) + bytes_each_) - held > available_memory()) {
+        throw Overflow{};  // NOLINT(*-exception-baseclass): never leaves the library
+      }
+    }
+    Buffer<Hit>& shelf = shelves_.emplace_back(size);
+    return {shelf.data(), size};
+  }
+
+  Buffer<const Hit*> starts_;
+  Buffer<std::int64_t> counts_;
+  double bytes_each_;
+  const Job& job_;
+  std::mutex mutex_;
+  std::vector<Buffer<Hit>> shelves_;
+  std::size_t lent_ = 0;
+  double next_check_ = unchecked_bytes / 2;
+};
+
+}  // namespace nearmost::detail

@@ -1,0 +1,151 @@
+// A metric fitted to some data: turns input rows into prepared rows, and those into points.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "nearmost/data/checks.hpp"
+#include "nearmost/data/rows.hpp"
+#include "nearmost/metrics/periodic.hpp"
+#include "nearmost/options.hpp"
+#include "nearmost/search/margin.hpp"
+
+namespace nearmost::detail {
+
+class Space {
+ public:
+  /// `zoom` is a power of two that multiplies every point.
+  Space(std::shared_ptr<const Measure> measure, double zoom)
+      : measure_(std::move(measure)), zoom_(zoom) {}
+
+  /// Fits the options' metric and box to `data`.
+  Space(const Rows& data, const Options& options, Job& job) {
+    if (data.columns > most_dense_columns) {
+      refuse("the data has ", data.columns, " columns, but the most is ", most_dense_columns);
+    }
+    const auto for_each_row = [&](const std::function<void(Row)>& use) {
+      std::vector<double> row(data.columns);
+      for (std::size_t i = 0; i < data.rows; ++i) {
+        if (i % (1 + 4096 / data.columns) == 0) job.checkpoint();
+        data.read(i, 1, row.data(), row.size());
+        check_finite(row.data(), row.size(), Role::data, i, false);
+        use(row);
+      }
+    };
+    measure_ = options.metric.fit({data.rows, data.columns, for_each_row});
+    if (!options.box_size.empty()) {
+      measure_ = std::make_shared<Periodic>(measure_, options.box_size);
+    }
+    if (traits().embedding) zoom_ = zoom_for(data);
+  }
+
+  const Measure& measure() const { return *measure_; }
+  const Traits& traits() const { return measure_->traits(); }
+  double zoom() const { return zoom_; }
+  std::size_t width() const { return traits().width; }
+  /// Without an embedding, a point is the prepared row.
+  std::size_t point_columns() const {
+    return traits().embedding ? traits().embedding->columns : width();
+  }
+  bool points_are_rows() const { return !traits().embeds && zoom_ == 1; }
+  /// Whether a point is the input row, unchanged.
+  bool is_plain() const { return points_are_rows() && !traits().prepares; }
+
+  /// Reads, checks and prepares rows, width() values apart.
+  void load(const Rows& from, std::size_t first, std::size_t count, Role role, double* rows) const {
+    const std::size_t columns = from.columns;
+    from.read(first, count, rows, width());
+    if (width() != columns || traits().restricts_values || !all_finite(rows, count * columns)) {
+      for (std::size_t i = 0; i < count; ++i) {
+        check_finite(rows + i * width(), columns, role, first + i, traits().allows_nan);
+        if (traits().restricts_values) measure_->check(rows + i * width(), role, first + i);
+      }
+    }
+    if (traits().prepares) measure_->prepare(rows, count);
+  }
+
+  /// Reads and prepares rows that were checked before.
+  void reload(const Rows& from, std::size_t first, std::size_t count, double* rows) const {
+    from.read(first, count, rows, width());
+    if (traits().prepares) measure_->prepare(rows, count);
+  }
+
+  /// The points of prepared rows: `rows` itself, or else `points`, filled in.
+  const double* embed(const double* rows, std::size_t count, Role role, double* points) const {
+    if (points_are_rows()) return rows;
+    measure_->embed(rows, count, role, points);
+    // Pulling a coordinate in from beyond `wall` brings it no farther from any query that
+    // margin() makes a promise for, and leaves it too far to be inside any radius.
+    for (std::size_t i = 0; i < count * point_columns(); ++i) {
+      points[i] = simd::max(simd::min(points[i] * zoom_, wall), -wall);
+    }
+    return points;
+  }
+
+  /// For keys between points.
+  Margin margin(const double* row, const double* point) const {
+    if (!traits().embedding) return Margin(traits().least);
+    const std::size_t columns = point_columns();
+    std::vector<double> unzoomed;
+    if (zoom_ != 1) {
+      unzoomed.resize(columns);
+      measure_->embed(row, 1, Role::queries, unzoomed.data());
+    }
+    Placement placement = measure_->place(row, zoom_ == 1 ? point : unzoomed.data());
+    placement.slack *= zoom_;
+    if (!points_are_rows() &&
+        !(largest_magnitude({point, columns}) < Margin::huge && placement.slack >= 0)) {
+      placement.slack = infinity;
+    }
+    return {*measure_, placement, zoom_};
+  }
+
+  /// Each column's period among points, infinite where it is open; or empty.
+  std::vector<double> periods() const {
+    std::vector<double> zoomed = traits().periods;
+    for (double& period : zoomed) period *= zoom_;
+    return zoomed;
+  }
+
+ private:
+  static constexpr double wall = 1e300;
+
+  static void check_finite(const double* row, std::size_t columns, Role role, std::size_t number,
+                           bool allows_nan) {
+    if (all_finite(row, columns)) return;
+    for (std::size_t c = 0; c < columns; ++c) {
+      if (std::isinf(row[c]) || (std::isnan(row[c]) && !allows_nan)) {
+        refuse_value(row[c], role, number, c);
+      }
+    }
+  }
+
+  /// Keys stop telling rows apart beyond about 1e+-140, so data of such a scale is brought to 1.
+  double zoom_for(const Rows& data) const {
+    const std::size_t samples = std::min<std::size_t>(data.rows, 16);
+    const std::size_t columns = point_columns();
+    std::vector<double> row(width());
+    std::vector<double> points(2 * columns);
+    std::vector<double> gaps;
+    for (std::size_t i = 0; i < samples; ++i) {
+      load(data, i * data.rows / samples, 1, Role::data, row.data());
+      measure_->embed(row.data(), 1, Role::data, &points[i % 2 * columns]);
+      const Row both = points;
+      const double gap = Chebyshev{}(both.first(columns), both.last(columns));
+      if (i > 0 && gap > 0) gaps.push_back(std::min(gap, wall));
+    }
+    if (gaps.empty()) return 1;
+    std::sort(gaps.begin(), gaps.end());
+    const int exponent = std::ilogb(gaps[gaps.size() / 2]);
+    return std::abs(exponent) < 330 ? 1 : std::ldexp(1.0, std::clamp(-exponent, -1000, 1000));
+  }
+
+  std::shared_ptr<const Measure> measure_;
+  double zoom_ = 1;
+};
+
+}  // namespace nearmost::detail

@@ -1,0 +1,167 @@
+// Vectors of the width that the compile flags allow, and arithmetic on them.
+#pragma once
+
+#include <bit>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+#include <utility>
+
+#if defined(__SSE2__)
+#include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+#endif
+
+#if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__) || defined(__RECIPROCAL_MATH__) || \
+    (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__)
+#error "nearmost needs IEEE arithmetic: compile this file without -ffast-math and its parts"
+#endif
+
+namespace nearmost::simd {
+
+#if defined(__AVX512BW__) && defined(__AVX512DQ__) && defined(__AVX512VL__) && \
+    defined(__AVX512VNNI__)
+#define NEARMOST_AVX512 1
+inline constexpr const char* level = "avx512";
+inline constexpr std::size_t width = 64;
+inline constexpr std::size_t registers = 32;
+#elif defined(__AVX2__)
+inline constexpr const char* level = "avx2";
+inline constexpr std::size_t width = 32;
+inline constexpr std::size_t registers = 16;
+#elif defined(__aarch64__)
+inline constexpr const char* level = "neon";
+inline constexpr std::size_t width = 16;
+inline constexpr std::size_t registers = 32;
+#else
+inline constexpr const char* level = "baseline";
+inline constexpr std::size_t width = 16;
+inline constexpr std::size_t registers = 16;
+#endif
+
+template <class T, std::size_t Bytes>
+struct VectorOf {
+  // GCC drops the attribute from an alias whose type is dependent.
+  typedef T type __attribute__((vector_size(Bytes)));  // NOLINT(modernize-use-using)
+};
+
+template <class T, std::size_t Bytes = width>
+using Vector = typename VectorOf<T, Bytes>::type;
+
+using Doubles = Vector<double>;
+using Pair = Vector<double, 16>;
+inline constexpr std::size_t lanes = width / sizeof(double);
+
+template <class V = Doubles>
+inline V load(const void* from) {
+  V value;
+  std::memcpy(&value, from, sizeof value);
+  return value;
+}
+
+template <class V>
+inline void store(void* to, V value) {
+  std::memcpy(to, &value, sizeof value);
+}
+
+/// `value` in every lane. V may be a scalar.
+template <class V = Doubles, class T>
+inline V splat(T value) {
+  return value - V{};
+}
+
+/// Lane by lane; a NaN in `a` gives `b`.
+template <class V>
+inline V min(V a, V b) {
+  return a < b ? a : b;
+}
+
+template <class V>
+inline V max(V a, V b) {
+  return a > b ? a : b;
+}
+
+template <class V>
+inline V abs(V value) {
+  if constexpr (std::is_floating_point_v<V>) {
+    return std::fabs(value);
+  } else {
+    using Bits = Vector<std::int64_t, sizeof(V)>;
+    return std::bit_cast<V>(std::bit_cast<Bits>(value) & INT64_MAX);
+  }
+}
+
+/// Hides where `value` came from, so that no flag can fuse the product that made it into a sum.
+template <class V>
+inline V unfused(V value) {
+#if defined(__SSE2__)
+  asm("" : "+v"(value));
+#elif defined(__aarch64__)
+  asm("" : "+w"(value));
+#else
+  asm("" : "+m"(value));
+#endif
+  return value;
+}
+
+/// The lanes First, First + 1, ... of `a` followed by `b`.
+template <std::size_t First, class V, std::size_t... Lane>
+inline auto window(V a, V b, std::index_sequence<Lane...> /*lanes*/) {
+  return __builtin_shufflevector(a, b, (First + Lane)...);
+}
+
+/// Folds the lanes into one with `join`, which also takes vectors, in no promised order.
+template <class V, class Join>
+inline auto fold(V value, Join join) {
+  constexpr std::size_t half = sizeof(V) / sizeof(value[0]) / 2;
+  if constexpr (half == 1) {
+    return join(value[0], value[1]);
+  } else {
+    constexpr std::make_index_sequence<half> each;
+    return fold(join(window<0>(value, value, each), window<half>(value, value, each)), join);
+  }
+}
+
+template <class V>
+inline auto sum(V value) {
+  return fold(value, [](auto a, auto b) { return a + b; });
+}
+
+template <class V>
+inline auto lowest(V value) {
+  return fold(value, [](auto a, auto b) { return min(a, b); });
+}
+
+template <class V>
+inline auto highest(V value) {
+  return fold(value, [](auto a, auto b) { return max(a, b); });
+}
+
+/// The last lane of `before`, then all but the last of `after`.
+template <class V>
+inline V shift_in(V before, V after) {
+  constexpr std::size_t count = sizeof(V) / sizeof(after[0]);
+  return window<count - 1>(before, after, std::make_index_sequence<count>{});
+}
+
+/// {0, 1, 2, ...}.
+template <class V>
+inline V lane_numbers() {
+  using Lane = std::remove_cvref_t<decltype(V{}[0])>;
+  return []<std::size_t... I>(std::index_sequence<I...>) {
+    return V{static_cast<Lane>(I)...};
+  }(std::make_index_sequence<sizeof(V) / sizeof(Lane)>{});
+}
+
+/// Calls step(0), ..., step(Count - 1) with no loop left, so that arrays indexed by the step stay
+/// in registers.
+template <std::size_t Count, class Step>
+[[gnu::always_inline]] inline void unrolled(Step step) {
+  [&]<std::size_t... I>(std::index_sequence<I...>)
+      __attribute__((always_inline)) { (step(I), ...); }(std::make_index_sequence<Count>{});
+}
+
+}  // namespace nearmost::simd
