@@ -1,0 +1,78 @@
+// Python's arrays as the core's Rows.
+#include <cstddef>
+#include <cstdint>
+
+#include "bindings.hpp"
+
+namespace nearmost::python {
+namespace {
+
+template <Storable T>
+std::optional<Rows> typed_view(const py::array& array) {
+  const py::ssize_t last = array.ndim() - 1;
+  const py::ssize_t* shape = array.shape();
+  const py::ssize_t* strides = array.strides();
+  Rows rows = Rows::dense(static_cast<const T*>(array.data()),
+                          last == 0 ? 1 : static_cast<std::size_t>(shape[0]),
+                          static_cast<std::size_t>(shape[last]));
+  constexpr py::ssize_t size = sizeof(T);
+  if ((reinterpret_cast<std::intptr_t>(array.data()) | strides[0] | strides[last]) % size != 0) {
+    return {};
+  }
+  // NumPy leaves the stride of an axis of length one arbitrary.
+  if (rows.rows > 1) rows.row_stride = strides[0] / size;
+  if (rows.columns > 1) rows.column_stride = strides[last] / size;
+  return rows;
+}
+
+Rows sparse_view(const py::tuple& parts) {
+  if (!Contiguous<double>::check_(parts[0]) || !Contiguous<std::int64_t>::check_(parts[1]) ||
+      !Contiguous<std::int64_t>::check_(parts[2])) {
+    throw py::type_error("sparse rows need contiguous float64 values and int64 positions");
+  }
+  const Contiguous<double> values(parts[0]);
+  const Contiguous<std::int64_t> offsets(parts[1]);
+  const Contiguous<std::int64_t> indices(parts[2]);
+  const py::ssize_t rows = offsets.size() - 1;
+  if (offsets.at(rows) > std::min(values.size(), indices.size())) {
+    detail::refuse("the offsets of the sparse matrix lead past the end of its values");
+  }
+  return Rows::sparse(values.data(), offsets.data(), indices.data(), static_cast<std::size_t>(rows),
+                      parts[3].cast<std::size_t>());
+}
+
+}  // namespace
+
+std::shared_ptr<const py::object> hold(py::object object) {
+  return {new py::object(std::move(object)), [](const py::object* held) {
+            const py::gil_scoped_acquire gil;
+            delete held;
+          }};
+}
+
+std::optional<Rows> view_of(const py::array& array) {
+  if (array.ndim() != 1 && array.ndim() != 2) return {};
+  const py::dtype type = array.dtype();
+  if (type.byteorder() != '=' && type.byteorder() != '|') return {};
+  switch (type.num()) {
+    case py::dtype::num_of<double>():
+      return typed_view<double>(array);
+    case py::dtype::num_of<float>():
+      return typed_view<float>(array);
+    case py::dtype::num_of<std::uint8_t>():
+      return typed_view<std::uint8_t>(array);
+    default:
+      return {};
+  }
+}
+
+std::optional<Rows> rows_of(py::handle source) {
+  const auto object = py::reinterpret_borrow<py::object>(source);
+  std::optional<Rows> rows;
+  if (py::isinstance<py::array>(object)) rows = view_of(object);
+  if (py::isinstance<py::tuple>(object)) rows = sparse_view(object);
+  if (rows) rows->owner = hold(object);
+  return rows;
+}
+
+}  // namespace nearmost::python

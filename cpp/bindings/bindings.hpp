@@ -1,0 +1,79 @@
+// What the binding files share. A bound function may take Rows or a Request, and return a Buffer.
+#pragma once
+
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "nearmost/searchable.hpp"
+
+namespace py = pybind11;
+
+namespace nearmost::python {
+
+using IndexClass = py::class_<Searchable>;
+using WithoutGil = py::call_guard<py::gil_scoped_release>;
+template <class T>
+using Contiguous = py::array_t<T, py::array::c_style>;
+
+/// Keeps an object alive. Any thread may copy or drop the result, without the GIL.
+std::shared_ptr<const py::object> hold(py::object object);
+
+/// A view, without an owner, of an aligned float64, float32 or uint8 array of two dimensions, or
+/// of one as a single row. Empty for any other array.
+std::optional<Rows> view_of(const py::array& array);
+
+/// The rows of such an array, or of a CSR tuple (values, offsets, indices, columns).
+std::optional<Rows> rows_of(py::handle source);
+
+/// Hears Ctrl-C, and tells `callback` unless it is None.
+Progress progress_of(py::handle callback = Py_None);
+
+/// The options of one search, and what they point to.
+struct Request {
+  SearchOptions options;
+  Stats stats;
+  py::object allowed;
+};
+
+inline Queries queries_of(const std::optional<Rows>& rows) {
+  return rows ? Queries(*rows) : Queries(self);
+}
+
+void bind_index(py::module_& module, IndexClass& index);
+void bind_searches(py::module_& module, IndexClass& index);
+
+}  // namespace nearmost::python
+
+namespace pybind11::detail {
+
+template <>
+struct type_caster<nearmost::Rows> {
+  PYBIND11_TYPE_CASTER(nearmost::Rows, const_name("Rows"));
+
+  bool load(handle source, bool /*convert*/) {
+    auto rows = nearmost::python::rows_of(source);
+    if (rows) value = std::move(*rows);
+    return rows.has_value();
+  }
+};
+
+/// The array shares the buffer's memory.
+template <class T>
+struct type_caster<nearmost::Buffer<T>> {
+  PYBIND11_TYPE_CASTER(nearmost::Buffer<T>, const_name("numpy.ndarray"));
+
+  static handle cast(const nearmost::Buffer<T>& buffer, return_value_policy /*policy*/,
+                     handle /*parent*/) {
+    using Owner = std::shared_ptr<const void>;
+    const capsule owner(new Owner(buffer.owner()),
+                        [](void* held) { delete static_cast<Owner*>(held); });
+    return array_t<T>(static_cast<ssize_t>(buffer.size()), buffer.data(), owner).release();
+  }
+};
+
+}  // namespace pybind11::detail

@@ -1,0 +1,9 @@
+// The extension module, which python/nearmost/_core.pyi describes.
+#include "bindings.hpp"
+
+PYBIND11_MODULE(NEARMOST_MODULE, module) {
+  using namespace nearmost::python;
+  IndexClass index(module, "Index");
+  bind_index(module, index);
+  bind_searches(module, index);
+}

@@ -1,0 +1,13 @@
+// The built-in metrics.
+#include "native.hpp"
+#include "nearmost/metrics/registry.hpp"
+
+namespace nearmost::python {
+
+Metric make_metric(const std::string& name, const Parameters& parameters) {
+  return metric_named(name, parameters);
+}
+
+bool is_boolean(const std::string& metric) { return detail::metric_entry(metric).boolean; }
+
+}  // namespace nearmost::python

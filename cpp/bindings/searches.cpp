@@ -1,0 +1,129 @@
+// The searches of an index.
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <tuple>
+
+#include "bindings.hpp"
+
+namespace nearmost::python {
+namespace {
+
+template <class T>
+std::span<const T> span_of(const Contiguous<T>& values) {
+  return {values.data(), static_cast<std::size_t>(values.size())};
+}
+
+std::unique_ptr<Request> make_request(const std::optional<Contiguous<bool>>& allowed, int traversal,
+                                      int threads, py::handle progress, bool counts_work) {
+  auto request = std::make_unique<Request>();
+  request->options = {.traversal = static_cast<Traversal>(traversal),
+                      .threads = threads,
+                      .stats = counts_work ? &request->stats : nullptr,
+                      .progress = progress_of(progress)};
+  if (allowed) {
+    request->allowed = *allowed;
+    request->options.allowed = span_of(*allowed);
+  }
+  return request;
+}
+
+/// (distances, indices), without the axis of queries if `flat`.
+py::tuple nearest(const Searchable& index, const Queries& queries, std::size_t k, bool flat,
+                  const SearchOptions& options) {
+  const std::array both{index.check_query(queries, k), k};
+  const auto shape = std::span(both).subspan(flat ? 1 : 0);
+  py::array_t<double> distances(shape);
+  py::array_t<std::int64_t> indices(shape);
+  {
+    const py::gil_scoped_release released;
+    index.query(queries, k, distances.mutable_data(), indices.mutable_data(), options);
+  }
+  return py::make_tuple(std::move(distances), std::move(indices));
+}
+
+/// query(queries, k, max_distance, threads) for arguments that need no conversion, else None.
+py::object plain_query(const Searchable& index, std::span<PyObject* const, 4> arguments) {
+  const auto [queries, k, max_distance, threads] =
+      std::tuple(arguments[0], arguments[1], arguments[2], arguments[3]);
+  const auto positive = [](PyObject* number) {
+    int overflow = 0;
+    const long value = PyLong_CheckExact(number) ? PyLong_AsLongAndOverflow(number, &overflow) : 0;
+    return value > 0 && value <= INT32_MAX ? static_cast<int>(value) : 0;
+  };
+  // A subclass may be masked.
+  if (Py_TYPE(queries) != py::detail::npy_api::get().PyArray_Type_ || positive(k) == 0 ||
+      !PyFloat_CheckExact(max_distance) || (threads != Py_None && positive(threads) == 0)) {
+    return py::none();
+  }
+  const auto array = py::reinterpret_borrow<py::array>(queries);
+  const std::optional<Rows> rows = view_of(array);
+  if (!rows || rows->columns != index.columns()) return py::none();
+  return nearest(index, *rows, static_cast<std::size_t>(positive(k)), array.ndim() == 1,
+                 {.max_distance = PyFloat_AS_DOUBLE(max_distance),
+                  .threads = positive(threads),
+                  .progress = progress_of()});
+}
+
+/// pybind11's dispatch costs as much as one query of a tree, so this is a bare CPython function.
+py::object bind_plain_query(const Searchable& index) {
+  constexpr auto call =
+      +[](PyObject* owner, PyObject* const* arguments, Py_ssize_t count) -> PyObject* {
+    try {
+      if (count != 4) throw py::type_error("plain_query takes four arguments");
+      const auto* held = static_cast<const Searchable*>(PyCapsule_GetPointer(owner, nullptr));
+      return plain_query(*held, std::span<PyObject* const, 4>(arguments, 4)).release().ptr();
+    } catch (const std::exception&) {
+      py::detail::try_translate_exceptions();
+      return nullptr;
+    }
+  };
+  static PyMethodDef method{"plain_query", reinterpret_cast<PyCFunction>(call), METH_FASTCALL};
+  const py::capsule owner(new Searchable(index),
+                          [](void* held) { delete static_cast<Searchable*>(held); });
+  return py::reinterpret_steal<py::object>(PyCFunction_New(&method, owner.ptr()));
+}
+
+py::tuple query(const Searchable& index, const std::optional<Rows>& queries, std::size_t k,
+                double max_distance, bool flat, Request& request) {
+  request.options.max_distance = max_distance;
+  return nearest(index, queries_of(queries), k, flat, request.options);
+}
+
+auto query_radius(const Searchable& index, const std::optional<Rows>& queries,
+                  const Contiguous<double>& radius, bool by_row, bool distances, Request& request) {
+  request.options.order = by_row ? Order::by_row : Order::nearest_first;
+  request.options.distances = distances;
+  const auto found = index.query_radius(queries_of(queries), span_of(radius), request.options);
+  return std::tuple(found.offsets, found.distances, found.indices);
+}
+
+auto count_radius(const Searchable& index, const std::optional<Rows>& queries,
+                  const Contiguous<double>& radius, const Request& request) {
+  return index.count_radius(queries_of(queries), span_of(radius), request.options);
+}
+
+auto query_pairs(const Searchable& index, double radius, bool distances, Request& request) {
+  request.options.distances = distances;
+  const Pairs found = index.query_pairs(radius, request.options);
+  return std::tuple(found.distances, found.indices);
+}
+
+}  // namespace
+
+void bind_searches(py::module_& module, IndexClass& index) {
+  py::class_<Request>(module, "Request")
+      .def(py::init(&make_request))
+      .def("work", [](const Request& request) {
+        const Stats& work = request.stats;
+        return std::tuple(work.distances, work.measured, work.pruned, work.leaves, work.splits);
+      });
+  index.def("query", query)
+      .def("plain_query", bind_plain_query)
+      .def("query_radius", query_radius, WithoutGil())
+      .def("count_radius", count_radius, WithoutGil())
+      .def("query_pairs", query_pairs, WithoutGil());
+}
+
+}  // namespace nearmost::python

@@ -1,0 +1,71 @@
+"""Checks the options of an index, and has the core build it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
+
+import numpy as np
+
+from nearmost import _core
+from nearmost._arguments import as_choice, as_count, as_floats, as_one_or_each, as_threads
+from nearmost._input import as_data
+
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping
+
+    from numpy.typing import ArrayLike
+
+    from nearmost._input import Points
+
+    Metric: TypeAlias = str | Callable[..., float]
+
+Algorithm: TypeAlias = Literal["auto", "brute", "kd_tree", "ball_tree"]
+ALGORITHMS: tuple[Algorithm, ...] = get_args(Algorithm)  # in the order of the core's enum
+
+
+def build(
+    data: Points,
+    *,
+    metric: Metric = "euclidean",
+    algorithm: Algorithm = "auto",
+    p: float | None = None,
+    metric_params: Mapping[str, Any] | None = None,
+    leaf_size: int | None = None,
+    box_size: ArrayLike | None = None,
+    copy: bool = True,
+    threads: int | None = None,
+    expect: tuple[int, int] | None = None,
+) -> _core.Index:
+    """Takes the options of `Index`. `expect` is the (queries, k) of its only search, if known."""
+    if not isinstance(metric, str):
+        raise TypeError(f"metric must be a name or a callable, but is {metric!r:.60}")
+    parameters = {
+        name: as_floats(value, f"metric parameter {name}").ravel().tolist()
+        for name, value in _merged(p, metric_params).items()
+        if value is not None
+    }
+    rows, private = as_data(data, boolean=_core.is_boolean(metric))
+    return _core.build(
+        rows,
+        metric,
+        parameters,
+        as_choice(algorithm, "algorithm", ALGORITHMS),
+        0 if leaf_size is None else min(as_count(leaf_size, "leaf_size"), rows.shape[0]),
+        _periods(box_size, rows.shape[1]),
+        bool(copy) and not private,
+        as_threads(threads),
+        expect,
+    )
+
+
+def _merged(p: float | None, metric_params: Mapping[str, Any] | None) -> dict[str, Any]:
+    parameters = dict(metric_params or {})
+    if p is not None and parameters.setdefault("p", p) is not p and parameters["p"] != p:
+        raise ValueError(f"p is {p}, but metric_params has p={parameters['p']}; give only one")
+    return parameters
+
+
+def _periods(box_size: ArrayLike | None, columns: int) -> list[float]:
+    if box_size is None:
+        return []
+    return list(np.broadcast_to(as_one_or_each(box_size, "box_size", columns, "columns"), columns))

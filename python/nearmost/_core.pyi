@@ -1,0 +1,68 @@
+"""The extension module. Every argument is positional."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearmost._input import Floats, Ints, Rows
+
+class Request:
+    def __init__(
+        self,
+        allowed: NDArray[np.bool_] | None,
+        traversal: int,
+        threads: int,
+        progress: Callable[[int, int], object] | None,
+        counts_work: bool,
+        /,
+    ) -> None: ...
+    def work(self) -> tuple[int, int, int, int, int]: ...
+
+class Index:
+    @property
+    def size(self) -> int: ...
+    @property
+    def columns(self) -> int: ...
+    @property
+    def nbytes(self) -> int: ...
+    @property
+    def algorithm(self) -> int: ...
+    @property
+    def metric(self) -> str: ...
+    @property
+    def parameters(self) -> dict[str, list[float]]: ...
+    def plain_query(
+        self,
+    ) -> Callable[[object, object, object, object], tuple[Floats, Ints] | None]: ...
+    def query(
+        self, queries: Rows | None, k: int, max_distance: float, flat: bool, request: Request, /
+    ) -> tuple[Floats, Ints]: ...
+    def query_radius(
+        self,
+        queries: Rows | None,
+        radius: Floats,
+        by_row: bool,
+        distances: bool,
+        request: Request,
+        /,
+    ) -> tuple[Ints, Floats, Ints]: ...
+    def count_radius(self, queries: Rows | None, radius: Floats, request: Request, /) -> Ints: ...
+    def query_pairs(
+        self, radius: float, distances: bool, request: Request, /
+    ) -> tuple[Floats, Ints]: ...
+
+def build(
+    data: Rows,
+    metric: str,
+    parameters: dict[str, list[float]],
+    algorithm: int,
+    leaf_size: int,
+    box_size: list[float],
+    copy: bool,
+    threads: int,
+    expect: tuple[int, int] | None,
+    /,
+) -> Index: ...
+def default_threads() -> int: ...
+def is_boolean(metric: str, /) -> bool: ...

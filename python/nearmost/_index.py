@@ -1,0 +1,231 @@
+"""The index and its searches."""
+
+from __future__ import annotations
+
+from math import inf
+from typing import TYPE_CHECKING, Any, Self
+
+from nearmost._arguments import as_count, as_float, as_one_or_each
+from nearmost._build import ALGORITHMS, build
+from nearmost._input import as_queries
+from nearmost._results import Neighbors, Pairs, RadiusNeighbors, result
+from nearmost._search import searching
+
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+    from numpy.typing import ArrayLike
+
+    from nearmost import _core
+    from nearmost._build import Algorithm, Metric
+    from nearmost._input import Floats, Ints, Points, Rows
+    from nearmost._search import Progress, Stats, Traversal
+
+_new_tuple = tuple.__new__
+
+
+class Index:
+    """An immutable index of the rows of `data`, which any number of threads may search.
+
+    Args:
+        data: One row a point: an array, a list, a data frame or a SciPy sparse matrix.
+        metric: A name, "precomputed" if `data` and queries hold distances to the indexed rows,
+            or a callable `metric(query, row, **metric_params)`.
+        algorithm: Changes the time a search takes, and never its answer.
+        p: The power of the "minkowski" metric.
+        metric_params: The metric's other parameters, such as `w`, `V` or `VI`.
+        leaf_size: The fewest rows in a tree's leaf.
+        box_size: The period of every column, or of each, with 0 for an open one.
+        copy: False borrows `data`, which must then not change.
+        threads: For the build. None uses every CPU that the process may.
+
+    Every search takes:
+        queries: One row a point, or one 1-D point. None searches each row without itself.
+        allowed: A boolean for each row; only true rows are returned.
+        threads: As above.
+        progress: True for a tqdm bar, or a callable `progress(done, total)`.
+        stats: A `Stats`, to which the search adds its work.
+    """
+
+    def __init__(
+        self,
+        data: Points,
+        *,
+        metric: Metric = "euclidean",
+        algorithm: Algorithm = "auto",
+        p: float | None = None,
+        metric_params: Mapping[str, Any] | None = None,
+        leaf_size: int | None = None,
+        box_size: ArrayLike | None = None,
+        copy: bool = True,
+        threads: int | None = None,
+    ) -> None:
+        core = build(
+            data,
+            metric=metric,
+            algorithm=algorithm,
+            p=p,
+            metric_params=metric_params,
+            leaf_size=leaf_size,
+            box_size=box_size,
+            copy=copy,
+            threads=threads,
+        )
+        self._adopt(core)
+
+    @classmethod
+    def _from_core(cls, core: _core.Index) -> Self:
+        index = cls.__new__(cls)
+        index._adopt(core)
+        return index
+
+    def _adopt(self, core: _core.Index) -> None:
+        self._core = core
+        self._rows = core.size
+        self._plain_query = core.plain_query()
+
+    def __len__(self) -> int:
+        return self._rows
+
+    def __repr__(self) -> str:
+        return (
+            f"Index(shape={self.shape}, metric={self.metric!r}, algorithm={self.algorithm!r}, "
+            f"nbytes={self.nbytes})"
+        )
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The rows and columns of the data."""
+        return self._rows, self._core.columns
+
+    @property
+    def metric(self) -> Metric:
+        """The metric's own name, whichever alias was given, or the callable."""
+        return self._core.metric
+
+    @property
+    def algorithm(self) -> Algorithm:
+        """The algorithm in use, which is "brute" where a tree cannot bound the metric."""
+        return ALGORITHMS[self._core.algorithm]
+
+    @property
+    def nbytes(self) -> int:
+        """The memory that the index holds."""
+        return self._core.nbytes
+
+    def query(
+        self,
+        queries: Points | None = None,
+        k: int = 1,
+        *,
+        max_distance: float = inf,
+        traversal: Traversal = "depth_first",
+        allowed: ArrayLike | None = None,
+        threads: int | None = None,
+        progress: Progress = None,
+        stats: Stats | None = None,
+    ) -> Neighbors:
+        """The k nearest rows of each query that lie at or within `max_distance`."""
+        if allowed is None and progress is None and stats is None and traversal == "depth_first":
+            # One query of a tree takes less time than the conversions below.
+            arrays = self._plain_query(queries, k, max_distance, threads)
+            if arrays is not None:
+                neighbors = _new_tuple(Neighbors, arrays)
+                neighbors._rows = self._rows
+                return neighbors
+        rows, flat = as_queries(queries, self._core.columns)
+        k, max_distance = as_count(k, "k"), as_float(max_distance, "max_distance")
+        with searching(self._rows, allowed, threads, progress, stats, traversal) as request:
+            arrays = self._core.query(rows, k, max_distance, flat, request)
+        return result(Neighbors, arrays, self._rows, rows is None)
+
+    def query_radius(
+        self,
+        queries: Points | None = None,
+        *,
+        radius: ArrayLike,
+        allowed: ArrayLike | None = None,
+        threads: int | None = None,
+        progress: Progress = None,
+        stats: Stats | None = None,
+    ) -> RadiusNeighbors:
+        """The rows at or within `radius` of each query: one radius for all, or one for each."""
+        return self._query_radius(
+            queries, radius, allowed=allowed, threads=threads, progress=progress, stats=stats
+        )
+
+    def count_radius(
+        self,
+        queries: Points | None = None,
+        *,
+        radius: ArrayLike,
+        allowed: ArrayLike | None = None,
+        threads: int | None = None,
+        progress: Progress = None,
+        stats: Stats | None = None,
+    ) -> Ints:
+        """How many rows `query_radius` would give each query. A 1-D query gets a scalar."""
+        rows, flat = as_queries(queries, self._core.columns)
+        with searching(self._rows, allowed, threads, progress, stats) as request:
+            counts = self._core.count_radius(rows, self._radii(radius, rows), request)
+        return counts[0] if flat else counts
+
+    def query_pairs(
+        self,
+        *,
+        radius: float,
+        allowed: ArrayLike | None = None,
+        threads: int | None = None,
+        progress: Progress = None,
+        stats: Stats | None = None,
+    ) -> Pairs:
+        """Each pair of allowed rows i < j at or within `radius` of each other."""
+        return self._query_pairs(
+            radius, allowed=allowed, threads=threads, progress=progress, stats=stats
+        )
+
+    def _query_radius(
+        self,
+        queries: Points | None,
+        radius: ArrayLike,
+        *,
+        by_row: bool = False,
+        distances: bool = True,
+        **options: Any,
+    ) -> RadiusNeighbors:
+        """`by_row` orders each query's rows by number. So does leaving the distances empty."""
+        rows, _ = as_queries(queries, self._core.columns)
+        radii = self._radii(radius, rows)
+        with searching(self._rows, **options) as request:
+            arrays = self._core.query_radius(rows, radii, by_row, distances, request)
+        return result(RadiusNeighbors, arrays, self._rows, rows is None)
+
+    def _query_pairs(self, radius: float, *, distances: bool = True, **options: Any) -> Pairs:
+        with searching(self._rows, **options) as request:
+            lengths, ends = self._core.query_pairs(as_float(radius, "radius"), distances, request)
+        return result(Pairs, (lengths, ends.reshape(-1, 2)), self._rows, True)
+
+    def _radii(self, radius: ArrayLike, queries: Rows | None) -> Floats:
+        count = self._rows if queries is None else queries.shape[0]
+        return as_one_or_each(radius, "radius", count, "queries")
+
+
+def knn(data: Points, queries: Points | None = None, k: int = 1, **options: Any) -> Neighbors:
+    """The k nearest rows of `data` to each query, or to each row without itself.
+
+    Takes the options of `Index` and of `Index.query`. It borrows the data, and builds only what
+    pays for this many queries.
+    """
+    searched = ("max_distance", "traversal", "allowed", "progress", "stats")
+    search = {name: options.pop(name) for name in searched if name in options}
+    expect = _count_rows(data if queries is None else queries), as_count(k, "k")
+    core = build(data, **{"copy": False, **options}, expect=expect)
+    return Index._from_core(core).query(queries, k, threads=options.get("threads"), **search)
+
+
+def _count_rows(table: Any) -> int:
+    """An estimate that needs no conversion, and leaves bad input to be refused later."""
+    shape = getattr(table, "shape", None)
+    if shape is not None:
+        return int(shape[0]) if len(shape) == 2 else 1
+    return len(table) if isinstance(table, list | tuple) else 1

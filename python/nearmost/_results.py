@@ -1,0 +1,113 @@
+"""What searches return: named tuples of arrays that convert to sparse graphs."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+    from scipy.sparse import csr_array
+
+    from nearmost._input import Floats, Ints
+
+
+class _Origin:
+    """What a result remembers of its search, outside its tuple."""
+
+    _rows: int
+    _searched_itself = False
+
+
+_Result = TypeVar("_Result", bound=_Origin)
+
+
+def result(kind: type[_Result], arrays: tuple[Any, ...], rows: int, itself: bool) -> _Result:
+    """A result from an index of `rows` rows, which were also the queries if `itself`."""
+    made = kind(*arrays)
+    made._rows = rows
+    made._searched_itself = itself
+    return made
+
+
+class _Neighbors(NamedTuple):
+    distances: Floats
+    indices: Ints
+
+
+class Neighbors(_Neighbors, _Origin):
+    """The nearest rows of each query, ordered by distance and then by row.
+
+    An empty slot holds infinity and the index's row count.
+    """
+
+    @property
+    def found(self) -> NDArray[np.bool_]:
+        """Which slots are filled."""
+        return self.indices < self._rows
+
+    def to_csr(self, *, include_self: bool | None = None) -> csr_array[np.float64]:
+        """The distances as a sparse (queries, rows) graph, nearest first, with zeros kept.
+
+        After a search without queries, `include_self` must say whether each row begins with
+        itself at distance 0, as scikit-learn's `metric="precomputed"` expects.
+        """
+        found = self.found
+        offsets = np.append(0, np.cumsum(found.sum(axis=-1)))
+        return _graph(self, offsets, self.distances[found], self.indices[found], include_self)
+
+
+class _RadiusNeighbors(NamedTuple):
+    offsets: Ints
+    distances: Floats
+    indices: Ints
+
+
+class RadiusNeighbors(_RadiusNeighbors, _Origin):
+    """The neighbours of query i lie at `offsets[i]:offsets[i + 1]`, nearest first."""
+
+    def to_csr(self, *, include_self: bool | None = None) -> csr_array[np.float64]:
+        """As `Neighbors.to_csr`."""
+        return _graph(self, self.offsets, self.distances, self.indices, include_self)
+
+
+class _Pairs(NamedTuple):
+    distances: Floats
+    indices: Ints
+
+
+class Pairs(_Pairs, _Origin):
+    """Each row of `indices` is a pair i < j. The pairs ascend."""
+
+    def to_csr(self, *, include_self: bool | None = None) -> csr_array[np.float64]:
+        """As `Neighbors.to_csr`, with each pair in both directions."""
+        starts, ends = self.indices.ravel(), self.indices[:, ::-1].ravel()
+        distances = np.repeat(self.distances, 2)
+        order = np.lexsort((ends, distances, starts))
+        offsets = np.append(0, np.cumsum(np.bincount(starts, minlength=self._rows)))
+        return _graph(self, offsets, distances[order], ends[order], include_self)
+
+
+def _graph(
+    origin: _Origin, offsets: Ints, distances: Floats, indices: Ints, include_self: bool | None
+) -> csr_array[np.float64]:
+    from scipy.sparse import csr_array
+
+    if origin._searched_itself and include_self is None:
+        raise TypeError(
+            "a search without queries leaves each row out of its own neighbours, so to_csr needs "
+            "include_self=True (for scikit-learn's metric='precomputed') or include_self=False"
+        )
+    if include_self:
+        if not origin._searched_itself:
+            raise ValueError("include_self=True needs a search without queries")
+        distances = np.insert(distances, offsets[:-1], 0.0)
+        indices = np.insert(indices, offsets[:-1], np.arange(origin._rows))
+        offsets = offsets + np.arange(len(offsets))
+    # Much of SciPy and scikit-learn takes only 32-bit positions.
+    position = np.int32 if max(len(indices), origin._rows) < 2**31 else np.int64
+    return csr_array(
+        (distances.copy(), indices.astype(position), offsets.astype(position)),
+        shape=(len(offsets) - 1, origin._rows),
+    )

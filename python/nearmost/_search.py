@@ -1,0 +1,95 @@
+"""The options that every search takes."""
+
+from __future__ import annotations
+
+from contextlib import contextmanager
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
+
+import numpy as np
+
+from nearmost import _core
+from nearmost._arguments import as_choice, as_threads, import_extra
+
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+
+    from numpy.typing import ArrayLike, NDArray
+
+    Progress: TypeAlias = bool | Callable[[int, int], object] | None
+
+Traversal: TypeAlias = Literal["depth_first", "best_first", "dual_tree"]
+TRAVERSALS = get_args(Traversal)  # in the order of the core's enum
+
+
+@dataclass
+class Stats:
+    """The work that searches did. Pass one as `stats=`, and each search adds to it."""
+
+    distances: int = 0
+    """Pairs compared, by a bound or exactly."""
+    measured: int = 0
+    """Pairs that passed a bound and were then measured exactly."""
+    pruned: int = 0
+    """Nodes ruled out whole."""
+    leaves: int = 0
+    """Leaves scanned."""
+    splits: int = 0
+    """Inner nodes opened."""
+
+
+@contextmanager
+def searching(
+    rows: int,
+    allowed: ArrayLike | None = None,
+    threads: int | None = None,
+    progress: Progress = None,
+    stats: Stats | None = None,
+    traversal: Traversal = "depth_first",
+) -> Iterator[_core.Request]:
+    """Gives the core's request for one search of `rows` rows, and then reports its work."""
+    if not (progress is None or isinstance(progress, bool) or callable(progress)):
+        raise TypeError(f"progress must be True or a callable(done, total), not {progress!r:.60}")
+    bar = _Bar() if progress is True else None
+    request = _core.Request(
+        None if allowed is None else _as_mask(allowed, rows),
+        as_choice(traversal, "traversal", TRAVERSALS),
+        as_threads(threads),
+        progress if callable(progress) else bar,
+        stats is not None,
+    )
+    try:
+        yield request
+    finally:
+        if bar:
+            bar.close()
+    if stats is not None:
+        for field, count in zip(fields(Stats), request.work(), strict=True):
+            setattr(stats, field.name, getattr(stats, field.name, 0) + count)
+
+
+def _as_mask(allowed: ArrayLike, rows: int) -> NDArray[np.bool_]:
+    mask = np.asarray(allowed)
+    if mask.dtype != np.bool_:
+        raise TypeError(
+            f"allowed must hold a boolean for each row, but has dtype {mask.dtype}; "
+            "for row numbers, pass numpy.isin(numpy.arange(len(index)), numbers)"
+        )
+    if mask.shape != (rows,):
+        raise ValueError(f"allowed has shape {mask.shape}, but the data has {rows} rows")
+    # A copy of zeros and ones, which no other thread can change during the search.
+    return np.not_equal(mask.view(np.uint8), 0)
+
+
+class _Bar:
+    """A tqdm bar as a progress callable."""
+
+    def __init__(self) -> None:
+        self._bar = import_extra("tqdm.auto", "progress").tqdm(unit=" queries")
+
+    def __call__(self, done: int, total: int) -> None:
+        self._bar.total = total
+        self._bar.update(done - self._bar.n)
+
+    def close(self) -> None:
+        self._bar.close()
