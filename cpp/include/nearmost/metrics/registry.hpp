@@ -26,6 +26,7 @@ struct MetricEntry {
   std::vector<std::string> names;       ///< the metric's own, then its aliases
   std::vector<std::string> parameters;  ///< those that a user may give
   Metric (*make)(const Parameters&);
+  bool boolean = false;  ///< reads only whether a value is zero
 };
 
 inline std::vector<double> values_of(const Parameters& given, const std::string& name) {
@@ -51,7 +52,8 @@ inline Metric make_minkowski(const Parameters& given) {
 template <class M>
 MetricEntry plain(std::vector<std::string> aliases = {}) {
   aliases.insert(aliases.begin(), M::registered_name);
-  return {aliases, {}, [](const Parameters&) -> Metric { return M{}; }};
+  const auto make = [](const Parameters&) -> Metric { return M{}; };
+  return {aliases, {}, make, std::is_base_of_v<Boolean<M>, M>};
 }
 
 inline const std::vector<MetricEntry>& metric_table() {
