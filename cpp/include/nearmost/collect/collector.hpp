@@ -113,8 +113,8 @@ class Collector {
   Tail tail() { return {keys_.data() + size_, positions_.data() + size_}; }
   Found found() const { return found_; }
   double retry_limit() const { return limit_; }
-  /// Candidates that have cost this query a measurement, and those that still may.
-  std::size_t burden() const { return measured_ + size_; }
+  /// Candidates that were measured and fell short, which tighter keys would have spared.
+  std::size_t wasted() const { return wasted_; }
   const Probe& probe() const { return *probe_; }
 
   /// Offers the rows from `first` on, whose keys are `keys`. Reads an overhang past them.
@@ -127,6 +127,12 @@ class Collector {
       });
       if (kept > 0) admit(kept);
     }
+  }
+
+  /// The same for distances, which may be NaN, and which it overwrites.
+  void offer_distances(double* distances, std::size_t count, std::size_t first) {
+    for (std::size_t i = 0; i < count; ++i) distances[i] = simd::min(distances[i], infinity);
+    offer(distances, count, first);
   }
 
   /// Writes the live lanes that pass `cutoff` at `at` in the tail, and counts them.
@@ -152,7 +158,7 @@ class Collector {
     probe_ = &probe;
     limit_ = limit;
     cutoff_ = probe.margin.reach(limit);
-    size_ = measured_ = held_ = 0;
+    size_ = wasted_ = held_ = 0;
     filters_ = probe.own != nobody || goal_->allowed != nullptr;
   }
 
@@ -182,7 +188,6 @@ class Collector {
   void measure(double* keys, const Id* positions, std::size_t count, Qualifies qualifies) {
     if (!probe_->margin.keys_are_distances() || !all_finite(keys, count)) {
       referee_->measure(*probe_, {positions, count}, keys, desk_->rows);
-      measured_ += count;
       desk_->stats.measured += count;
     }
     Hit* hits = room(hits_, held_ + count);
@@ -191,6 +196,7 @@ class Collector {
       hits[held] = {keys[i], referee_->row_at(positions[i])};
       held += qualifies(keys[i]) ? 1U : 0U;
     }
+    wasted_ += held_ + count - held;
     held_ = held;
   }
 
@@ -206,7 +212,7 @@ class Collector {
   std::size_t size_ = 0;
   std::vector<Hit> hits_;  // the first held_ count
   std::size_t held_ = 0;
-  std::size_t measured_ = 0;
+  std::size_t wasted_ = 0;
   Found found_;
 };
 

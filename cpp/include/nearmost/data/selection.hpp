@@ -55,10 +55,11 @@ struct Tally {
   std::size_t inside = 0;
 };
 
-/// Counts the values below and inside an interval and, if `Keep`, copies the latter to `out`.
+/// Counts the values below and inside an interval and, if `Keep`, copies the latter to `out`,
+/// writing nothing from `limit` on.
 template <bool Keep = false>
 inline Tally tally(const double* values, std::size_t count, Interval interval,
-                   double* out = nullptr) {
+                   double* out = nullptr, const double* limit = nullptr) {
   Tally found;
   const simd::Doubles low = simd::splat(interval.low);
   const simd::Doubles high = simd::splat(interval.high);
@@ -66,7 +67,7 @@ inline Tally tally(const double* values, std::size_t count, Interval interval,
     const simd::Doubles some = simd::load(values + at);
     const std::uint32_t under = simd::below(some, low) & live;
     const std::uint32_t inside = simd::at_most(some, high) & live & ~under;
-    if constexpr (Keep) simd::store(out + found.inside, simd::pack(some, inside));
+    if constexpr (Keep) simd::append(out + found.inside, limit, some, inside);
     found.below += simd::count(under);
     found.inside += simd::count(inside);
   });
@@ -109,12 +110,14 @@ inline double select(const double* values, std::size_t count, std::size_t rank, 
   double* spare = scratch + count + overhang;
   for (int setbacks = 0; count > 3 && setbacks < 4 && extent.low < extent.high;) {
     const Interval tried = bracket(values, count, rank, extent);
-    Tally found = tally<true>(values, count, tried, scratch);
+    const auto keep = [&](Interval kept) {
+      return tally<true>(values, count, kept, scratch, scratch + count + overhang);
+    };
+    Tally found = keep(tried);
     if (rank < found.below) {
-      found =
-          tally<true>(values, count, {-infinity, std::nextafter(tried.low, -infinity)}, scratch);
+      found = keep({-infinity, std::nextafter(tried.low, -infinity)});
     } else if (rank >= found.below + found.inside) {
-      found = tally<true>(values, count, {std::nextafter(tried.high, infinity), infinity}, scratch);
+      found = keep({std::nextafter(tried.high, infinity), infinity});
     }
     if (8 * found.inside > 7 * count) ++setbacks;
     rank -= found.below;

@@ -55,6 +55,9 @@ class Space {
   /// Whether a point is the input row, unchanged.
   bool is_plain() const { return points_are_rows() && !traits().prepares; }
 
+  /// Whether any finite row is valid and already prepared.
+  bool takes_rows_as_given() const { return !traits().prepares && !traits().restricts_values; }
+
   /// Reads, checks and prepares rows, width() values apart.
   void load(const Rows& from, std::size_t first, std::size_t count, Role role, double* rows) const {
     const std::size_t columns = from.columns;
@@ -102,6 +105,20 @@ class Space {
       placement.slack = infinity;
     }
     return {*measure_, placement, zoom_};
+  }
+
+  /// Measures `count` rows, each written in prepared form by fetch(i, row).
+  template <class Fetch>
+  void measure(const double* query, std::size_t count, const Fetch& fetch, double* distances,
+               std::vector<double>& scratch) const {
+    const std::size_t stride = width();
+    const std::size_t most = stride <= 16 ? 64 : 1;
+    scratch.resize(std::max(scratch.size(), most * stride));
+    for (std::size_t first = 0; first < count; first += most) {
+      const std::size_t some = std::min(most, count - first);
+      for (std::size_t i = 0; i < some; ++i) fetch(first + i, &scratch[i * stride]);
+      measure_->distances(query, scratch.data(), some, distances + first);
+    }
   }
 
   /// Each column's period among points, infinite where it is open; or empty.

@@ -65,6 +65,16 @@ inline std::uint32_t below(Doubles a, Doubles b) {
 #endif
 }
 
+/// `a` in the chosen lanes and `b` in the others.
+inline Doubles blend(std::uint32_t chosen, Doubles a, Doubles b) {
+#if defined(NEARMOST_AVX512)
+  return _mm512_mask_blend_pd(static_cast<__mmask8>(chosen), b, a);
+#else
+  const auto flags = 1 << lane_numbers<Vector<std::int64_t> >();
+  return (flags & chosen) == flags ? a : b;
+#endif
+}
+
 /// Moves the chosen lanes to the front, in order. V is Doubles or Ids.
 template <class V>
 inline V pack(V values, std::uint32_t chosen) {

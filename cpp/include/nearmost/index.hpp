@@ -1,0 +1,35 @@
+// The index that chooses its own algorithm.
+#pragma once
+
+#include <memory>
+
+#include "nearmost/brute_force.hpp"
+#include "nearmost/search/choice.hpp"
+#include "nearmost/tree/tree_engine.hpp"
+
+namespace nearmost {
+
+/// Uses Options::algorithm where that can bound the metric, and scans otherwise. By default it
+/// chooses from the data and Options::expect.
+class Index : public Searchable {
+ public:
+  explicit Index(const Points& points, const Options& options = {})
+      : Searchable(detail::build_engine(points, options,
+                                        [&](const detail::Space& space, detail::Job& job) {
+                                          return choose(space, points, options, job);
+                                        })) {}
+
+ private:
+  static std::shared_ptr<const detail::Engine> choose(const detail::Space& space, const Rows& data,
+                                                      const Options& options, detail::Job& job) {
+    const bool free = options.algorithm == Algorithm::automatic;
+    const Algorithm kind = free ? Algorithm::kd_tree : options.algorithm;
+    if (kind == Algorithm::brute || data.is_sparse() || !detail::can_bound(kind, space.traits()) ||
+        (free && !detail::tree_pays(space, data, options.expect, job))) {
+      return detail::build_scan(space, data, options, job);
+    }
+    return detail::TreeEngine::build(kind, space, data, options.leaf_size, options.copy, job);
+  }
+};
+
+}  // namespace nearmost

@@ -1,0 +1,8 @@
+// Exact nearest-neighbour search: every index and every built-in metric.
+#pragma once
+
+#include "nearmost/ball_tree.hpp"
+#include "nearmost/brute_force.hpp"
+#include "nearmost/index.hpp"
+#include "nearmost/kd_tree.hpp"
+#include "nearmost/metrics/registry.hpp"

@@ -1,0 +1,117 @@
+// The engine that compares each query with every dense row.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "nearmost/scan/corpus.hpp"
+#include "nearmost/scan/direct_screen.hpp"
+#include "nearmost/scan/tile_loop.hpp"
+
+namespace nearmost::detail {
+
+class ScanEngine final : public Engine {
+ public:
+  /// Chooses the screens that come before the direct one. If one of them holds bytes, it has read,
+  /// and so checked, every row.
+  using Planner = Cascade (*)(const ScanEngine&, Workload, Job&);
+
+  /// Reads no row: the first search plans its screens. Without a planner, measures every pair.
+  ScanEngine(Space space, Rows data, Planner planner)
+      : Engine(data.rows, data.columns),
+        corpus_{std::move(space), std::move(data)},
+        planner_(planner) {}
+
+  ScanEngine(const ScanEngine&) = delete;
+  ScanEngine& operator=(const ScanEngine&) = delete;
+  ~ScanEngine() override { delete cascade_.load(); }
+
+  /// For a stated, borrowed workload, the check of the rows may be left to its search, which
+  /// reads them anyway.
+  static std::shared_ptr<const ScanEngine> build(const Space& space, const Rows& data, bool copy,
+                                                 Workload expect, Planner planner, Job& job) {
+    auto engine = std::make_shared<ScanEngine>(space, copy ? copy_rows(data, job) : data, planner);
+    engine->checked_ = engine->cascade(expect, job).front()->profile().bytes > 0;
+    if (copy || expect.queries == 0 || expect.queries == Workload::many) {
+      engine->check_rows(job);
+      engine->checked_ = true;
+    }
+    return engine;
+  }
+
+  const Corpus& corpus() const { return corpus_; }
+  Algorithm algorithm() const override { return Algorithm::brute; }
+  const Space* space() const override { return &corpus_.space; }
+
+  std::size_t bytes() const override {
+    const Cascade* planned = cascade_.load();
+    return corpus_.data.bytes() + (planned == nullptr ? 0 : planned->front()->profile().bytes);
+  }
+
+  void search(Batch& batch) const override {
+    TileLoop(*this, batch.queries == nullptr ? corpus_.data : *batch.queries, batch, checked_)
+        .run(cascade({}, batch.job));
+  }
+
+  void measure(const Probe& probe, std::span<const Id> positions, double* distances,
+               std::vector<double>& scratch) const override {
+    const auto& [space, data] = corpus_;
+    const std::size_t ahead = std::clamp<std::size_t>(512 / columns(), 1, 16);
+    for (const Id row : positions.first(std::min(ahead, positions.size()))) data.prefetch(row);
+    const auto fetch = [&](std::size_t i, double* row) {
+      if (i + ahead < positions.size()) corpus_.data.prefetch(positions[i + ahead]);
+      corpus_.space.reload(corpus_.data, positions[i], 1, row);
+    };
+    space.measure(probe.row, positions.size(), fetch, distances, scratch);
+  }
+
+  Rows rows(Job& job, const Selection& chosen = {}) const override {
+    check_rows(job);
+    return chosen ? copy_rows(corpus_.data, job, chosen) : corpus_.data;
+  }
+
+  /// Copying and encoding a row costs about as much as screening it for a hundred queries, or for
+  /// ten that come alone.
+  bool subset_pays(std::size_t kept, const Batch& batch) const override {
+    return static_cast<double>(size() - kept) * static_cast<double>(batch.count + 10) >
+           150 * static_cast<double>(kept);
+  }
+
+  std::shared_ptr<const Engine> rebuilt(const Rows& data, Workload expect,
+                                        Job& job) const override {
+    return build(corpus_.space, data, false, expect, planner_, job);
+  }
+
+ private:
+  /// Threads that race to plan each do so, and one wins: a lock could be held across a fork.
+  const Cascade& cascade(Workload expect, Job& job) const {
+    if (const Cascade* planned = cascade_.load()) return *planned;
+    auto mine =
+        std::make_unique<Cascade>(planner_ == nullptr ? Cascade{} : planner_(*this, expect, job));
+    mine->push_back(std::make_shared<DirectScreen>(corpus_));
+    const Cascade* theirs = nullptr;
+    return cascade_.compare_exchange_strong(theirs, mine.get()) ? *mine.release() : *theirs;
+  }
+
+  void check_rows(Job& job) const {
+    if (checked_) return;
+    job.for_ranges(size(), corpus_.read_cost(), [&](Range part) {
+      RowReader reader(corpus_.space);
+      for (std::size_t first = part.begin; first < part.end; first += reader.comfortable()) {
+        reader.rows(corpus_.data, {first, std::min(first + reader.comfortable(), part.end)});
+      }
+    });
+  }
+
+  Corpus corpus_;
+  Planner planner_;
+  bool checked_ = true;
+  mutable std::atomic<const Cascade*> cascade_{nullptr};
+};
+
+}  // namespace nearmost::detail

@@ -1,0 +1,219 @@
+// Runs a batch of queries through a tree.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <memory>
+#include <type_traits>
+#include <vector>
+
+#include "nearmost/tree/dual_walk.hpp"
+#include "nearmost/tree/itinerary.hpp"
+#include "nearmost/tree/stored_tree.hpp"
+#include "nearmost/tree/tree_bounds.hpp"
+
+namespace nearmost::detail {
+
+/// C is a collector.
+template <class C>
+class TreeSearch {
+ public:
+  TreeSearch(const StoredTree& engine, const TreeBounds& bounds, Batch& batch)
+      : engine_(engine),
+        bounds_(bounds),
+        space_(*engine.space()),
+        tree_(engine.tree()),
+        batch_(batch),
+        stride_(space_.width() + tree_.columns) {}
+
+  void run() {
+    if (batch_.count == 1 && batch_.queries != nullptr) return search_one();
+    if (batch_.queries == nullptr) {
+      return batch_.traversal == Traversal::dual_tree ? search_dual(tree_, 0) : search_self();
+    }
+    // Enough to order well, and few enough to bound the memory that ordering takes.
+    constexpr std::size_t most = 1U << 22U;
+    for (std::size_t first = 0; first < batch_.count; first += most) {
+      const Range range{first, std::min(first + most, batch_.count)};
+      if (batch_.traversal == Traversal::dual_tree) {
+        search_dual(build_tree(engine_.algorithm(), space_, *batch_.queries, range, Role::queries,
+                               std::min<std::size_t>(tree_.leaf_size, 16), batch_.job),
+                    first);
+      } else {
+        search_ordered(range);
+      }
+    }
+  }
+
+ private:
+  /// One thread's state.
+  struct Worker {
+    Desk desk;
+    C collector;
+    std::vector<double> coordinates;
+    Sink::Shelf shelf;
+    std::uint64_t next_checkpoint = 0;
+  };
+
+  void enlist(Worker& worker) const {
+    worker.desk.stats = {};
+    worker.shelf = {};
+    worker.collector.aim(batch_.goal, engine_, worker.desk);
+    room(worker.coordinates, stride_);
+  }
+
+  /// A rough cost, which only decides how the work is shared.
+  double nanoseconds_each() const {
+    const auto rows =
+        static_cast<double>(std::max<std::size_t>(batch_.goal.k, 4) + 8) *
+        static_cast<double>(std::size_t{1} << std::min<std::size_t>(tree_.columns, 30));
+    return 100 + std::min(rows, static_cast<double>(tree_.size() * tree_.columns) / 8);
+  }
+
+  /// The query with this number or, in a self-search, at this position. It must have been checked.
+  Probe probe_for(std::size_t which, double* row) const {
+    if (batch_.queries == nullptr) {
+      engine_.read(static_cast<Id>(which), row);
+      return probe_of(tree_.order[which], static_cast<Id>(which), row);
+    }
+    space_.reload(*batch_.queries, which, 1, row);
+    return probe_of(which, batch_.own(which), row);
+  }
+
+  Probe probe_of(std::size_t number, Id own, double* row) const {
+    const double* point = space_.embed(row, 1, Role::queries, row + space_.width());
+    return {number, row, point, own, space_.margin(row, point)};
+  }
+
+  void walk(C& collector, std::size_t home, Stats& stats) const {
+    const std::uint64_t before = stats.splits - stats.leaves;
+    if (batch_.traversal == Traversal::best_first) {
+      Walk(bounds_.geometry(), collector, stats).best_first();
+    } else {
+      bounds_.depth_first(collector, home, stats);
+    }
+    // The root, and both children of each opened node, were each opened, scanned or pruned.
+    stats.pruned += 1 + (stats.splits - stats.leaves - before);
+  }
+
+  std::size_t home_of(const Probe& probe) const {
+    std::size_t node = 0;
+    while (!tree_.is_leaf(node)) node = tree_.child_for(node, probe.point);
+    return node;
+  }
+
+  void deliver(Worker& worker, C& collector, Probe& probe) {
+    if (!collector.close()) [[unlikely]] {
+      probe.shortfall = infinity;
+      collector.open(probe, collector.retry_limit());
+      walk(collector, home_of(probe), worker.desk.stats);
+      collector.close();
+    }
+    batch_.sink.put(probe.number, collector.found(), worker.shelf);
+  }
+
+  void answer(Worker& worker, Probe probe, std::size_t home) {
+    worker.collector.open(probe, batch_.goal.limit(probe.number));
+    walk(worker.collector, home, worker.desk.stats);
+    deliver(worker, worker.collector, probe);
+  }
+
+  /// Reuses the calling thread's last worker, and so allocates nothing.
+  void search_one() {
+    thread_local std::unique_ptr<Worker> spare;
+    std::unique_ptr<Worker> worker = spare ? std::move(spare) : std::make_unique<Worker>();
+    enlist(*worker);
+    if constexpr (std::is_same_v<C, Nearest>) worker->collector.reserve();
+    space_.load(*batch_.queries, 0, 1, Role::queries, worker->coordinates.data());
+    const Probe probe = probe_of(0, batch_.own(0), worker->coordinates.data());
+    answer(*worker, probe, home_of(probe));
+    batch_.stats += worker->desk.stats;
+    if (std::max(batch_.goal.k, worker->collector.found().hits.size()) <= 1U << 14U) {
+      spare = std::move(worker);
+    }
+  }
+
+  /// Shares out [0, count) in runs, calling step(worker, i) for each item.
+  template <class Step>
+  void share(std::size_t count, const Step& step) {
+    const double total = static_cast<double>(count) * nanoseconds_each();
+    const std::size_t team = batch_.job.threads_for(total);
+    const std::size_t runs = std::min(count, 8 * team + static_cast<std::size_t>(total / 200e3));
+    batch_.job.share(runs, team, [&](Job::Tasks& tasks) {
+      Worker worker;
+      enlist(worker);
+      for (std::size_t run = 0; tasks.take(run);) {
+        const Range part = Range{0, count}.part(run, runs);
+        for (std::size_t i = part.begin; i < part.end; ++i) {
+          step(worker, i);
+          const std::uint64_t work = worker.desk.stats.distances + worker.desk.stats.measured;
+          if (work < worker.next_checkpoint) continue;
+          batch_.job.checkpoint();
+          worker.next_checkpoint = work + (1U << 20U) / tree_.columns;
+        }
+        batch_.job.advance(part.size());
+      }
+      batch_.add(worker.desk.stats);
+    });
+  }
+
+  static constexpr std::size_t lookahead = 6;
+
+  void search_ordered(Range range) {
+    const Buffer<Visit> visits = plan_visits(tree_, space_, *batch_.queries, range, batch_.job);
+    share(visits.size(), [&](Worker& worker, std::size_t i) {
+      const std::size_t soon =
+          range.begin + visits[std::min(i + lookahead, visits.size() - 1)].query;
+      batch_.queries->prefetch(soon);
+      batch_.sink.prefetch(soon);
+      answer(worker, probe_for(range.begin + visits[i].query, worker.coordinates.data()),
+             tree_.first_leaf() + visits[i].leaf);
+    });
+  }
+
+  void search_self() {
+    share(tree_.size(), [&](Worker& worker, std::size_t position) {
+      batch_.sink.prefetch(tree_.order[std::min(position + lookahead, tree_.size() - 1)]);
+      const Probe probe = probe_for(position, worker.coordinates.data());
+      answer(worker, probe, home_of(probe));
+    });
+  }
+
+  /// `queries` holds those from number `first` on. Each task is a subtree of about a hundred.
+  void search_dual(const Tree& queries, std::size_t first) {
+    const std::size_t level = std::min(queries.depth(), Tree::depth_for(queries.size(), 64));
+    const std::size_t count = std::size_t{1} << level;
+    const std::size_t most = divide_up(queries.size(), count);
+    const double total = static_cast<double>(queries.size()) * nanoseconds_each();
+    batch_.job.share(count, batch_.job.threads_for(total), [&](Job::Tasks& tasks) {
+      Worker worker;
+      std::vector<C> collectors(most);
+      std::vector<Probe> probes(most);
+      worker.coordinates.resize(most * stride_);
+      for (C& collector : collectors) collector.aim(batch_.goal, engine_, worker.desk);
+      for (std::size_t task = 0; tasks.take(task);) {
+        const Range range = queries.nodes[count - 1 + task].range();
+        for (std::size_t i = 0, at = range.begin; at < range.end; ++i, ++at) {
+          const std::size_t which = batch_.queries == nullptr ? at : first + queries.order[at];
+          probes[i] = probe_for(which, &worker.coordinates[i * stride_]);
+          collectors[i].open(probes[i], batch_.goal.limit(probes[i].number));
+        }
+        DualWalk<C>::run(bounds_.geometry(), queries, count - 1 + task,
+                         std::span(collectors).first(range.size()), worker.desk.stats, batch_.job);
+        for (std::size_t i = 0; i < range.size(); ++i) deliver(worker, collectors[i], probes[i]);
+        batch_.job.advance(range.size());
+      }
+      batch_.add(worker.desk.stats);
+    });
+  }
+
+  const StoredTree& engine_;
+  const TreeBounds& bounds_;
+  const Space& space_;
+  const Tree& tree_;
+  Batch& batch_;
+  std::size_t stride_;  // of a prepared row followed by its point
+};
+
+}  // namespace nearmost::detail

@@ -1,0 +1,62 @@
+// The KD-tree's bound.
+#pragma once
+
+#include <cstddef>
+#include <utility>
+
+#include "nearmost/tree/gauge.hpp"
+#include "nearmost/tree/geometry.hpp"
+
+namespace nearmost::detail {
+
+/// A box's corners are coordinates of its points, so a gap to it is one rounded subtraction, like
+/// the gaps in a point's own key, and Margin allows for the same errors in both.
+template <class G>
+class Boxes final : public Geometry {
+ public:
+  Boxes(const Tree& tree, G gauge) : Geometry(tree), gauge_(std::move(gauge)) {}
+
+  const G& gauge() const { return gauge_; }
+
+  double near(const double* point, std::size_t node) const override {
+    return near_as<double>(point, tree_.box_offset(node));
+  }
+
+  simd::Pair near_children(const double* point, std::size_t node) const override {
+    return near_as<simd::Pair>(point, (node + 1) * 4 * gauge_.columns());
+  }
+
+  double far(const double* point, std::size_t node) const override {
+    return gauge_.total([&](std::size_t c) {
+      return gauge_.largest_gap(tree_.side(node, c), {point[c], point[c]}, c);
+    });
+  }
+
+  Interval between(const Tree& other, std::size_t their, std::size_t node) const override {
+    const simd::Pair both = gauge_.total([&](std::size_t c) {
+      const Interval a = tree_.side(node, c);
+      const Interval b = other.side(their, c);
+      return simd::Pair{gauge_.least_gap(a.low, a.high, b.low, b.high, c),
+                        gauge_.largest_gap(a, b, c)};
+    });
+    return {both[0], both[1]};
+  }
+
+  void keys(const double* point, Range positions, double* out) const override {
+    gauge_.keys(tree_, point, positions, out);
+  }
+
+ private:
+  template <class V>
+  [[gnu::always_inline]] V near_as(const double* point, std::size_t offset) const {
+    const double* box = tree_.boxes.data() + offset;
+    return gauge_.total([&](std::size_t c) {
+      return gauge_.least_gap(simd::load<V>(box + 4 * c), simd::load<V>(box + 4 * c + 2), point[c],
+                              point[c], c);
+    });
+  }
+
+  G gauge_;
+};
+
+}  // namespace nearmost::detail

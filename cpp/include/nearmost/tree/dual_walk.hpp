@@ -1,0 +1,115 @@
+// Walks a subtree of queries and a tree of rows together, so that one test prunes for many queries.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "nearmost/tree/traversals.hpp"
+
+namespace nearmost::detail {
+
+template <class C>
+class DualWalk {
+ public:
+  /// `collectors` are open, one for each position under the query tree's node `root`.
+  static void run(const Geometry& bounds, const Tree& queries, std::size_t root,
+                  std::span<C> collectors, Stats& stats, Job& job) {
+    DualWalk walk(bounds, queries, root, collectors, stats, job);
+    walk.start({root, 0});
+    walk.visit({root, 0}, 0, -infinity);
+  }
+
+ private:
+  /// A query node, by its number in the query tree and in the subtree.
+  struct Group {
+    std::size_t node;
+    std::size_t local;
+
+    Group child(std::size_t side) const { return {2 * node + 1 + side, 2 * local + 1 + side}; }
+  };
+
+  DualWalk(const Geometry& bounds, const Tree& queries, std::size_t root, std::span<C> collectors,
+           Stats& stats, Job& job)
+      : bounds_(bounds),
+        rows_(bounds.tree()),
+        queries_(queries),
+        first_(queries.nodes[root].begin),
+        collectors_(collectors),
+        stats_(stats),
+        job_(job),
+        homes_(collectors.size()),
+        cutoffs_(2 * collectors.size()) {}
+
+  /// Calls step(query) for each query of a leaf, or step(child) for an inner node, and then brings
+  /// the group's cutoff up to date.
+  template <class Query, class Child>
+  void for_members(Group group, const Query& query, const Child& child) {
+    double cutoff = -infinity;
+    if (queries_.is_leaf(group.node)) {
+      const Range range = queries_.nodes[group.node].range();
+      for (std::size_t i = range.begin - first_; i < range.end - first_; ++i) {
+        query(i);
+        cutoff = std::max(cutoff, collectors_[i].cutoff());
+      }
+    } else {
+      for (std::size_t side = 0; side < 2; ++side) {
+        child(group.child(side));
+        cutoff = std::max(cutoff, cutoffs_[group.child(side).local]);
+      }
+    }
+    cutoffs_[group.local] = cutoff;
+  }
+
+  /// Each query scans its home leaf first, so that the walk starts with cutoffs that prune.
+  void start(Group group) {
+    const auto query = [&](std::size_t i) {
+      const double* point = collectors_[i].probe().point;
+      while (!rows_.is_terminal(homes_[i])) homes_[i] = rows_.child_for(homes_[i], point);
+      Walk(bounds_, collectors_[i], stats_).settle(homes_[i]);
+    };
+    for_members(group, query, [&](Group child) { start(child); });
+  }
+
+  void visit(Group group, std::size_t node, double near) {
+    if (near > cutoffs_[group.local]) {
+      ++stats_.pruned;
+      return;
+    }
+    const bool splits_queries =
+        !queries_.is_leaf(group.node) &&
+        queries_.nodes[group.node].range().size() > rows_.nodes[node].range().size();
+    if (rows_.is_terminal(node) || splits_queries) {
+      const auto query = [&](std::size_t i) {
+        C& collector = collectors_[i];
+        if (homes_[i] == node) return;
+        if (bounds_.near(collector.probe().point, node) > collector.cutoff()) return;
+        Walk(bounds_, collector, stats_).settle(node);
+      };
+      for_members(group, query, [&](Group child) {
+        visit(child, node, bounds_.between(queries_, child.node, node).low);
+      });
+      return;
+    }
+    if (++stats_.splits % 64 == 0) job_.checkpoint();
+    const Interval keys[2] = {bounds_.between(queries_, group.node, 2 * node + 1),
+                              bounds_.between(queries_, group.node, 2 * node + 2)};
+    const std::size_t side =
+        std::pair(keys[1].low, keys[1].high) < std::pair(keys[0].low, keys[0].high) ? 1 : 0;
+    visit(group, 2 * node + 1 + side, keys[side].low);
+    visit(group, 2 * node + 2 - side, keys[1 - side].low);
+  }
+
+  const Geometry& bounds_;
+  const Tree& rows_;
+  const Tree& queries_;
+  std::size_t first_;
+  std::span<C> collectors_;
+  Stats& stats_;
+  Job& job_;
+  std::vector<std::size_t> homes_;
+  std::vector<double> cutoffs_;  // the largest under each group
+};
+
+}  // namespace nearmost::detail

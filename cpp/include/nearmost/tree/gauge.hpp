@@ -1,0 +1,103 @@
+// Plain norms between points, boxes and blocks of points.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <utility>
+#include <vector>
+
+#include "nearmost/metrics/embedding.hpp"
+#include "nearmost/tree/tree.hpp"
+
+namespace nearmost::detail {
+
+/// Adds gaps up to a key, under one norm, in open or in periodic space. `Fixed` is the column
+/// count, or 0 if that is known only at run time.
+template <Norm Kind, bool Wraps, std::size_t Fixed = 0>
+class Gauge {
+ public:
+  static constexpr bool wraps = Wraps;
+
+  Gauge(std::size_t columns, std::vector<double> periods)
+      : columns_(columns), periods_(std::move(periods)) {}
+
+  std::size_t columns() const { return Fixed == 0 ? columns_ : Fixed; }
+  static double key_of(double norm) { return Kind == Norm::l2 ? norm * norm : norm; }
+  static double norm_of(double key) { return Kind == Norm::l2 ? std::sqrt(key) : key; }
+
+  /// The key of gap(column) over the columns. Signs do not matter.
+  template <class Gap>
+  [[gnu::always_inline]] auto total(Gap gap) const {
+    using V = decltype(gap(0));
+    V even = term(gap(0));
+    if constexpr (Fixed > 0) {
+      simd::unrolled<Fixed - 1>([&](std::size_t c) { even = join(even, term(gap(c + 1))); });
+      return even;
+    } else {
+      V odd{};
+      std::size_t c = 1;
+      for (; c + 1 < columns_; c += 2) {
+        odd = join(odd, term(gap(c)));
+        even = join(even, term(gap(c + 1)));
+      }
+      return join(even, c < columns_ ? join(odd, term(gap(c))) : odd);
+    }
+  }
+
+  /// The gap between two coordinates that differ by `difference`.
+  template <class V>
+  V gap(V difference, std::size_t column) const {
+    if constexpr (!Wraps) return difference;
+    return simd::min(periods_[column] - simd::abs(difference), simd::abs(difference));
+  }
+
+  /// The least gap between a coordinate in [low, high] and one in [from, to].
+  template <class V>
+  V least_gap(V low, V high, double from, double to, std::size_t column) const {
+    const V direct = simd::max(simd::max(low - to, from - high), V{});
+    if constexpr (!Wraps) return direct;
+    return simd::min(periods_[column] - simd::max(to - low, high - from), direct);
+  }
+
+  double largest_gap(Interval a, Interval b, std::size_t column) const {
+    const double direct = std::max(a.high - b.low, b.high - a.low);
+    if constexpr (!Wraps) return direct;
+    const double apart = std::max(a.low - b.high, b.low - a.high);
+    return simd::min(periods_[column] - simd::max(apart, periods_[column] / 2), direct);
+  }
+
+  /// The keys from the point to a vector of positions that lies within one block.
+  [[gnu::always_inline]] simd::Doubles keys_at(const double* points, const double* point,
+                                               std::size_t position) const {
+    const double* first = points + Tree::offset(position, columns());
+    return total(
+        [&](std::size_t c) { return gap(simd::load(first + c * Tree::block) - point[c], c); });
+  }
+
+  void keys(const Tree& tree, const double* point, Range positions, double* out) const {
+    const std::size_t skipped = positions.begin % simd::lanes;
+    std::size_t at = positions.begin - skipped;
+    simd::store(out, simd::pack(keys_at(tree.points.data(), point, at),
+                                (simd::all_lanes << skipped) & simd::all_lanes));
+    for (at += simd::lanes; at < positions.end; at += simd::lanes) {
+      simd::store(out + (at - positions.begin), keys_at(tree.points.data(), point, at));
+    }
+  }
+
+ private:
+  template <class V>
+  static V term(V gap) {
+    return Kind == Norm::l2 ? gap * gap : simd::abs(gap);
+  }
+
+  template <class V>
+  static V join(V a, V b) {
+    return Kind == Norm::max ? simd::max(a, b) : a + b;
+  }
+
+  std::size_t columns_;
+  std::vector<double> periods_;
+};
+
+}  // namespace nearmost::detail

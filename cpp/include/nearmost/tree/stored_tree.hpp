@@ -1,0 +1,76 @@
+// A tree together with what it takes to measure its rows: all of a tree index but its searches.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "nearmost/search/engine.hpp"
+#include "nearmost/tree/geometry.hpp"
+
+namespace nearmost::detail {
+
+/// Every engine whose algorithm is a tree is one of these.
+class StoredTree : public Engine {
+ public:
+  const Space* space() const final { return &space_; }
+  const Tree& tree() const { return tree_; }
+  /// The input rows. Empty in a plain space, where the tree's points are those rows.
+  const Rows& originals() const { return originals_; }
+  virtual const Geometry& geometry() const = 0;
+
+  Algorithm algorithm() const final {
+    return tree_.boxes.empty() ? Algorithm::ball_tree : Algorithm::kd_tree;
+  }
+
+  std::size_t bytes() const final { return tree_.bytes() + originals_.bytes(); }
+
+  /// Writes the prepared row at a position.
+  void read(Id position, double* row) const {
+    if (space_.points_are_rows()) return tree_.read(position, row);
+    space_.reload(originals_, tree_.order[position], 1, row);
+  }
+
+  void measure(const Probe& probe, std::span<const Id> positions, double* distances,
+               std::vector<double>& scratch) const final {
+    if (!space_.points_are_rows()) {
+      for (const Id position : positions) originals_.prefetch(tree_.order[position]);
+    }
+    space_.measure(
+        probe.row, positions.size(), [&](std::size_t i, double* row) { read(positions[i], row); },
+        distances, scratch);
+  }
+
+  Rows rows(Job& job, const Selection& chosen = {}) const final {
+    if (!space_.is_plain()) return chosen ? copy_rows(originals_, job, chosen) : originals_;
+    const std::size_t count = chosen ? chosen->size() : size();
+    std::vector<Id> slots(chosen ? size() : 0, nobody);
+    for (Id slot = 0; chosen && slot < count; ++slot) slots[(*chosen)[slot]] = slot;
+    Buffer<double> values(count * columns());
+    job.for_ranges(size(), static_cast<double>(2 + columns()), [&](Range part) {
+      for (std::size_t position = part.begin; position < part.end; ++position) {
+        const Id slot = chosen ? slots[tree_.order[position]] : tree_.order[position];
+        if (slot != nobody) tree_.read(position, &values[slot * columns()]);
+      }
+    });
+    return owned_rows(values, count, columns());
+  }
+
+ protected:
+  StoredTree(Space space, Tree tree, Rows originals)
+      : Engine(tree.size(), space.traits().columns),
+        space_(std::move(space)),
+        tree_(std::move(tree)),
+        originals_(std::move(originals)) {
+    order_ = tree_.order.data();
+  }
+
+ private:
+  Space space_;
+  Tree tree_;
+  Rows originals_;
+};
+
+}  // namespace nearmost::detail

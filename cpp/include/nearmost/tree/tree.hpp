@@ -1,0 +1,85 @@
+// A balanced binary tree of points, in flat arrays.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+
+#include "nearmost/data/buffer.hpp"
+#include "nearmost/data/rows.hpp"
+#include "nearmost/data/selection.hpp"
+#include "nearmost/parallel.hpp"
+
+namespace nearmost::detail {
+
+struct Node {
+  double cut;  ///< in `column`, no left point is above it and no right point below
+  Id begin;    ///< the node holds the positions [begin, end)
+  Id end;
+  std::uint32_t column;
+  std::uint32_t uniform;  ///< 1 if its rows are all the same, and so in ascending order
+
+  Range range() const { return {begin, end}; }
+};
+
+/// Node i has the children 2i + 1, with half its points rounded down, and 2i + 2. All leaves lie
+/// at one depth. The layout is the same at every SIMD level.
+struct Tree {
+  /// Points are stored in blocks of this many, column by column: one cache line each.
+  static constexpr std::size_t block = 8;
+  static constexpr std::size_t deepest = 32;
+
+  std::size_t columns = 0;
+  std::size_t leaf_size = 0;
+  Buffer<Node> nodes = {};
+  Buffer<Id> order = {};  ///< the row at each position
+  Buffer<double> points = {};
+  /// Of a KD-tree. Siblings lie side by side, so that one vector tests both: for each column, the
+  /// left low, right low, left high and right high. The root is the right half of pair 0.
+  Buffer<double> boxes = {};
+  Buffer<double> balls = {};  ///< of a ball tree: each node's centre, then its radius
+
+  static std::size_t depth_for(std::size_t rows, std::size_t leaf_size) {
+    const std::size_t leaves = std::max<std::size_t>((rows - 1) / leaf_size, 1);
+    return static_cast<std::size_t>(std::bit_width(leaves)) - 1;
+  }
+
+  std::size_t size() const { return order.size(); }
+  std::size_t depth() const { return static_cast<std::size_t>(std::bit_width(nodes.size())) - 1; }
+  std::size_t first_leaf() const { return nodes.size() / 2; }
+  bool is_leaf(std::size_t node) const { return node >= first_leaf(); }
+  /// Whether a search scans the node instead of opening it.
+  bool is_terminal(std::size_t node) const { return is_leaf(node) || nodes[node].uniform != 0; }
+
+  /// Where a position's first coordinate lies in `points`; the others follow, `block` apart.
+  static std::size_t offset(std::size_t position, std::size_t columns) {
+    return position / block * block * columns + position % block;
+  }
+
+  void read(std::size_t position, double* point) const {
+    const double* first = points.data() + offset(position, columns);
+    for (std::size_t c = 0; c < columns; ++c) point[c] = first[c * block];
+  }
+
+  /// Where a node's first low lies in `boxes`; its high is 2 further on, and the next column 4.
+  std::size_t box_offset(std::size_t node) const {
+    return (node + 1) / 2 * 4 * columns + (node + 1) % 2;
+  }
+
+  Interval side(std::size_t node, std::size_t column) const {
+    const double* low = boxes.data() + box_offset(node) + 4 * column;
+    return {low[0], low[2]};
+  }
+
+  /// The child on the point's side of the cut. A point on the cut goes left, to the lower rows.
+  std::size_t child_for(std::size_t node, const double* point) const {
+    return 2 * node + (point[nodes[node].column] > nodes[node].cut ? 2 : 1);
+  }
+
+  std::size_t bytes() const {
+    return nodes.bytes() + order.bytes() + points.bytes() + boxes.bytes() + balls.bytes();
+  }
+};
+
+}  // namespace nearmost::detail

@@ -1,0 +1,83 @@
+// The engine behind KD-trees and ball trees.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "nearmost/tree/batch_search.hpp"
+#include "nearmost/tree/stored_tree.hpp"
+#include "nearmost/tree/tree_bounds.hpp"
+
+namespace nearmost::detail {
+
+class TreeEngine final : public StoredTree {
+ public:
+  TreeEngine(const Space& space, Tree tree, Rows originals)
+      : StoredTree(space, std::move(tree), std::move(originals)), bounds_(this->tree(), space) {}
+
+  /// The kind of tree must be one that can_bound() the metric. With `copy`, keeps nothing of
+  /// `data`.
+  static std::shared_ptr<const TreeEngine> build(Algorithm kind, const Space& space,
+                                                 const Rows& data, std::size_t leaf_size, bool copy,
+                                                 Job& job) {
+    Tree tree = build_tree(kind, space, data, {0, data.rows}, Role::data, leaf_size, job);
+    if (!space.points_are_rows()) confirm_uniform(tree, data);
+    Rows originals = space.is_plain() ? Rows{} : copy ? copy_rows(data, job) : data;
+    return std::make_shared<TreeEngine>(space, std::move(tree), std::move(originals));
+  }
+
+  const Geometry& geometry() const override { return bounds_.geometry(); }
+
+  void search(Batch& batch) const override {
+    if (batch.goal.kind == Goal::Kind::nearest) {
+      TreeSearch<Nearest>(*this, bounds_, batch).run();
+    } else {
+      TreeSearch<Within>(*this, bounds_, batch).run();
+    }
+  }
+
+  /// A query passes over size / kept rows for each that it wants, if the allowed rows are evenly
+  /// spread, and over many more if they are not.
+  bool subset_pays(std::size_t kept, const Batch& batch) const override {
+    const auto rows = static_cast<double>(size());
+    const double passed =
+        static_cast<double>(batch.goal.k + 8) * 4 * (rows / static_cast<double>(kept + 1) - 1);
+    return static_cast<double>(batch.count) * 4 * std::min(passed, rows) >
+           2 * rows + 25 * static_cast<double>(kept);
+  }
+
+  std::shared_ptr<const Engine> rebuilt(const Rows& data, Workload /*expect*/,
+                                        Job& job) const override {
+    return build(algorithm(), *space(), data, tree().leaf_size, false, job);
+  }
+
+ private:
+  /// Different rows can share a point, so this clears the mark of each node that has such rows.
+  static void confirm_uniform(Tree& tree, const Rows& data) {
+    std::vector<double> rows(2 * data.columns);
+    double* first = rows.data();
+    double* other = first + data.columns;
+    for (std::size_t node = tree.nodes.size(); node-- > 0;) {
+      Node& record = tree.nodes[node];
+      if (record.uniform == 0) continue;
+      data.read(tree.order[record.begin], 1, first, data.columns);
+      Range rest = record.range();
+      if (!tree.is_leaf(node)) {
+        const Node& right = tree.nodes[2 * node + 2];
+        record.uniform = tree.nodes[2 * node + 1].uniform & right.uniform;
+        rest = {right.begin, right.begin + std::size_t{1}};
+      }
+      for (std::size_t at = rest.begin; at < rest.end && record.uniform != 0; ++at) {
+        data.read(tree.order[at], 1, other, data.columns);
+        record.uniform = std::equal(first, other, other) ? 1 : 0;
+      }
+    }
+  }
+
+  TreeBounds bounds_;
+};
+
+}  // namespace nearmost::detail

@@ -1,0 +1,25 @@
+// What KdTree and BallTree share.
+#pragma once
+
+#include <memory>
+
+#include "nearmost/scan/scan_engine.hpp"
+#include "nearmost/search/build.hpp"
+#include "nearmost/searchable.hpp"
+#include "nearmost/tree/tree_engine.hpp"
+
+namespace nearmost::detail {
+
+/// A tree of this kind or, if that cannot bound the metric, a scan that measures every pair.
+inline std::shared_ptr<const Engine> tree_or_scan(Algorithm kind, const Rows& data,
+                                                  const Options& options) {
+  return build_engine(
+      data, options, [&](const Space& space, Job& job) -> std::shared_ptr<const Engine> {
+        if (can_bound(kind, space.traits()) && !data.is_sparse()) {
+          return TreeEngine::build(kind, space, data, options.leaf_size, options.copy, job);
+        }
+        return ScanEngine::build(space, data, options.copy, {}, nullptr, job);
+      });
+}
+
+}  // namespace nearmost::detail
