@@ -1,0 +1,52 @@
+// Compares every index with a plain loop on generated cases.
+//
+//     differential FIRST_SEED CASES MOST_ROWS
+//
+// A failure prints the arguments that repeat it. 200 rows suit the edge cases; the screens and the
+// threads need about 20000.
+#include <csignal>
+#include <cstdint>
+#include <iostream>
+#include <string>
+
+#include <unistd.h>
+
+#include "trial.hpp"
+
+namespace {
+
+std::string current_case;
+
+void name_the_case(int signal) {
+  [[maybe_unused]] const auto written = write(2, current_case.data(), current_case.size());
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+}  // namespace
+
+int main(int count, char** arguments) {
+  if (count != 4) {
+    std::cerr << "usage: differential FIRST_SEED CASES MOST_ROWS\n";
+    return 2;
+  }
+  const std::uint64_t first = std::stoull(arguments[1]);
+  const std::uint64_t cases = std::stoull(arguments[2]);
+  const std::size_t most_rows = std::stoull(arguments[3]);
+  for (const int signal : {SIGSEGV, SIGABRT, SIGFPE, SIGTERM}) std::signal(signal, name_the_case);
+
+  differential::Totals totals;
+  std::size_t failures = 0;
+  std::uint64_t seed = first;
+  for (; seed < first + cases && failures < 20; ++seed) {
+    current_case = differential::text("FAILED: differential ", seed, " 1 ", most_rows, "\n");
+    const std::string fault = differential::Trial(seed, most_rows, totals).run();
+    if (fault.empty()) continue;
+    std::cerr << current_case << "  " << fault << '\n';
+    ++failures;
+  }
+  std::cout << nearmost::simd::level << ": " << seed - first << " cases, " << totals.refused
+            << " refused, " << totals.searches << " searches, " << failures << " failures, digest "
+            << std::hex << totals.digest << '\n';
+  return failures == 0 ? 0 : 1;
+}
