@@ -46,6 +46,7 @@ inline Queries queries_of(const std::optional<Rows>& rows) {
 
 void bind_index(py::module_& module, IndexClass& index);
 void bind_searches(py::module_& module, IndexClass& index);
+void bind_tables(py::module_& module, IndexClass& index);
 
 }  // namespace nearmost::python
 

@@ -3,7 +3,8 @@
 
 PYBIND11_MODULE(NEARMOST_MODULE, module) {
   using namespace nearmost::python;
-  IndexClass index(module, "Index");
+  IndexClass index(module, "Index", py::dynamic_attr());
   bind_index(module, index);
   bind_searches(module, index);
+  bind_tables(module, index);
 }

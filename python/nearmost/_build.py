@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
 
 import numpy as np
@@ -37,25 +38,42 @@ def build(
     expect: tuple[int, int] | None = None,
 ) -> _core.Index:
     """Takes the options of `Index`. `expect` is the (queries, k) of its only search, if known."""
+    parameters = _merged(p, metric_params)
+    choice = as_choice(algorithm, "algorithm", ALGORITHMS)
+    leaf_rows = 0 if leaf_size is None else as_count(leaf_size, "leaf_size")
+    if callable(metric) or metric == "precomputed":
+        if box_size is not None:
+            raise ValueError("box_size needs a built-in metric, not a callable or 'precomputed'")
+        function = _bound(metric, parameters)
+        rows, private = as_data(data)
+        return _core.build_table(rows, function, bool(copy) and not private, as_threads(threads))
     if not isinstance(metric, str):
         raise TypeError(f"metric must be a name or a callable, but is {metric!r:.60}")
-    parameters = {
-        name: as_floats(value, f"metric parameter {name}").ravel().tolist()
-        for name, value in _merged(p, metric_params).items()
-        if value is not None
-    }
     rows, private = as_data(data, boolean=_core.is_boolean(metric))
     return _core.build(
         rows,
         metric,
-        parameters,
-        as_choice(algorithm, "algorithm", ALGORITHMS),
-        0 if leaf_size is None else min(as_count(leaf_size, "leaf_size"), rows.shape[0]),
+        {name: _numbers(value, name) for name, value in parameters.items() if value is not None},
+        choice,
+        min(leaf_rows, rows.shape[0]),
         _periods(box_size, rows.shape[1]),
         bool(copy) and not private,
         as_threads(threads),
         expect,
     )
+
+
+def _bound(metric: Metric, parameters: dict[str, Any]) -> Callable[..., float] | None:
+    """A callable metric with its parameters, or None for "precomputed"."""
+    if callable(metric):
+        return partial(metric, **parameters) if parameters else metric
+    if parameters:
+        raise ValueError(f"metric 'precomputed' has no parameters, but got {', '.join(parameters)}")
+    return None
+
+
+def _numbers(parameter: object, name: str) -> list[float]:
+    return as_floats(parameter, f"metric parameter {name}").ravel().tolist()
 
 
 def _merged(p: float | None, metric_params: Mapping[str, Any] | None) -> dict[str, Any]:

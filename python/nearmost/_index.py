@@ -101,7 +101,7 @@ class Index:
     @property
     def metric(self) -> Metric:
         """The metric's own name, whichever alias was given, or the callable."""
-        return self._core.metric
+        return self._core.metric if self._core.function is None else self._core.function
 
     @property
     def algorithm(self) -> Algorithm:

@@ -117,6 +117,14 @@ class Collector {
   std::size_t wasted() const { return wasted_; }
   const Probe& probe() const { return *probe_; }
 
+  /// Whether the open query may have this row in its answer.
+  bool wants(Id position) const {
+    if (goal_->allowed == nullptr && !goal_->pairs) return position != probe_->own;
+    const Id row = referee_->row_at(position);
+    return (position != probe_->own) & (goal_->allowed == nullptr || goal_->allowed[row]) &
+           (!goal_->pairs || row > probe_->number);
+  }
+
   /// Offers the rows from `first` on, whose keys are `keys`. Reads an overhang past them.
   void offer(const double* keys, std::size_t count, std::size_t first) {
     for (std::size_t done = 0; done < count; done += most_at_once) {
@@ -160,13 +168,6 @@ class Collector {
     cutoff_ = probe.margin.reach(limit);
     size_ = wasted_ = held_ = 0;
     filters_ = probe.own != nobody || goal_->allowed != nullptr;
-  }
-
-  bool wants(Id position) const {
-    if (goal_->allowed == nullptr && !goal_->pairs) return position != probe_->own;
-    const Id row = referee_->row_at(position);
-    return (position != probe_->own) & (goal_->allowed == nullptr || goal_->allowed[row]) &
-           (!goal_->pairs || row > probe_->number);
   }
 
   /// Drops unwanted candidates from the first `count` of the tail, and returns how many are left.

@@ -1,0 +1,109 @@
+// An engine that is told its distances, one query at a time, and only collects them.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "nearmost/collect/nearest.hpp"
+#include "nearmost/collect/within.hpp"
+#include "nearmost/search/engine.hpp"
+
+namespace nearmost::detail {
+
+class Table : public Engine {
+ public:
+  Algorithm algorithm() const override { return Algorithm::brute; }
+  const Space* space() const override { return nullptr; }
+  std::size_t bytes() const override { return data_.bytes(); }
+
+  Rows rows(Job& job, const Selection& chosen = {}) const override {
+    return chosen ? copy_rows(data_, job, chosen) : data_;
+  }
+
+  void search(Batch& batch) const override {
+    if (batch.goal.kind == Goal::Kind::nearest) return search_with<Nearest>(batch);
+    search_with<Within>(batch);
+  }
+
+  /// The collector passes in its keys, which are the distances already.
+  void measure(const Probe& /*probe*/, std::span<const Id> /*positions*/, double* /*distances*/,
+               std::vector<double>& /*scratch*/) const override {}
+
+ protected:
+  Table(const Rows& data, const Options& options) : Engine(data.rows, data.columns) {
+    check_shape(data);
+    Job job(options.threads, &options.progress);
+    data_ = options.copy ? copy_rows(data, job) : data;
+    check_values(data_, Role::data, job);
+  }
+
+  /// Gives the open collector the distances of its query, which is a row of `queries`. None is NaN.
+  virtual void feed(const Rows& queries, Collector& collector, Desk& desk, Job& job) const = 0;
+  /// The threads that may share the queries.
+  virtual std::size_t team(const Rows& queries, Job& job) const = 0;
+
+  static void offer(Collector& collector, Id row, double distance) {
+    if (distance > collector.cutoff()) return;
+    *collector.tail().keys = distance;
+    *collector.tail().positions = row;
+    collector.admit(1);
+  }
+
+  const Rows& data() const { return data_; }
+
+ private:
+  template <class Collecting>
+  void search_with(Batch& batch) const {
+    const bool itself = batch.queries == nullptr;
+    const Rows& queries = itself ? data_ : *batch.queries;
+    if (!itself) check_values(queries, Role::queries, batch.job);
+    const std::size_t threads = team(queries, batch.job);
+    const std::size_t pieces = std::min(batch.count, 4096 * threads);
+    batch.job.share(pieces, threads, [&](Job::Tasks& tasks) {
+      Desk desk;
+      Collecting collector;
+      Sink::Shelf shelf;
+      collector.aim(batch.goal, *this, desk);
+      for (std::size_t piece = 0; tasks.take(piece);) {
+        const Range part = Range{0, batch.count}.part(piece, pieces);
+        for (std::size_t query = part.begin; query < part.end; ++query) {
+          const Probe probe{.number = query, .own = itself ? static_cast<Id>(query) : nobody};
+          collector.open(probe, batch.goal.limit(query));
+          feed(queries, collector, desk, batch.job);
+          collector.close();  // cannot fail, because a guess from true distances is never too low
+          batch.sink.put(query, collector.found(), shelf);
+        }
+        batch.job.advance(part.size());
+      }
+      batch.add(desk.stats);
+    });
+  }
+
+  /// Refuses the first NaN or infinity.
+  static void check_values(const Rows& table, Role role, Job& job) {
+    std::vector<double> dense(table.is_sparse() ? 0 : table.columns);
+    for (std::size_t row = 0; row < table.rows; ++row) {
+      if (row % 256 == 255) job.checkpoint();
+      std::span<const double> values = dense;
+      if (table.is_sparse()) {
+        const auto* first = static_cast<const double*>(table.values);
+        values = {first + table.offsets[row], first + table.offsets[row + 1]};
+      } else {
+        table.read(row, 1, dense.data(), dense.size());
+      }
+      if (all_finite(values.data(), values.size())) continue;
+      const auto bad = std::ranges::find_if(values, [](double x) { return !std::isfinite(x); });
+      const std::ptrdiff_t at = bad - values.begin();
+      const auto column = table.is_sparse() ? table.indices[table.offsets[row] + at] : at;
+      refuse_value(*bad, role, row, static_cast<std::size_t>(column));
+    }
+  }
+
+  Rows data_;
+};
+
+}  // namespace nearmost::detail
