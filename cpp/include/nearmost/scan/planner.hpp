@@ -1,12 +1,123 @@
-// Chooses the screens of a dense scan.
+// Chooses the screens of a dense scan, by trying them.
 #pragma once
 
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "nearmost/scan/gemm_screen.hpp"
+#include "nearmost/scan/integer_screen.hpp"
 #include "nearmost/scan/scan_engine.hpp"
 
 namespace nearmost::detail {
 
-inline Cascade plan_screens(const ScanEngine& /*engine*/, Workload /*expect*/, Job& /*job*/) {
-  return {};
+class ScreenPlanner {
+ public:
+  ScreenPlanner(const ScanEngine& engine, Workload expect, Job& job)
+      : engine_(engine),
+        corpus_(engine.corpus()),
+        expect_(expect),
+        job_(job),
+        survey_(corpus_, std::clamp<std::size_t>(engine.size() / 32, 48,
+                                                 std::max<std::size_t>(256, 8192 / columns()))) {}
+
+  Cascade plan() {
+    const Norm norm = corpus_.space.traits().embedding->norm;
+    if (norm == Norm::l2) {
+      if (columns() <= GemmScreen<float>::most_columns) {
+        cascade_.push_back(std::make_shared<GemmScreen<float>>(corpus_, survey_));
+      }
+      cascade_.push_back(std::make_shared<GemmScreen<double>>(corpus_, survey_));
+    }
+    if (columns() > most_coded_columns) return cascade_;
+    if (norm == Norm::l2) add_integer_screens<ByteProducts, ShortProducts>(projection());
+    if (norm == Norm::l1) add_integer_screens<ByteGapSums, ShortGapSums>(nullptr);
+    if (norm == Norm::max) add_integer_screens<ByteLargestGaps, ShortLargestGaps>(nullptr);
+    return cascade_;
+  }
+
+ private:
+  /// Up to this many queries meet each tile once, so keeping codes would save nothing.
+  static constexpr std::size_t one_pass = 128;
+
+  std::size_t columns() const { return corpus_.space.point_columns(); }
+
+  /// Projecting a row costs about as much as screening it for a few hundred queries.
+  std::shared_ptr<const Projection> projection() const {
+    if (columns() < 64 || engine_.size() < 8192 || expect_.queries < 1000) return nullptr;
+    return Projection::worth_fitting(survey_) ? Projection::fit(Survey(corpus_, 1024)) : nullptr;
+  }
+
+  /// Keeps the codes of the one screen that does best, if any beats those already in the cascade.
+  template <class Coarse, class Fine>
+  void add_integer_screens(const std::shared_ptr<const Projection>& projection) {
+    const auto fine = std::make_shared<IntegerScreen<Fine>>(corpus_, Grid<Fine>(survey_, nullptr));
+    if (expect_.queries <= one_pass || corpus_.data.is_sparse()) {
+      cascade_.insert(cascade_.begin(), fine);
+      return;
+    }
+    best_cost_ = cascade_.empty() ? DirectScreen(corpus_).cost(expect_.queries)
+                                  : cascade_.front()->cost(expect_.queries);
+    if (projection) {
+      try_out<Coarse>(projection);
+      try_out<Fine>(projection);
+    }
+    try_out<Coarse>(nullptr);
+    const bool fine_is_best = try_out<Fine>(nullptr);
+    if (!best_) return;
+    if (!fine_is_best) cascade_.insert(cascade_.begin(), fine);
+    cascade_.insert(cascade_.begin(), best_);
+  }
+
+  /// Searches for a few of the rows, and counts the survivors. Returns whether it is the best yet.
+  template <class K>
+  bool try_out(const std::shared_ptr<const Projection>& projection) {
+    const auto screen = std::make_shared<IntegerScreen<K>>(corpus_, Grid<K>(survey_, projection));
+    const Screen::Profile& profile = screen->profile();
+    const auto rows = static_cast<double>(engine_.size());
+    const std::size_t k = std::min(expect_.k, engine_.size() - 1);
+    const double setup = profile.row_cost / static_cast<double>(expect_.queries);
+    const double least = profile.pair_cost + static_cast<double>(k) * profile.measure_cost / rows;
+    if (best_ && 1.1 * least + setup >= best_cost_) return false;
+    if (profile.pair_cost >= best_cost_) return false;
+    screen->keep_codes(job_);
+    const std::vector<Id> chosen = sample_rows(engine_.size(), Panels<K>::group);
+    const Rows queries = copy_rows(corpus_.data, job_, chosen);
+    std::vector<std::int64_t> unused(chosen.size());
+    CountSink sink(unused.data());
+    const Goal goal{.k = k, .limits = {&infinity, 1}};
+    Batch batch{&queries, chosen.size(), goal, {}, job_, sink, chosen.data()};
+    const std::size_t failed = TileLoop(engine_, queries, batch).try_out(*screen, best_cost_);
+    const double waste = static_cast<double>(batch.stats.measured) * profile.measure_cost / rows;
+    const double cost = profile.pair_cost + (waste + static_cast<double>(failed) * best_cost_) /
+                                                static_cast<double>(chosen.size());
+    // The screens that are not tried must measure the neighbours too.
+    if (cost >= best_cost_ + (best_ ? 0 : 4 * (least - profile.pair_cost))) return false;
+    best_cost_ = cost;
+    best_ = screen;
+    return true;
+  }
+
+  const ScanEngine& engine_;
+  const Corpus& corpus_;
+  Workload expect_;
+  Job& job_;
+  Survey survey_;
+  Cascade cascade_;
+  std::shared_ptr<const Screen> best_;
+  double best_cost_ = infinity;  // for one query and one row
+};
+
+/// A ScanEngine::Planner.
+inline Cascade plan_screens(const ScanEngine& engine, Workload expect, Job& job) {
+  const Traits& traits = engine.space()->traits();
+  if (!traits.embedding || !traits.periods.empty()) return {};
+  // Below this, measuring every pair is quicker than getting a screen ready.
+  if (expect.queries <= 4 || engine.size() < 64 + 4 * std::min(expect.k, engine.size())) return {};
+  return ScreenPlanner(engine, expect, job).plan();
 }
 
 }  // namespace nearmost::detail

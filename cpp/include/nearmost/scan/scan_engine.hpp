@@ -54,8 +54,10 @@ class ScanEngine final : public Engine {
   }
 
   void search(Batch& batch) const override {
+    const Cascade& screens = cascade({}, batch.job);
+    batch.job.restart();  // a trial of the screens is no progress
     TileLoop(*this, batch.queries == nullptr ? corpus_.data : *batch.queries, batch, checked_)
-        .run(cascade({}, batch.job));
+        .run(screens);
   }
 
   void measure(const Probe& probe, std::span<const Id> positions, double* distances,

@@ -26,23 +26,30 @@ class TileLoop {
   void run(const Cascade& cascade) {
     constexpr std::size_t most = 1U << 20U;
     for (std::size_t first = 0; first < batch_.count; first += most) {
-      std::vector<Errand> errands(std::min(most, batch_.count - first));
-      for (std::size_t i = 0; i < errands.size(); ++i) {
-        errands[i] = {first + i, batch_.goal.limit(first + i)};
-      }
+      std::vector<Errand> errands = errands_for({first, std::min(first + most, batch_.count)});
       for (std::span rest(cascade); !errands.empty();) {
         rest = from_cheapest(rest, errands.size());
         const Screen& screen = *rest.front();
         rest = rest.subspan(1);
-        pass(screen, rest, errands);
+        const double next_cost =
+            rest.empty() ? infinity
+                         : from_cheapest(rest, errands.size()).front()->cost(errands.size());
+        pass(screen, next_cost, errands);
         const auto misguessed = std::stable_partition(
             errands.begin(), errands.end(), [](Errand e) { return e.state == State::piled_up; });
         std::vector<Errand> again(misguessed, errands.end());
         errands.erase(misguessed, errands.end());
-        if (!again.empty()) pass(screen, rest, again);
+        if (!again.empty()) pass(screen, next_cost, again);
         errands.insert(errands.end(), again.begin(), again.end());
       }
     }
+  }
+
+  /// Makes one pass, and returns how many queries it left for a screen that costs `next_cost`.
+  std::size_t try_out(const Screen& screen, double next_cost) {
+    std::vector<Errand> errands = errands_for({0, batch_.count});
+    pass(screen, next_cost, errands);
+    return errands.size();
   }
 
  private:
@@ -73,6 +80,14 @@ class TileLoop {
 
   using Screens = std::span<const std::shared_ptr<const Screen>>;
 
+  std::vector<Errand> errands_for(Range queries) const {
+    std::vector<Errand> errands(queries.size());
+    for (std::size_t i = 0; i < errands.size(); ++i) {
+      errands[i] = {queries.begin + i, batch_.goal.limit(queries.begin + i)};
+    }
+    return errands;
+  }
+
   /// Few queries do not repay a quick screen that has first to convert the rows.
   static Screens from_cheapest(Screens screens, std::size_t queries) {
     const auto cheaper = [&](const auto& a, const auto& b) {
@@ -84,7 +99,7 @@ class TileLoop {
   }
 
   /// Answers what it can, and leaves the other errands with the reason in their state.
-  void pass(const Screen& screen, Screens finer, std::vector<Errand>& errands) {
+  void pass(const Screen& screen, double next_cost, std::vector<Errand>& errands) {
     const Screen::Profile& profile = screen.profile();
     const std::size_t count = errands.size();
     const std::size_t steps = divide_up(engine_.size(), profile.row_step);
@@ -98,9 +113,7 @@ class TileLoop {
     std::size_t blocks = std::max(divide_up(count, largest), std::min(team, count / least));
     if (steps < 4 * team || 2 * blocks > team) blocks = std::min(count, round_up(blocks, team));
     const std::size_t parts = std::clamp<std::size_t>(team / blocks, 1, steps);
-    const double patience =
-        finer.empty() ? infinity
-                      : from_cheapest(finer, count).front()->cost(count) / profile.measure_cost;
+    const double patience = next_cost / profile.measure_cost;
     std::vector<Outcome> outcomes(parts > 1 ? count * parts : 0);
     const Screen::SieveMaker make_sieve = screen.sieves(count);
     batch_.job.share(blocks * parts, team, [&](Job::Tasks& tasks) {

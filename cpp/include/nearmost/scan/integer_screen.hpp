@@ -1,0 +1,253 @@
+// Rules rows out by the norm between points rounded to 8 or 16 bits. Grid has the proof.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "nearmost/scan/grid.hpp"
+#include "nearmost/scan/panels.hpp"
+#include "nearmost/scan/screen.hpp"
+
+namespace nearmost::detail {
+
+template <class K>
+class IntegerScreen final : public Screen {
+ public:
+  /// Encodes each tile as it comes, until keep_codes() is called.
+  IntegerScreen(const Corpus& corpus, Grid<K> grid) : corpus_(corpus), grid_(std::move(grid)) {
+    const std::size_t steps = Layout::steps_for(grid_.columns());
+    const std::size_t panels =
+        std::clamp<std::size_t>((1U << 18U) / (steps * Layout::line), 1, 4096 / Layout::rows);
+    profile_ = {.name = K::name,
+                .row_step = Layout::rows,
+                .first_tile = std::min<std::size_t>(64, panels * Layout::rows),
+                .largest_tile = panels * Layout::rows,
+                .largest_block = 360,
+                .pair_cost =
+                    (static_cast<double>(steps) * K::step_cost + 2.5) * K::cell / simd::width / 6.5,
+                .row_cost = corpus.read_cost() + 10 + 0.12 * static_cast<double>(grid_.columns()) +
+                            projection_work(1) / (16 * simd::lanes),
+                .measure_cost = corpus.measure_cost()};
+  }
+
+  /// Encodes, and so checks, every row.
+  void keep_codes(Job& job) {
+    const std::size_t rows = corpus_.data.rows;
+    require_memory(static_cast<double>(rows * (grid_.stride() * sizeof(Code) + 8)), "the index",
+                   "index fewer rows at a time");
+    Layout& panels = kept_.emplace(rows, grid_.columns());
+    const double work = profile_.row_cost * static_cast<double>(rows);
+    const std::size_t team = job.threads_for(work);
+    const std::size_t chunks = divide_up(rows, chunk());
+    const std::size_t pieces =
+        std::min(chunks, round_up(1 + static_cast<std::size_t>(work / 2e6), team));
+    const Gemm gemm(projection_work(rows));
+    std::mutex mutex;
+    job.share(pieces, team, [&](Job::Tasks& tasks) {
+      Packer packer(*this, gemm);
+      for (std::size_t piece = 0; tasks.take(piece);) {
+        const Range part = Range{0, chunks}.part(piece, pieces);
+        const double error =
+            packer.pack({part.begin * chunk(), std::min(rows, part.end * chunk())}, 0, panels);
+        const std::scoped_lock lock(mutex);
+        kept_error_ = std::max(kept_error_, error);
+      }
+    });
+    profile_.row_cost = 0;
+    profile_.bytes = panels.bytes() + (grid_.projection() ? grid_.projection()->bytes() : 0);
+  }
+
+  SieveMaker sieves(std::size_t queries) const override {
+    return [this, queries, gemm = Gemm(projection_work(queries))] {
+      return std::make_unique<Sifter>(*this, gemm, std::min(queries, profile_.largest_block));
+    };
+  }
+
+ private:
+  using Layout = Panels<K>;
+  using Code = typename K::Code;
+  using Encoder = typename Grid<K>::Encoder;
+
+  double projection_work(std::size_t points) const {
+    if (grid_.projection() == nullptr) return 0;
+    return 2 * static_cast<double>(points * grid_.columns() * corpus_.space.point_columns());
+  }
+
+  /// The rows that one thread encodes at a time: whole panels, and enough for a quick gemm.
+  std::size_t chunk() const { return grid_.projection() ? 192 : 64; }
+
+  class Packer {
+   public:
+    Packer(const IntegerScreen& screen, const Gemm& gemm)
+        : screen_(screen),
+          reader_(screen.corpus_.space),
+          batch_(screen.grid_.projection() ? screen.chunk() : reader_.comfortable()),
+          encoder_(screen.grid_, gemm, batch_) {}
+
+    /// Puts rows in panels that begin with row `origin`. Returns their largest error.
+    double pack(Range rows, std::size_t origin, Layout& panels) {
+      const std::size_t columns = screen_.corpus_.space.point_columns();
+      if (rows.end % Layout::rows != 0) panels.clear_panel_of(rows.end - origin);
+      double error = 0;
+      for (std::size_t first = rows.begin; first < rows.end; first += batch_) {
+        const std::size_t count = std::min(batch_, rows.end - first);
+        for (std::size_t done = 0; done < count; done += reader_.comfortable()) {
+          const std::size_t end = std::min(count, done + reader_.comfortable());
+          const double* points = reader_.points(screen_.corpus_.data, {first + done, first + end});
+          for (std::size_t i = done; i < end; ++i) encoder_.place(i, points + (i - done) * columns);
+        }
+        encoder_.encode(count, Role::data,
+                        [&](std::size_t i, const Code* codes, Rounding rounding) {
+                          panels.put(first + i - origin, codes, rounding.bias);
+                          error = std::max(error, rounding.error);
+                        });
+      }
+      return error;
+    }
+
+   private:
+    const IntegerScreen& screen_;
+    RowReader reader_;
+    std::size_t batch_;
+    Encoder encoder_;
+  };
+
+  class Sifter final : public Sieve {
+   public:
+    Sifter(const IntegerScreen& screen, const Gemm& gemm, std::size_t most_queries)
+        : screen_(screen),
+          grid_(screen.grid_),
+          queries_(screen.corpus_.space),
+          encoder_(grid_, gemm, most_queries),
+          codes_(most_queries * grid_.stride()),
+          roundings_(most_queries),
+          panels_each_(divide_up(std::min(screen.profile_.largest_tile, screen.corpus_.data.rows),
+                                 Layout::rows)),
+          records_(std::min(most_queries, Layout::group) * panels_each_),
+          numbers_(records_.size()) {
+      if (screen.kept_) return;
+      packer_.emplace(screen, gemm);
+      tile_.emplace(panels_each_ * Layout::rows, grid_.columns());
+    }
+
+    void aim(const Rows& queries, std::span<Probe> probes) override {
+      queries_.load(queries, probes, true);
+      for (std::size_t i = 0; i < probes.size(); ++i) encoder_.place(i, probes[i].point);
+      const double row_error = screen_.kept_ ? screen_.kept_error_ : grid_.usual_error();
+      encoder_.encode(
+          probes.size(), Role::queries, [&](std::size_t i, const Code* codes, Rounding rounding) {
+            std::copy_n(codes, grid_.stride(), &codes_[i * grid_.stride()]);
+            roundings_[i] = rounding;
+            const double steps = rounding.error + row_error + rounding.clipped + grid_.noise();
+            probes[i].shortfall = grid_.projection() ? infinity : steps / grid_.scale();
+          });
+    }
+
+    void sift(Range tile, std::span<Collector* const> collectors) override {
+      origin_ = tile_ ? tile.begin : 0;
+      row_error_ = tile_ ? packer_->pack(tile, origin_, *tile_) : screen_.kept_error_;
+      std::size_t count = 0;
+      for (std::size_t query = 0; query < collectors.size(); ++query) {
+        if (collectors[query] == nullptr) continue;
+        lanes_[count] = {&codes_[query * grid_.stride()],
+                         roundings_[query].bias,
+                         threshold(query, collectors[query]->cutoff()),
+                         &records_[count * panels_each_],
+                         &numbers_[count * panels_each_],
+                         0};
+        members_[count++] = query;
+        if (count == Layout::group) compare(tile, std::exchange(count, 0), collectors);
+      }
+      compare(tile, count, collectors);
+    }
+
+   private:
+    /// What turns a total into a value.
+    double addend(std::size_t query) const { return K::wraps ? 0 : roundings_[query].bias; }
+
+    /// No row whose norm is within the cutoff has a larger total.
+    std::int32_t threshold(std::size_t query, double cutoff) const {
+      const double norm = K::norm == Norm::l2 ? std::sqrt(cutoff) : cutoff;
+      const double steps = norm * grid_.scale() + roundings_[query].error + row_error_;
+      const double value = K::norm == Norm::l2 ? steps * steps / 2 + 1 : steps;
+      // Truncation rounds a negative threshold up, and no total lies between two whole numbers.
+      return static_cast<std::int32_t>(std::min(value - addend(query), INT32_MAX - 1.0));
+    }
+
+    void compare(Range tile, std::size_t count, std::span<Collector* const> collectors) {
+      const Layout& layout = tile_ ? *tile_ : *screen_.kept_;
+      const Range panels{(tile.begin - origin_) / Layout::rows,
+                         divide_up(tile.end - origin_, Layout::rows)};
+      if (count == Layout::group) {
+        layout.template compare<Layout::group>(panels, lanes_);
+      } else {
+        for (std::size_t i = 0; i + 1 < count; i += 2)
+          layout.template compare<2>(panels, lanes_ + i);
+        if (count % 2 == 1) layout.template compare<1>(panels, lanes_ + count - 1);
+      }
+      for (std::size_t i = 0; i < count; ++i) {
+        if (lanes_[i].count > 0) offer(lanes_[i], members_[i], tile.end, *collectors[members_[i]]);
+      }
+    }
+
+    void offer(const typename Layout::Lane& lane, std::size_t query, std::size_t end,
+               Collector& collector) const {
+      const double added = addend(query);
+      const double error = roundings_[query].error + row_error_;
+      const double unit = 1 / grid_.scale();
+      for (std::size_t next = 0; next < lane.count;) {
+        const Collector::Tail tail = collector.tail();
+        const std::int32_t limit =
+            next == 0 ? lane.threshold : threshold(query, collector.cutoff());
+        std::size_t kept = 0;
+        for (; next < lane.count && kept + Layout::rows <= Collector::most_at_once; ++next) {
+          const std::size_t first = origin_ + lane.panels[next] * Layout::rows;
+          Layout::for_passing(lane.records[next], limit, [&](std::size_t row, std::int32_t total) {
+            tail.keys[kept] = total + added;
+            tail.positions[kept] = static_cast<Id>(first + row);
+            kept += first + row < end ? 1U : 0U;
+          });
+        }
+        for (std::size_t i = 0; i < kept; ++i) {
+          const double value = tail.keys[i];
+          const double steps =
+              K::norm == Norm::l2 ? std::sqrt(simd::max(2 * value - 2, 0.0)) : value;
+          const double norm = simd::max(steps - error, 0.0) * unit;
+          tail.keys[i] = K::norm == Norm::l2 ? norm * norm : norm;
+        }
+        collector.admit(kept);
+      }
+    }
+
+    const IntegerScreen& screen_;
+    const Grid<K>& grid_;
+    RowReader queries_;
+    Encoder encoder_;
+    std::vector<Code> codes_;
+    std::vector<Rounding> roundings_;
+    std::size_t panels_each_;
+    Buffer<typename Layout::Record> records_;
+    Buffer<std::uint32_t> numbers_;
+    std::optional<Packer> packer_;
+    std::optional<Layout> tile_;
+    std::size_t origin_ = 0;  // the row that the first panel begins with
+    double row_error_ = 0;
+    typename Layout::Lane lanes_[Layout::group] = {};
+    std::size_t members_[Layout::group] = {};
+  };
+
+  const Corpus& corpus_;
+  Grid<K> grid_;
+  std::optional<Layout> kept_;
+  double kept_error_ = 0;
+};
+
+}  // namespace nearmost::detail
