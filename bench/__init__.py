@@ -1,0 +1,1 @@
+"""Benchmarks for nearmost. Run `python -m bench --help` from the root of the checkout."""

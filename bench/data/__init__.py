@@ -1,0 +1,1 @@
+"""Input arrays: generated, parsed, cached and loaded."""

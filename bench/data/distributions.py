@@ -1,0 +1,95 @@
+"""Synthetic points. Rows and queries come from one draw, so they share its clusters or surface."""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+Points = NDArray[Any]
+Shape = tuple[int, int]
+
+
+def clustered(rng: Generator, shape: Shape) -> Points:
+    count, columns = shape
+    centres, widths = rng.random((100, columns)), 10 ** rng.uniform(-3, -1, (100, 1))
+    cluster = rng.integers(100, size=count)
+    return np.asarray(centres[cluster] + widths[cluster] * rng.standard_normal(shape))
+
+
+def gridded(rng: Generator, shape: Shape) -> Points:
+    count, columns = shape
+    return rng.integers(max(2, round(count ** (1 / columns))), size=shape)
+
+
+def duplicates(rng: Generator, shape: Shape) -> Points:
+    count, columns = shape
+    distinct = rng.random((max(1, count // 100), columns))
+    return distinct[rng.integers(len(distinct), size=count)]
+
+
+def manifold(dimension: int) -> Callable[[Generator, Shape], Points]:
+    """A smooth, curved surface of the given intrinsic dimension."""
+
+    def draw(rng: Generator, shape: Shape) -> Points:
+        count, columns = shape
+        angles = rng.random((count, dimension)) @ rng.standard_normal((dimension, columns))
+        return np.asarray(np.sin(angles + rng.uniform(0, 2 * np.pi, columns)))
+
+    return draw
+
+
+def outliers(rng: Generator, shape: Shape) -> Points:
+    points = rng.standard_normal(shape)
+    points[rng.random(len(points)) < 0.001] *= 1e6
+    return points
+
+
+def sparse(rng: Generator, shape: Shape) -> Any:
+    """About 20 values in each row."""
+    density = min(1, 20 / shape[1])
+    return import_module("scipy.sparse").random(*shape, density, "csr", random_state=rng)
+
+
+DISTRIBUTIONS: dict[str, Callable[[Generator, Shape], Any]] = {
+    "uniform": lambda rng, shape: rng.random(shape),
+    "sorted": lambda rng, shape: rng.random(shape),  # The rows are sorted once split off.
+    "normal": lambda rng, shape: rng.standard_normal(shape),
+    "clustered": clustered,
+    "gridded": gridded,
+    "duplicates": duplicates,
+    "surface": manifold(2),
+    "manifold": manifold(8),
+    "outliers": outliers,
+    "skewed": lambda rng, shape: rng.standard_normal(shape) * np.logspace(-3, 3, shape[1]),
+    "wide_column": lambda rng, shape: rng.random(shape) * np.r_[1e6, np.ones(shape[1] - 1)],
+    "heavy_tails": lambda rng, shape: rng.lognormal(sigma=2, size=shape),
+    "offset": lambda rng, shape: rng.standard_normal(shape) + 1e9,
+    "bytes": lambda rng, shape: rng.integers(256, size=shape, dtype=np.uint8),
+    "bits": lambda rng, shape: rng.random(shape) < 0.3,
+    "gaps": lambda rng, shape: np.where(rng.random(shape) < 0.05, np.nan, rng.random(shape)),
+    "sparse": sparse,
+}
+
+
+def in_spatial_order(points: Points) -> Points:
+    """Sort by the cells of a grid over the first columns, about ten points to a cell."""
+    leading = points[:, :3].astype(np.float64)
+    side = (len(points) / 10) ** (1 / leading.shape[1])
+    cells = (leading - leading.min(axis=0)) / (np.ptp(leading) or 1) * side
+    return points[np.lexsort(cells.astype(np.int64).T)]
+
+
+def move_queries(rng: Generator, rows: Points, queries: Points, query_source: str) -> Points:
+    """Turn queries drawn like the rows into queries of the named kind."""
+    if query_source == "same":
+        return queries
+    if query_source == "ordered":
+        return in_spatial_order(queries)
+    low, high = rows.min(axis=0).astype(np.float64), rows.max(axis=0).astype(np.float64)
+    if query_source == "far":
+        return np.asarray(queries + 100 * (high - low))
+    margin = 0 if rows.dtype.kind in "bu" else (high - low) / 4
+    return np.asarray(rng.uniform(low - margin, high + margin, queries.shape))
