@@ -44,8 +44,12 @@ inline Queries queries_of(const std::optional<Rows>& rows) {
   return rows ? Queries(*rows) : Queries(self);
 }
 
+/// An index of precomputed distances or, unless `function` is None, of rows that it measures.
+py::object table_of(const Rows& data, py::handle function, bool copy, int threads);
+
 void bind_index(py::module_& module, IndexClass& index);
 void bind_searches(py::module_& module, IndexClass& index);
+void bind_storage(py::module_& module, IndexClass& index);
 void bind_tables(py::module_& module, IndexClass& index);
 
 }  // namespace nearmost::python

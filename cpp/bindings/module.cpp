@@ -6,5 +6,6 @@ PYBIND11_MODULE(NEARMOST_MODULE, module) {
   IndexClass index(module, "Index", py::dynamic_attr());
   bind_index(module, index);
   bind_searches(module, index);
+  bind_storage(module, index);
   bind_tables(module, index);
 }

@@ -62,14 +62,16 @@ Searchable build_table(const Rows& data, py::handle function, bool copy, int thr
 
 }  // namespace
 
+py::object table_of(const Rows& data, py::handle function, bool copy, int threads) {
+  py::object table = py::cast(build_table(data, function, copy, threads));
+  // As an attribute, the garbage collector sees it, and can free a cycle that runs through it.
+  table.attr("function") = function;
+  return table;
+}
+
 void bind_tables(py::module_& module, IndexClass& index) {
   index.attr("function") = py::none();
-  module.def("build_table", [](const Rows& data, py::handle function, bool copy, int threads) {
-    py::object table = py::cast(build_table(data, function, copy, threads));
-    // As an attribute, the garbage collector sees it, and can free a cycle that runs through it.
-    table.attr("function") = function;
-    return table;
-  });
+  module.def("build_table", table_of);
 }
 
 }  // namespace nearmost::python

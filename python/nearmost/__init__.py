@@ -1,7 +1,7 @@
 """Exact nearest-neighbour search."""
 
 from nearmost._config import __version__, config, get_include, show_config
-from nearmost._index import Index, knn
+from nearmost._index import Index, knn, load
 from nearmost._results import Neighbors, Pairs, RadiusNeighbors
 from nearmost._search import Stats
 
@@ -15,5 +15,6 @@ __all__ = [
     "config",
     "get_include",
     "knn",
+    "load",
     "show_config",
 ]

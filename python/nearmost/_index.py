@@ -5,6 +5,7 @@ from __future__ import annotations
 from math import inf
 from typing import TYPE_CHECKING, Any, Self
 
+from nearmost import _storage
 from nearmost._arguments import as_count, as_float, as_one_or_each
 from nearmost._build import ALGORITHMS, build
 from nearmost._input import as_queries
@@ -83,6 +84,15 @@ class Index:
         self._core = core
         self._rows = core.size
         self._plain_query = core.plain_query()
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {**vars(self), "_core": _storage.state_of(self._core)}
+        del state["_plain_query"]
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._adopt(_storage.restore(*state["_core"]))
 
     def __len__(self) -> int:
         return self._rows
@@ -184,6 +194,10 @@ class Index:
             radius, allowed=allowed, threads=threads, progress=progress, stats=stats
         )
 
+    def save(self, path: _storage.Path) -> None:
+        """Writes the index for `load`. A crash or a full disk leaves an older file whole."""
+        self._core.save(_storage.as_path(path))
+
     def _query_radius(
         self,
         queries: Points | None,
@@ -208,6 +222,16 @@ class Index:
     def _radii(self, radius: ArrayLike, queries: Rows | None) -> Floats:
         count = self._rows if queries is None else queries.shape[0]
         return as_one_or_each(radius, "radius", count, "queries")
+
+
+def load(path: _storage.Path, mmap: bool = False) -> Index:
+    """The index that `Index.save` wrote. A truncated, altered or newer file is a ValueError.
+
+    `mmap=True` maps the file instead of reading it, and shares its pages between processes. It
+    checks the file's size and settings but trusts its arrays, so use it on files that you wrote
+    or have loaded once without it.
+    """
+    return Index._from_core(_storage.load(path, mmap))
 
 
 def knn(data: Points, queries: Points | None = None, k: int = 1, **options: Any) -> Neighbors:

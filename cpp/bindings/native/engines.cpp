@@ -1,9 +1,16 @@
 // The trees and the scans.
 #include "native.hpp"
 #include "nearmost/index.hpp"
+#include "nearmost/io/decode.hpp"
 
 namespace nearmost::python {
 
 Searchable build_index(const Rows& data, const Options& options) { return Index(data, options); }
+
+Searchable decode_index(const detail::SectionReader& sections) {
+  return detail::Decoder(sections).index(make_fitted_metric);
+}
+
+Rows decode_rows(const detail::SectionReader& sections) { return detail::Decoder(sections).rows(); }
 
 }  // namespace nearmost::python

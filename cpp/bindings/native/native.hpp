@@ -3,12 +3,18 @@
 
 #include <string>
 
+#include "nearmost/io/sections.hpp"
 #include "nearmost/searchable.hpp"
 
 namespace nearmost::python {
 
 Searchable build_index(const Rows& data, const Options& options);
 
+Searchable decode_index(const detail::SectionReader& sections);
+/// The rows of a saved scan, whatever its metric.
+Rows decode_rows(const detail::SectionReader& sections);
+
+Metric make_fitted_metric(const std::string& name, const Parameters& parameters);
 Metric make_metric(const std::string& name, const Parameters& parameters);
 bool is_boolean(const std::string& metric);
 

@@ -6,3 +6,4 @@
 #include "nearmost/index.hpp"
 #include "nearmost/kd_tree.hpp"
 #include "nearmost/metrics/registry.hpp"
+#include "nearmost/save_load.hpp"

@@ -13,6 +13,7 @@ namespace detail {
 
 class StoredTable final : public Table {
  public:
+  explicit StoredTable(const Rows& checked) : Table(square(checked)) {}
   StoredTable(const Rows& distances, const Options& options) : Table(square(distances), options) {}
 
  private:

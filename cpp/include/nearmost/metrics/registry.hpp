@@ -109,6 +109,11 @@ inline const MetricEntry& metric_entry(std::string_view name) {
   refuse("unknown metric '", name, "'; the valid names are: ", joined(known));
 }
 
+/// The metric with the name and the parameters that a fitted one reported.
+inline Metric fitted_metric(const std::string& name, const Parameters& parameters) {
+  return metric_entry(name).make(parameters);
+}
+
 }  // namespace detail
 
 /// The built-in metric with this name. A bad name or parameter gets an error that lists the

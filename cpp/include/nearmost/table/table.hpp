@@ -34,7 +34,10 @@ class Table : public Engine {
                std::vector<double>& /*scratch*/) const override {}
 
  protected:
-  Table(const Rows& data, const Options& options) : Engine(data.rows, data.columns) {
+  /// Borrows rows that were checked before, and reads none.
+  explicit Table(const Rows& data) : Engine(data.rows, data.columns), data_(data) {}
+
+  Table(const Rows& data, const Options& options) : Table(data) {
     check_shape(data);
     Job job(options.threads, &options.progress);
     data_ = options.copy ? copy_rows(data, job) : data;

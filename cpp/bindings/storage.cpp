@@ -1,0 +1,83 @@
+// Saved indexes, as files and as arrays of bytes.
+#include <algorithm>
+#include <cerrno>
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <filesystem>
+#include <stdexcept>
+#include <string>
+
+#include "bindings.hpp"
+#include "native/native.hpp"
+#include "nearmost/io/saved_file.hpp"
+
+namespace nearmost::python {
+namespace {
+
+Buffer<std::uint8_t> room_for_saved(std::size_t size) {
+  detail::require_memory(static_cast<double>(size), "a copy of the index",
+                         "use save, and load with mmap=True");
+  return Buffer<std::uint8_t>(size);
+}
+
+Buffer<std::uint8_t> encode_index(const Searchable& index) {
+  const Progress progress = progress_of();
+  const py::gil_scoped_release released;
+  detail::Job job(0, &progress);
+  const detail::SectionWriter sections = detail::encode(index.engine(), job);
+  Buffer<std::uint8_t> saved = room_for_saved(sections.size());
+  auto* next = reinterpret_cast<std::byte*>(saved.data());
+  sections.write(job, [&](detail::Bytes piece) { next = std::ranges::copy(piece, next).out; });
+  return saved;
+}
+
+py::object decode_array(const Contiguous<std::uint8_t>& array, py::handle function, bool borrow) {
+  const Progress progress = progress_of();
+  detail::Job job(0, &progress);
+  const std::span given(array.data(), static_cast<std::size_t>(array.size()));
+  Buffer<std::uint8_t> saved(hold(array), const_cast<std::uint8_t*>(given.data()), given.size());
+  if (!borrow || reinterpret_cast<std::uintptr_t>(given.data()) % sizeof(double) != 0) {
+    saved = room_for_saved(given.size());
+    std::uint8_t* next = saved.data();
+    detail::for_pieces(given, job, [&](auto piece) { next = std::ranges::copy(piece, next).out; });
+  }
+  const detail::SectionReader sections(
+      {saved.owner(), reinterpret_cast<std::byte*>(saved.data()), saved.size()},
+      detail::Scrutiny::everything, job);
+  if (function.is_none()) return py::cast(decode_index(sections));
+  return table_of(decode_rows(sections), function, false, 0);
+}
+
+/// Runs work(progress) without the GIL, and raises what Python's own file functions would.
+template <class Work>
+auto with_path(const std::string& path, const Work& work) {
+  const Progress progress = progress_of();
+  try {
+    const py::gil_scoped_release released;
+    return work(progress);
+  } catch (const std::filesystem::filesystem_error& failure) {
+    errno = failure.code().value();
+    PyErr_SetFromErrnoWithFilename(PyExc_OSError, path.c_str());
+  } catch (const std::invalid_argument& refusal) {
+    // The message holds the path, which need not be UTF-8.
+    py::set_error(PyExc_ValueError,
+                  py::reinterpret_steal<py::object>(PyUnicode_DecodeFSDefault(refusal.what())));
+  }
+  throw py::error_already_set();
+}
+
+}  // namespace
+
+void bind_storage(py::module_& module, IndexClass& index) {
+  index.def("encode", encode_index).def("save", [](const Searchable& of, const std::string& path) {
+    with_path(path, [&](const Progress& progress) { save(of, path, progress); });
+  });
+  module.def("decode", decode_array).def("load", [](const std::string& path, bool mmap) {
+    return with_path(path, [&](const Progress& progress) {
+      return detail::load_with(path, {mmap, progress}, decode_index);
+    });
+  });
+}
+
+}  // namespace nearmost::python

@@ -1,0 +1,67 @@
+"""Small indexes that between them hold every kind of section and every built-in embedding.
+
+Run as a script, it writes the files of the current format version, which later builds must open.
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+
+import nearmost
+
+SAVED = Path(__file__).parents[1] / "saved"
+
+
+def points(rows, columns, start=0):
+    """Values in [0, 1), exact in float32, that no change to a random generator can alter."""
+    steps = np.arange(start, start + rows * columns).reshape(rows, columns)
+    return (steps**3 + 7 * steps + 11) % 1021 / 1024
+
+
+def _case(algorithm, metric, columns=3, form=lambda values: values, **options):
+    data, queries = form(points(40, columns)), form(points(6, columns, start=1000))
+    return data, queries, algorithm, {"metric": metric, **options}
+
+
+def _thinned(values):
+    return sparse.csr_array(values * (values > 0.6))
+
+
+CASES = {
+    "kd_euclidean": _case("kd_tree", "euclidean"),
+    "kd_repeats": _case("kd_tree", "chebyshev", 1, np.round),
+    "kd_tiny": _case("kd_tree", "euclidean", 2, lambda values: values * 1e-200),
+    "kd_periodic": _case("kd_tree", "manhattan", box_size=[1, 0, 0.5]),
+    "kd_minkowski": _case("kd_tree", "minkowski", p=3, metric_params={"w": [1, 2, 0]}),
+    "kd_seuclidean": _case("kd_tree", "seuclidean"),
+    "kd_mahalanobis": _case("kd_tree", "mahalanobis"),
+    "kd_cosine": _case("kd_tree", "cosine", 4, np.float32),
+    "kd_correlation": _case("kd_tree", "correlation", 5),
+    "kd_inner_product": _case("kd_tree", "inner_product"),
+    "kd_great_circle": _case("kd_tree", "great_circle", 2, lambda values: 90 * values),
+    "ball_sqeuclidean": _case("ball_tree", "sqeuclidean"),
+    "ball_haversine": _case("ball_tree", "haversine", 2),
+    "ball_canberra": _case("ball_tree", "canberra"),
+    "ball_jaccard": _case("ball_tree", "jaccard", 12, lambda values: values > 0.5),
+    "scan_float32": _case("brute", "euclidean", 20, np.float32),
+    "scan_bytes": _case("brute", "manhattan", 20, lambda values: np.uint8(256 * values)),
+    "scan_nan": _case("brute", "nan_euclidean", 4, lambda v: np.where(v < 0.2, np.nan, v)),
+    "sparse_cosine": _case("brute", "cosine", 20, _thinned),
+    "sparse_chebyshev": _case("brute", "chebyshev", 20, _thinned),
+    "precomputed": _case("brute", "precomputed", 40, np.float32),
+    "precomputed_sparse": _case("brute", "precomputed", 40, _thinned),
+}
+
+
+def build(name):
+    data, _, algorithm, options = CASES[name]
+    return nearmost.Index(data, algorithm=algorithm, leaf_size=4, **options)
+
+
+if __name__ == "__main__":
+    folder = SAVED / sys.argv[1]
+    folder.mkdir(parents=True)  # never overwrites the files of a published version
+    for name in CASES:
+        build(name).save(folder / f"{name}.nearmost")
