@@ -7,6 +7,7 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <utility>
 
 #include "nearmost/searchable.hpp"
@@ -19,6 +20,11 @@ using IndexClass = py::class_<Searchable>;
 using WithoutGil = py::call_guard<py::gil_scoped_release>;
 template <class T>
 using Contiguous = py::array_t<T, py::array::c_style>;
+
+template <class T>
+std::span<const T> span_of(const Contiguous<T>& values) {
+  return {values.data(), static_cast<std::size_t>(values.size())};
+}
 
 /// Keeps an object alive. Any thread may copy or drop the result, without the GIL.
 std::shared_ptr<const py::object> hold(py::object object);
@@ -48,6 +54,9 @@ inline Queries queries_of(const std::optional<Rows>& rows) {
 py::object table_of(const Rows& data, py::handle function, bool copy, int threads);
 
 void bind_index(py::module_& module, IndexClass& index);
+void bind_containers(py::module_& module);
+void bind_merge(py::module_& module);
+void bind_pair_counts(IndexClass& index);
 void bind_searches(py::module_& module, IndexClass& index);
 void bind_storage(py::module_& module, IndexClass& index);
 void bind_tables(py::module_& module, IndexClass& index);

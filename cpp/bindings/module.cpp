@@ -7,5 +7,8 @@ PYBIND11_MODULE(NEARMOST_MODULE, module) {
   bind_index(module, index);
   bind_searches(module, index);
   bind_storage(module, index);
+  bind_pair_counts(index);
+  bind_containers(module);
+  bind_merge(module);
   bind_tables(module, index);
 }

@@ -10,11 +10,6 @@
 namespace nearmost::python {
 namespace {
 
-template <class T>
-std::span<const T> span_of(const Contiguous<T>& values) {
-  return {values.data(), static_cast<std::size_t>(values.size())};
-}
-
 std::unique_ptr<Request> make_request(const std::optional<Contiguous<bool>>& allowed, int traversal,
                                       int threads, py::handle progress, bool counts_work) {
   auto request = std::make_unique<Request>();

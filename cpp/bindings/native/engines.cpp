@@ -1,5 +1,6 @@
 // The trees and the scans.
 #include "native.hpp"
+#include "nearmost/count_pairs.hpp"
 #include "nearmost/index.hpp"
 #include "nearmost/io/decode.hpp"
 
@@ -12,5 +13,10 @@ Searchable decode_index(const detail::SectionReader& sections) {
 }
 
 Rows decode_rows(const detail::SectionReader& sections) { return detail::Decoder(sections).rows(); }
+
+PairCounts count_tree_pairs(const Searchable& index, const Queries& queries,
+                            std::span<const double> radii, const PairOptions& options) {
+  return count_pairs(index, queries, radii, options);
+}
 
 }  // namespace nearmost::python

@@ -4,11 +4,14 @@
 #include <string>
 
 #include "nearmost/io/sections.hpp"
+#include "nearmost/pairs/pair_counts.hpp"
 #include "nearmost/searchable.hpp"
 
 namespace nearmost::python {
 
 Searchable build_index(const Rows& data, const Options& options);
+PairCounts count_tree_pairs(const Searchable& index, const Queries& queries,
+                            std::span<const double> radii, const PairOptions& options);
 
 Searchable decode_index(const detail::SectionReader& sections);
 /// The rows of a saved scan, whatever its metric.

@@ -3,6 +3,7 @@
 
 #include "nearmost/ball_tree.hpp"
 #include "nearmost/brute_force.hpp"
+#include "nearmost/count_pairs.hpp"
 #include "nearmost/index.hpp"
 #include "nearmost/kd_tree.hpp"
 #include "nearmost/metrics/registry.hpp"

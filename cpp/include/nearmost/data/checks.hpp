@@ -73,6 +73,13 @@ inline void check_structure(const Rows& table, Role role) {
   }
 }
 
+inline void check_queries(const Rows& queries, std::size_t columns) {
+  if (queries.columns != columns) {
+    refuse("the queries have ", queries.columns, " columns, but the data has ", columns);
+  }
+  check_structure(queries, Role::queries);
+}
+
 inline void check_shape(const Rows& data) {
   if (data.rows == 0 || data.columns == 0) {
     refuse("the data is empty: it has ", data.rows, " rows and ", data.columns, " columns");

@@ -32,6 +32,7 @@ class Margin {
 
   bool keys_are_distances() const { return measure_ == nullptr; }
   double least() const { return placement_.least; }
+  double slack() const { return placement_.slack; }
   double key_of(double norm) const { return squared_ ? norm * norm : norm; }
   double norm_of(double key) const { return squared_ ? std::sqrt(key) : key; }
 

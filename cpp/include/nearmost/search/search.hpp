@@ -71,13 +71,7 @@ class Search {
 
  private:
   void check() const {
-    if (queries_ != nullptr) {
-      if (queries_->columns != engine_.columns()) {
-        refuse("the queries have ", queries_->columns, " columns, but the data has ",
-               engine_.columns());
-      }
-      check_structure(*queries_, Role::queries);
-    }
+    if (queries_ != nullptr) check_queries(*queries_, engine_.columns());
     if (goal_.allowed != nullptr && options_.allowed.size() != engine_.size()) {
       refuse("allowed has ", options_.allowed.size(), " values, but the data has ", engine_.size(),
              " rows");

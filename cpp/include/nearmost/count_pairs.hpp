@@ -1,0 +1,110 @@
+// Counts the pairs within many radii in one walk of two trees, without listing them.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "nearmost/pairs/pair_counts.hpp"
+#include "nearmost/pairs/pair_walk.hpp"
+#include "nearmost/searchable.hpp"
+#include "nearmost/tree/tree_bounds.hpp"
+
+namespace nearmost {
+namespace detail {
+
+inline bool is_weighted(const PairOptions& options) {
+  return !options.weights.empty() || !options.query_weights.empty();
+}
+
+inline const StoredTree& tree_for_pairs(const Searchable& index) {
+  if (index.algorithm() == Algorithm::brute) {
+    refuse("counting pairs needs a KD-tree or a ball tree, and a metric that it can bound");
+  }
+  // Its queries and its rows lie in different places, and each query has a scale of its own.
+  if (index.engine().space()->measure().name() == "inner_product") {
+    refuse("counting pairs does not work with inner_product; use count_radius");
+  }
+  return static_cast<const StoredTree&>(index.engine());
+}
+
+/// The pairs in each bin. The tasks, and the order in which their sums are added, do not depend on
+/// the number of threads.
+inline std::vector<PairSum> bin_pairs(const StoredTree& index, const Rows* given,
+                                      std::span<const double> radii, const PairOptions& options) {
+  const std::size_t count = given == nullptr ? index.size() : given->rows;
+  const std::size_t bins = radii.size() + 1;
+  if (count == 0) return std::vector<PairSum>(bins);
+  Job job(options.threads, &options.progress, count);
+  const Tree tree = given == nullptr ? index.tree()
+                                     : build_tree(index.algorithm(), *index.space(), *given,
+                                                  {0, count}, Role::queries, 16, job);
+  WeightedTree rows(index.tree());
+  WeightedTree queries(tree);
+  if (is_weighted(options)) {
+    rows.weigh(options.weights, Role::data);
+    if (given != nullptr) queries.weigh(options.query_weights, Role::queries);
+  }
+  const PairProblem problem{index, given, rows, given == nullptr ? rows : queries, radii, job};
+
+  // Each task has bins of its own, so many radii make for few tasks.
+  const std::size_t level =
+      std::min(tree.depth(), Tree::depth_for(1U << 20U, std::max<std::size_t>(bins, 1000)));
+  const std::size_t tasks = std::size_t{1} << level;
+  std::vector<PairSum> sums(tasks * bins);
+  std::vector<Stats> work(tasks);
+  const double nanoseconds = static_cast<double>(count) * static_cast<double>(index.size());
+  job.for_each(tasks, job.threads_for(nanoseconds), [&](std::size_t task) {
+    // Neighbouring tasks would share cache lines of `sums`.
+    std::vector<PairSum> own(bins);
+    work[task] = PairWalk::run(problem, tasks - 1 + task, own.data());
+    std::copy(own.begin(), own.end(), &sums[task * bins]);
+    job.advance(tree.nodes[tasks - 1 + task].range().size());
+  });
+  for (std::size_t at = bins; at < sums.size(); ++at) sums[at % bins] += sums[at];
+  if (options.stats != nullptr) {
+    for (const Stats& done : work) *options.stats += done;
+  }
+  if (options.progress) options.progress(count, count);
+  sums.resize(bins);
+  return sums;
+}
+
+}  // namespace detail
+
+/// For each radius, the pairs of a query and a row whose distance is at most that: the counts that
+/// count_radius() would add up to. With `self`, each pair of two rows counts once, as in
+/// query_pairs(). The index must be a tree.
+inline PairCounts count_pairs(const Searchable& index, const Queries& queries,
+                              std::span<const double> radii, const PairOptions& options = {}) {
+  const detail::StoredTree& tree = detail::tree_for_pairs(index);
+  if (queries.rows() != nullptr) detail::check_queries(*queries.rows(), index.columns());
+  if (queries.rows() == nullptr && !options.query_weights.empty()) {
+    detail::refuse("query_weights needs queries; without them, weights applies to both rows");
+  }
+  if (std::ranges::any_of(radii, [](double radius) { return std::isnan(radius); })) {
+    detail::refuse("a radius must not be NaN");
+  }
+  if (!options.cumulative && !std::ranges::is_sorted(radii)) {
+    detail::refuse("the radii must not descend, unless the counts are cumulative");
+  }
+  std::vector<double> ascending(radii.begin(), radii.end());
+  std::ranges::sort(ascending);
+  std::vector<detail::PairSum> sums = detail::bin_pairs(tree, queries.rows(), ascending, options);
+  for (std::size_t bin = 1; options.cumulative && bin < radii.size(); ++bin) {
+    sums[bin] += sums[bin - 1];
+  }
+  PairCounts result{Buffer<std::int64_t>(radii.size()),
+                    Buffer<double>(detail::is_weighted(options) ? radii.size() : 0)};
+  for (std::size_t i = 0; i < radii.size(); ++i) {
+    const auto rank = std::ranges::lower_bound(ascending, radii[i]) - ascending.begin();
+    const detail::PairSum& sum = sums[options.cumulative ? static_cast<std::size_t>(rank) : i];
+    result.counts[i] = sum.count;
+    if (!result.weights.empty()) result.weights[i] = sum.weight;
+  }
+  return result;
+}
+
+}  // namespace nearmost
