@@ -26,8 +26,10 @@ struct Goal {
   Order order = Order::nearest_first;
   bool distances = true;
 
+  bool allows(std::size_t row) const { return allowed == nullptr || allowed[row]; }
+
   double limit(std::size_t query) const {
-    if (pairs && allowed != nullptr && !allowed[query]) return -infinity;
+    if (pairs && !allows(query)) return -infinity;
     return limits[limits.size() == 1 ? 0 : query];
   }
 };
@@ -121,8 +123,8 @@ class Collector {
   bool wants(Id position) const {
     if (goal_->allowed == nullptr && !goal_->pairs) return position != probe_->own;
     const Id row = referee_->row_at(position);
-    return (position != probe_->own) & (goal_->allowed == nullptr || goal_->allowed[row]) &
-           (!goal_->pairs || row > probe_->number);
+    return (position != probe_->own) & goal_->allows(row) &
+           (!goal_->pairs || (row > probe_->number && goal_->allows(probe_->number)));
   }
 
   /// Offers the rows from `first` on, whose keys are `keys`. Reads an overhang past them.
