@@ -24,7 +24,7 @@ class InnerProduct {
   /// A row x becomes x / longest, with one more column that brings it to length 1. A query q
   /// becomes q / |q| and 0. Then S^2 = 2 + 2 D / (longest |q|).
   void describe(detail::Traits& traits) const {
-    traits.embeds = is_ordinary(longest_);
+    traits.embeds = traits.moves_queries = is_ordinary(longest_);
     if (traits.embeds) traits.embedding = {detail::Norm::l2, traits.columns + 1};
   }
 

@@ -54,6 +54,7 @@ struct Traits {
   std::size_t width = 0;  ///< of a prepared row: the columns, then whatever prepare() adds
   bool prepares = false;
   bool embeds = false;  ///< otherwise a prepared row is its own point
+  bool moves_queries = false;  ///< a row has another point when it is a query
   bool restricts_values = false;
   bool allows_nan = false;
   bool triangle_inequality = false;

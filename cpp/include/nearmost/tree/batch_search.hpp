@@ -30,7 +30,9 @@ class TreeSearch {
   void run() {
     if (batch_.count == 1 && batch_.queries != nullptr) return search_one();
     if (batch_.queries == nullptr) {
-      return batch_.traversal == Traversal::dual_tree ? search_dual(tree_, 0) : search_self();
+      // The tree's nodes bound its rows as queries only if those have the same points.
+      const bool dual = batch_.traversal == Traversal::dual_tree && !space_.traits().moves_queries;
+      return dual ? search_dual(tree_, 0) : search_self();
     }
     // Enough to order well, and few enough to bound the memory that ordering takes.
     constexpr std::size_t most = 1U << 22U;
