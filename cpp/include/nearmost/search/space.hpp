@@ -158,7 +158,10 @@ class Space {
     if (gaps.empty()) return 1;
     std::sort(gaps.begin(), gaps.end());
     const int exponent = std::ilogb(gaps[gaps.size() / 2]);
-    return std::abs(exponent) < 330 ? 1 : std::ldexp(1.0, std::clamp(-exponent, -1000, 1000));
+    // An embedding can overflow before the zoom. That takes a row beyond about 1e295, which this
+    // floor keeps beyond Margin::huge, where nothing is promised.
+    const int floor = traits().embeds ? -460 : -1000;
+    return std::abs(exponent) < 330 ? 1 : std::ldexp(1.0, std::clamp(-exponent, floor, 1000));
   }
 
   std::shared_ptr<const Measure> measure_;
