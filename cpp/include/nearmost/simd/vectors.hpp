@@ -10,7 +10,14 @@
 #include <utility>
 
 #if defined(__SSE2__)
+// GCC 12.2 warns inside its own AVX-512 intrinsics (GCC bug 105593).
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
 #include <immintrin.h>
+#pragma GCC diagnostic pop
 #elif defined(__aarch64__)
 #include <arm_neon.h>
 #endif
@@ -18,6 +25,10 @@
 #if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__) || defined(__RECIPROCAL_MATH__) || \
     (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__)
 #error "nearmost needs IEEE arithmetic: compile this file without -ffast-math and its parts"
+#elif defined(__clang__) && defined(__SSE2__)
+// Clang has no macro for the other parts, but rejects this pragma under them, and prints its line.
+#pragma float_control(except, on, push)  // nearmost needs IEEE arithmetic
+#pragma float_control(pop)
 #endif
 
 namespace nearmost::simd {
