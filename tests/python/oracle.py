@@ -5,6 +5,7 @@ assert_same(index.query(queries, 5), oracle.query(5))
 """
 
 import numpy as np
+
 from oracle_metrics import OF_GAPS, OF_ROWS
 
 

@@ -74,14 +74,14 @@ def minkowski(gaps, p=2, w=None):
     return np.where(is_safe(sums, w.max()), root(sums), rescaled(scaled, raised, root))
 
 
-def seuclidean(gaps, V):  # noqa: N803
+def seuclidean(gaps, V):
     variances = np.asarray(V, float)
     sums = total(gaps * gaps / variances)
     safe = is_safe(sums, 1 / variances.min())
     return np.where(safe, np.sqrt(sums), rescaled(gaps * (1 / np.sqrt(variances))))
 
 
-def mahalanobis(query, rows, VI):  # noqa: N803
+def mahalanobis(query, rows, VI):
     """Bit for bit only where the Cholesky factor involves no rounding."""
     return length(total(np.linalg.cholesky(VI).T * (query - rows)[:, None, :]))
 
