@@ -30,7 +30,7 @@ class CallableTable final : public detail::Table {
         detail::refuse("the metric returned ", std::isnan(distance) ? "NaN" : "minus infinity",
                        " for query ", query, " and row ", row);
       }
-      offer(collector, row, distance);
+      collector.offer(row, distance);
       ++desk.stats.distances;
       job.checkpoint();
     }

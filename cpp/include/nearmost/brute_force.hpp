@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "nearmost/scan/planner.hpp"
+#include "nearmost/scan/sparse_engine.hpp"
 #include "nearmost/search/build.hpp"
 #include "nearmost/searchable.hpp"
 
@@ -12,6 +13,7 @@ namespace detail {
 
 inline std::shared_ptr<const Engine> build_scan(const Space& space, const Rows& data,
                                                 const Options& options, Job& job) {
+  if (SparseEngine::serves(space, data)) return SparseEngine::build(space, data, options.copy, job);
   return ScanEngine::build(space, data, options.copy, options.expect, plan_screens, job);
 }
 

@@ -35,7 +35,7 @@ class StoredTable final : public Table {
     if (queries.is_sparse()) {
       const auto* distances = static_cast<const double*>(queries.values);
       for (std::int64_t at = queries.offsets[query]; at < queries.offsets[query + 1]; ++at) {
-        offer(collector, static_cast<Id>(queries.indices[at]), distances[at]);
+        collector.offer(static_cast<Id>(queries.indices[at]), distances[at]);
         ++desk.stats.distances;
       }
     } else {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "nearmost/collect/hits.hpp"
+#include "nearmost/data/sparse_row.hpp"
 #include "nearmost/search/margin.hpp"
 
 namespace nearmost::detail {
@@ -41,9 +42,10 @@ struct Probe {
   const double* point = nullptr;
   Id own = nobody;  ///< the position to leave out
   Margin margin = Margin();
-  /// About how far the norms that keys stand for fall short of the true ones: 0 if only by
-  /// rounding, and infinite if there is no telling.
+  /// About how far the norms or distances that keys stand for fall short of the true ones: 0 if
+  /// only by rounding (for distances, not at all), and infinite if there is no telling.
   double shortfall = 0;
+  const SparseRow* sparse = nullptr;  ///< in place of `row`, where rows are merged
 };
 
 /// Measures candidates, which an index names by their positions in it.
@@ -112,6 +114,8 @@ class Collector {
 
   /// Rows with larger keys need not be offered.
   double cutoff() const { return cutoff_; }
+  /// The same for the distance of a row after all those offered so far, which loses every tie.
+  virtual double cutoff_ahead() const { return cutoff_; }
   Tail tail() { return {keys_.data() + size_, positions_.data() + size_}; }
   Found found() const { return found_; }
   double retry_limit() const { return limit_; }
@@ -125,6 +129,23 @@ class Collector {
     const Id row = referee_->row_at(position);
     return (position != probe_->own) & goal_->allows(row) &
            (!goal_->pairs || (row > probe_->number && goal_->allows(probe_->number)));
+  }
+
+  void offer(Id position, double key) {
+    if (key > cutoff_) return;
+    *tail().keys = key;
+    *tail().positions = position;
+    admit(1);
+  }
+
+  /// Takes rows that are measured already and within the limit, where positions are rows.
+  void accept(std::span<const Hit> measured) {
+    Hit* hits = room(hits_, held_ + measured.size());
+    for (const Hit& hit : measured) {
+      hits[held_] = hit;
+      held_ += wants(hit.row) ? 1U : 0U;
+    }
+    review_hits();
   }
 
   /// Offers the rows from `first` on, whose keys are `keys`. Reads an overhang past them.
@@ -156,6 +177,9 @@ class Collector {
   }
 
  protected:
+  /// Called when there are new hits.
+  virtual void review_hits() = 0;
+
   void attach(const Goal& goal, const Referee& referee, Desk& desk, std::size_t capacity) {
     goal_ = &goal;
     referee_ = &referee;
@@ -189,7 +213,7 @@ class Collector {
   /// Turns `keys` into distances, and adds those that `qualifies` to the hits.
   template <class Qualifies>
   void measure(double* keys, const Id* positions, std::size_t count, Qualifies qualifies) {
-    if (!probe_->margin.keys_are_distances() || !all_finite(keys, count)) {
+    if (!probe_->margin.keys_are_distances() || probe_->shortfall > 0 || !all_finite(keys, count)) {
       referee_->measure(*probe_, {positions, count}, keys, desk_->rows);
       desk_->stats.measured += count;
     }

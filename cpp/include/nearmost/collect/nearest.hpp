@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 
@@ -75,6 +76,11 @@ class Nearest final : public Collector {
     return held_ == k_ && hits_[k_ - 1].distance <= probe_->margin.least();
   }
 
+  double cutoff_ahead() const override {
+    if (held_ < k_) return cutoff_;
+    return simd::min(std::nextafter(hits_[k_ - 1].distance, -infinity), cutoff_);
+  }
+
   std::size_t k() const { return k_; }
   /// How many candidates have passed the filter.
   std::size_t admitted() const { return admitted_; }
@@ -143,7 +149,10 @@ class Nearest final : public Collector {
     const double worst = held_ == k_ ? simd::min(hits_[k_ - 1].distance, limit_) : limit_;
     measure(keys, positions, count,
             [worst](double distance) { return (distance <= worst) | (worst == infinity); });
-    if (held_ == before) return;
+    if (held_ > before) review_hits();
+  }
+
+  void review_hits() override {
     const std::span<const Hit> sorted = desk_->sort({hits_.data(), held_});
     held_ = std::min(held_, k_);
     std::copy_n(sorted.begin(), held_, hits_.begin());

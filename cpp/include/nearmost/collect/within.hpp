@@ -19,7 +19,7 @@ class Within final : public Collector {
 
   void open(const Probe& probe, double limit) override {
     begin(probe, limit);
-    inside_ = probe.shortfall == 0 ? probe.margin.inside(limit) : -infinity;
+    inside_ = probe.shortfall == 0 ? probe.margin.inside(limit) : undefined;
     count_ = 0;
   }
 
@@ -65,6 +65,10 @@ class Within final : public Collector {
               [limit = limit_](double distance) { return distance <= limit; });
     }
     size_ = 0;
+    review_hits();
+  }
+
+  void review_hits() override {
     if (counting_) count_ += std::exchange(held_, 0);
   }
 

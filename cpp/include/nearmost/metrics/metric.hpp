@@ -95,6 +95,12 @@ class Measure {
   Traits traits_;
 };
 
+template <class M>
+const char* registered_name() {
+  if constexpr (requires { M::registered_name; }) return M::registered_name;
+  return "";
+}
+
 /// Fills in whatever the metric type M leaves out. The members that it looks for are the ones
 /// named in a `requires` below.
 template <Distance M>
@@ -114,10 +120,7 @@ class MeasureOf final : public Measure {
     if constexpr (requires { metric_.describe(traits_); }) metric_.describe(traits_);
   }
 
-  std::string name() const override {
-    if constexpr (requires { M::registered_name; }) return M::registered_name;
-    return {};
-  }
+  std::string name() const override { return registered_name<M>(); }
 
   Parameters parameters() const override {
     if constexpr (requires { Parameters(metric_.parameters()); }) return metric_.parameters();
@@ -198,15 +201,20 @@ class Metric {
  public:
   template <Distance M>
   Metric(M metric)
-      : fit_([held = std::move(metric)](const detail::Census& data) {
+      : name_(detail::registered_name<M>()),
+        fit_([held = std::move(metric)](const detail::Census& data) {
           return std::make_shared<const detail::MeasureOf<M>>(held, data);
         }) {}
+
+  /// Empty for a user's metric.
+  const char* name() const { return name_; }
 
   std::shared_ptr<const detail::Measure> fit(const detail::Census& data) const {
     return fit_(data);
   }
 
  private:
+  const char* name_;
   std::function<std::shared_ptr<const detail::Measure>(const detail::Census&)> fit_;
 };
 

@@ -11,7 +11,8 @@ namespace nearmost::detail {
 
 /// A key is the norm S of the embedding's promise, squared if it is L2, or a lower bound on it.
 /// It may carry the relative rounding error of any sum over the columns, and may have underflowed
-/// or overflowed. Where there is no embedding the key is the distance, with infinity for NaN.
+/// or overflowed. Where there is no embedding the key is the distance, with infinity for NaN, or a
+/// lower bound on it if the probe has a shortfall.
 class Margin {
  public:
   /// Keys are distances.
@@ -67,7 +68,7 @@ class Margin {
     bool is_useful() const { return offset_ < infinity; }
 
     double operator()(double key) const {
-      if (plain_) return key;
+      if (plain_) return offset_ < infinity ? key + offset_ : infinity;
       if (!squared_) return std::max(key, 2 * faint) * factor_ + offset_;
       key = std::max(key, 4 * faint * faint);
       return offset_ == 0 ? key * square(factor_) : square(std::sqrt(key) * factor_ + offset_);

@@ -5,12 +5,14 @@
 #include <cmath>
 #include <cstddef>
 #include <memory>
+#include <string_view>
 #include <utility>
 #include <vector>
 
 #include "nearmost/data/checks.hpp"
 #include "nearmost/data/rows.hpp"
 #include "nearmost/metrics/periodic.hpp"
+#include "nearmost/metrics/sparse.hpp"
 #include "nearmost/options.hpp"
 #include "nearmost/search/margin.hpp"
 
@@ -24,10 +26,17 @@ class Space {
 
   /// Fits the options' metric and box to `data`.
   Space(const Rows& data, const Options& options, Job& job) {
-    if (data.columns > most_dense_columns) {
-      refuse("the data has ", data.columns, " columns, but the most is ", most_dense_columns);
+    const bool merged = merges(data, options.metric.name(), !options.box_size.empty());
+    if (data.columns > most_dense_columns && !merged) {
+      refuse("the data has ", data.columns, " columns, but the most is ", most_dense_columns,
+             "; only sparse data with euclidean, sqeuclidean, manhattan, cosine or inner_product ",
+             "may have more");
     }
     const auto for_each_row = [&](const std::function<void(Row)>& use) {
+      if (merged) {
+        for (std::size_t i = 0; i < data.rows; ++i) use(SparseRow::of(data, i).values);
+        return;
+      }
       std::vector<double> row(data.columns);
       for (std::size_t i = 0; i < data.rows; ++i) {
         if (i % (1 + 4096 / data.columns) == 0) job.checkpoint();
@@ -40,7 +49,12 @@ class Space {
     if (!options.box_size.empty()) {
       measure_ = std::make_shared<Periodic>(measure_, options.box_size);
     }
-    if (traits().embedding) zoom_ = zoom_for(data);
+    if (traits().embedding && !merged) zoom_ = zoom_for(data);
+  }
+
+  /// Whether these rows are measured by a SparseMetric, and so are never made dense.
+  static bool merges(const Rows& data, std::string_view metric, bool periodic) {
+    return data.is_sparse() && !periodic && SparseMetric::named(metric);
   }
 
   const Measure& measure() const { return *measure_; }

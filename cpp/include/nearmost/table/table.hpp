@@ -49,13 +49,6 @@ class Table : public Engine {
   /// The threads that may share the queries.
   virtual std::size_t team(const Rows& queries, Job& job) const = 0;
 
-  static void offer(Collector& collector, Id row, double distance) {
-    if (distance > collector.cutoff()) return;
-    *collector.tail().keys = distance;
-    *collector.tail().positions = row;
-    collector.admit(1);
-  }
-
   const Rows& data() const { return data_; }
 
  private:

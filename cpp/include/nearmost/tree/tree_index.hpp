@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "nearmost/scan/scan_engine.hpp"
+#include "nearmost/scan/sparse_engine.hpp"
 #include "nearmost/search/build.hpp"
 #include "nearmost/searchable.hpp"
 #include "nearmost/tree/tree_engine.hpp"
@@ -18,6 +19,8 @@ inline std::shared_ptr<const Engine> tree_or_scan(Algorithm kind, const Rows& da
         if (can_bound(kind, space.traits()) && !data.is_sparse()) {
           return TreeEngine::build(kind, space, data, options.leaf_size, options.copy, job);
         }
+        if (SparseEngine::serves(space, data))
+          return SparseEngine::build(space, data, options.copy, job);
         return ScanEngine::build(space, data, options.copy, {}, nullptr, job);
       });
 }

@@ -1,0 +1,59 @@
+// The nonzero values of one row, from a table of either kind.
+#pragma once
+
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "nearmost/data/checks.hpp"
+#include "nearmost/data/rows.hpp"
+
+namespace nearmost::detail {
+
+/// Columns ascend. A value may be zero.
+struct SparseRow {
+  std::span<const std::int64_t> columns;
+  std::span<const double> values;
+
+  static SparseRow of(const Rows& sparse, std::size_t row) {
+    const std::int64_t first = sparse.offsets[row];
+    const auto size = static_cast<std::size_t>(sparse.offsets[row + 1] - first);
+    return {{sparse.indices + first, size},
+            {static_cast<const double*>(sparse.values) + first, size}};
+  }
+
+  std::size_t size() const { return values.size(); }
+};
+
+class SparseReader {
+ public:
+  /// Refuses NaN and infinity. The result lasts until the next call.
+  SparseRow read(const Rows& from, std::size_t number, Role role) {
+    const SparseRow row = from.is_sparse() ? SparseRow::of(from, number) : compress(from, number);
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      if (std::isfinite(row.values[i])) continue;
+      refuse_value(row.values[i], role, number, static_cast<std::size_t>(row.columns[i]));
+    }
+    return row;
+  }
+
+ private:
+  SparseRow compress(const Rows& dense, std::size_t number) {
+    values_.resize(dense.columns);
+    dense.read(number, 1, values_.data(), dense.columns);
+    columns_.clear();
+    for (std::size_t column = 0; column < dense.columns; ++column) {
+      if (values_[column] == 0) continue;
+      values_[columns_.size()] = values_[column];
+      columns_.push_back(static_cast<std::int64_t>(column));
+    }
+    return {columns_, {values_.data(), columns_.size()}};
+  }
+
+  std::vector<std::int64_t> columns_;
+  std::vector<double> values_;
+};
+
+}  // namespace nearmost::detail

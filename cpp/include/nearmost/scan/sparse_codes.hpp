@@ -1,0 +1,146 @@
+// Sparse rows in float32, and what their sums prove about a distance.
+//
+// Each metric is a rising function of  V = w (B(q) + B(x)) - 2 G.  B is a row's bulk, and w is 0
+// for inner_product and otherwise 1. G adds a gain for each shared column: the product of the two
+// values or, for manhattan, the smaller magnitude if their signs agree. Rows are first scaled by
+// a power of two or, for cosine, to length 1, with a bulk of 1 even if they are zero.
+//
+// Let u = 2^-24, and let the rows share at most n columns. The gains' magnitudes add up to at most
+// (B(q) + B(x)) / 2. Rounding the codes, multiplying and adding them therefore moves 2 G by at most
+// (n + 3) u (B(q) + B(x)). The few float32 steps that follow, the gap between a float32 and the
+// next, and the float64 roundings of the distance and the bulks (of under 2^30 values) add less
+// than 29 u of the same. Raising a code to `faint` moves a gain by at most `faint`, or by a part
+// of u B that the 29 covers. So, with e = (n + 32) u,
+//
+//     V  >  (w - e) B(x) - 2 G  +  (w - e) B(q) - 4 (n + 1) faint,
+//
+// where G is the float32 sum. A bulk so large that a sum could overflow is NaN, and proves nothing.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <vector>
+
+#include "nearmost/collect/hits.hpp"
+#include "nearmost/metrics/sparse.hpp"
+
+namespace nearmost::detail {
+
+/// One row's codes.
+class SparseCodes {
+  using Kind = SparseMetric::Kind;
+
+ public:
+  /// No nonzero value has a smaller code, so no product of two is zero or subnormal.
+  static constexpr float faint = 0x1p-60F;
+
+  /// The power of two that brings these values to about 1.
+  static int exponent_of(Row values) {
+    const double largest = largest_magnitude(values);
+    return largest == 0 ? 0 : std::clamp(std::ilogb(largest), -1000, 1000);
+  }
+
+  void encode(const SparseMetric& metric, Row values, double zoom) {
+    const std::span scaled(room(scaled_, values.size()), values.size());
+    for (std::size_t i = 0; i < values.size(); ++i) scaled[i] = values[i] * zoom;
+    double bulk = 1;
+    if (metric.is(Kind::cosine)) {
+      normalize(scaled);
+    } else {
+      bulk = metric.bulk(scaled);
+    }
+    bulk_ = static_cast<float>(bulk < 0x1p100 ? bulk : undefined);
+    float* codes = room(codes_, values.size());
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      const double size = std::clamp<double>(std::abs(scaled[i]), faint, 0x1p100);
+      codes[i] = static_cast<float>(values[i] == 0 ? 0 : std::copysign(size, values[i]));
+    }
+  }
+
+  float operator[](std::size_t i) const { return codes_[i]; }
+  float bulk() const { return bulk_; }
+
+ private:
+  std::vector<double> scaled_;
+  std::vector<float> codes_;
+  float bulk_ = 0;
+};
+
+/// The bound above for one query. A row's score is the part of it that depends on the row.
+class SparseBound {
+  using Kind = SparseMetric::Kind;
+
+ public:
+  SparseBound() = default;
+
+  /// The data were divided by 2^exponent, and the query by 2^own_exponent.
+  SparseBound(const SparseMetric& metric, float bulk, std::size_t shared, int exponent,
+              int own_exponent)
+      : bulk_(bulk),
+        error_(static_cast<double>(shared + 32) * 0x1p-24),
+        floor_(4 * static_cast<double>(shared + 1) * SparseCodes::faint),
+        least_(metric.is(Kind::inner_product) ? -infinity : 0),
+        rooted_(metric.is(Kind::euclidean)) {
+    const double weight = (metric.is(Kind::inner_product) ? 0 : 1) - error_;
+    weight_ = static_cast<float>(weight);
+    offset_ = weight * bulk_ - floor_;
+    if (!rooted_ && !metric.is(Kind::manhattan)) exponent += own_exponent;
+    if (metric.is(Kind::cosine) || metric.is(Kind::inner_product)) --exponent;
+    unit_ = {std::ldexp(1.0, exponent / 2), std::ldexp(1.0, exponent - exponent / 2)};
+    per_unit_ = {1 / unit_.first, 1 / unit_.second};
+  }
+
+  /// V is a float or a vector of them.
+  template <class V>
+  V score(V bulk, V gain) const {
+    return weight_ * bulk - 2 * gain;
+  }
+
+  /// No more than the distance of a row with this score.
+  double key(float score) const {
+    const double value = score + offset_;
+    return simd::max(unit_(rooted_ ? std::sqrt(std::max(value, 0.0)) : value) - tiny, least_);
+  }
+
+  /// No row at or within `distance` has this score or more.
+  float bar(double distance) const {
+    // An inner product that overflowed may stand for any that is large enough.
+    const double value = per_unit_(std::max(distance, -largest) + tiny);
+    const double score = (rooted_ ? value * std::abs(value) : value) - offset_;
+    return static_cast<float>(std::clamp(score, -0x1p120, 0x1p120));
+  }
+
+  /// About how far a key falls short of the distance, for rows up to this bulk.
+  double shortfall(float bulk) const {
+    const double value = 2 * (error_ * (bulk_ + bulk) + floor_);
+    return simd::min(unit_(rooted_ ? std::sqrt(value) : value) + 2 * tiny, infinity);
+  }
+
+ private:
+  /// Covers a distance that was rounded among the subnormals.
+  static constexpr double tiny = std::numeric_limits<double>::min();
+  static constexpr double largest = std::numeric_limits<double>::max();
+
+  /// Multiplies by a power of two that a double may not hold.
+  struct Scale {
+    double first = 1;
+    double second = 1;
+
+    double operator()(double value) const { return value * first * second; }
+  };
+
+  double bulk_ = 0;
+  double error_ = 0;
+  double floor_ = 0;
+  double least_ = 0;
+  bool rooted_ = false;
+  float weight_ = 0;
+  double offset_ = 0;
+  Scale unit_;
+  Scale per_unit_;
+};
+
+}  // namespace nearmost::detail

@@ -1,0 +1,152 @@
+"""Sparse rows give the plain loop's answers, whatever their shape, scale and storage."""
+
+import numpy as np
+import pytest
+from oracle import Oracle, assert_same
+from scipy import sparse
+
+import nearmost
+
+METRICS = ["euclidean", "sqeuclidean", "manhattan", "cosine", "inner_product"]
+TWO_TILES = 9000
+
+every_metric = pytest.mark.parametrize("metric", METRICS)
+
+
+class SparseOracle(Oracle):
+    """Exact up to 16 columns, where zeros change no sum, and for small whole numbers."""
+
+    def __init__(self, data, queries, metric):
+        super().__init__(data, queries, metric=metric)
+        queries = data if queries is None else queries
+        with np.errstate(all="ignore"):
+            size = np.abs if metric == "manhattan" else np.square
+            a, b = (np.cumsum(size(rows), axis=1)[:, -1] for rows in (queries, data))
+            sums = a[:, None] + b
+        apart = (queries != 0).astype(float) @ (data != 0).T == 0
+        if metric not in ("cosine", "inner_product"):
+            apart &= (sums >= 1e-280) & (np.maximum(a[:, None], b) <= 1e300)
+        known = {"euclidean": np.sqrt(sums), "cosine": 1, "inner_product": 0}.get(metric, sums)
+        self.table = np.where(apart, known, self.table)
+        self.rankings = np.argsort(self.table, axis=1, kind="stable")
+
+
+def scattered(rng, rows, columns=16, density=0.15):
+    """Some columns are nearly full, and others nearly empty."""
+    shares = density * 6 / np.arange(1, columns + 1) ** 2
+    return rng.normal(size=(rows, columns)) * (rng.random((rows, columns)) < shares)
+
+
+def unit(rows):
+    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-300)
+
+
+def with_wild_rows(rows):
+    return rows * np.resize([1] * 40 + [1e200, 1e-200, 1e25, 1e-25, 1e-320], len(rows))[:, None]
+
+
+SHAPES = {
+    "signed": lambda rows: rows,
+    "ones": lambda rows: (rows != 0) * 1.0,
+    "unit": lambda rows: unit(np.abs(rows)),
+    "tiny": lambda rows: rows * 1e-200,
+    "subnormal": lambda rows: rows * 1e-320,
+    "huge": lambda rows: rows * 1e200,
+    "wild": with_wild_rows,
+    "timestamps": lambda rows: rows + 1.7e9 * (np.arange(rows.shape[1]) == 3),
+    "near_duplicates": lambda rows: np.sign(rows) + 1e-7 * rows,
+}
+
+
+def check(index, queries, oracle, ks=(1, 10, 300), **options):
+    for k in ks:
+        assert_same(index.query(queries, k, **options), oracle.query(k, **options))
+    radii = np.clip(oracle.query(20)[0][:, -1], -1e308, 1e308)
+    assert_same(
+        index.query_radius(queries, radius=radii, **options), oracle.query_radius(radii, **options)
+    )
+    counts = index.count_radius(queries, radius=radii, **options)
+    np.testing.assert_array_equal(counts, oracle.count_radius(radii, **options))
+
+
+@every_metric
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("density", [0.004, 0.15])
+def test_searches_equal_the_plain_loop(metric, shape, density):
+    rng = np.random.default_rng(0)
+    data = SHAPES[shape](scattered(rng, TWO_TILES, density=density))
+    queries = np.vstack([SHAPES[shape](scattered(rng, 45, density=0.3))[-8:], data[-2:]])
+    index = nearmost.Index(sparse.csr_array(data), metric=metric)
+    check(index, sparse.csr_array(queries), SparseOracle(data, queries, metric))
+
+
+@every_metric
+@pytest.mark.parametrize("share", [0.9, 0.01])
+def test_self_search_pairs_and_allowed_rows(metric, share):
+    rng = np.random.default_rng(1)
+    data = scattered(rng, 400)
+    allowed = rng.random(400) < share
+    index = nearmost.Index(sparse.csr_array(data), metric=metric)
+    oracle = SparseOracle(data, None, metric)
+    check(index, None, oracle, allowed=allowed)
+    assert_same(index.query_pairs(radius=1), oracle.query_pairs(1))
+    assert_same(index.query(k=9, max_distance=1), oracle.query(9, max_distance=1))
+
+
+@pytest.mark.parametrize("metric", sorted(set(METRICS) - {"cosine"}))
+def test_long_rows_of_counts_equal_dense_rows(metric):
+    rng = np.random.default_rng(2)
+    rows = rng.poisson(20 / np.arange(1, 301), (TWO_TILES + 20, 300)).astype(float)
+    data, queries = rows[20:], rows[:20]
+    expected = nearmost.knn(data, queries, 10, metric=metric)
+    for threads in (1, 3):
+        for some in (slice(None), slice(1)):
+            found = nearmost.knn(
+                sparse.csr_array(data), queries[some], 10, metric=metric, threads=threads
+            )
+            assert_same(found, [part[some] for part in expected])
+
+
+@every_metric
+def test_storage_changes_no_bit(metric):
+    rng = np.random.default_rng(3)
+    data = rng.normal(size=(300, 60)) * (rng.random((300, 60)) < 0.4)
+    rows = sparse.csr_array(data)
+    expected = nearmost.knn(rows, rows, 5, metric=metric)
+    with_zeros = sparse.csr_array(np.ones_like(data))
+    with_zeros.data[:] = data.ravel()
+    columns = np.sort(rng.choice(2**62, 60, replace=False))
+    wide = sparse.csr_array((rows.data, columns[rows.indices], rows.indptr), (300, 2**62))
+    for stored, queries in [(rows, data), (with_zeros, with_zeros), (wide, wide)]:
+        assert_same(nearmost.knn(stored, queries, 5, metric=metric), expected)
+    dense = nearmost.knn(data, rows, 5, metric=metric)
+    np.testing.assert_array_equal(dense.indices, expected.indices)
+    np.testing.assert_allclose(dense.distances, expected.distances, rtol=1e-13)
+
+
+@every_metric
+@pytest.mark.parametrize("columns", [500, 2**31])
+def test_few_rows_are_measured_even_if_nearly_all_tie(metric, columns):
+    rng = np.random.default_rng(4)
+    places = np.repeat(np.arange(20_000), 4), rng.integers(columns, size=80_000)
+    data = sparse.csr_array((unit(rng.random((20_000, 4))).ravel(), places), (20_000, columns))
+    stats = nearmost.Stats()
+    nearmost.Index(data, metric=metric).query(data[:50], 10, stats=stats)
+    assert stats.measured < 50 * 20
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+@every_metric
+def test_a_bad_value_is_named_by_row_and_column(metric, value):
+    good = sparse.csr_array(([1.0, 2.0], ([0, 2], [5, 2**40])), (3, 2**41))
+    bad = good.copy()
+    bad.data[1] = value
+    with pytest.raises(ValueError, match=f"data at row 2, column {2**40}"):
+        nearmost.Index(bad, metric=metric)
+    with pytest.raises(ValueError, match=f"queries at row 2, column {2**40}"):
+        nearmost.Index(good, metric=metric).query(bad)
+
+
+def test_other_metrics_refuse_too_many_columns_and_name_those_that_do_not():
+    with pytest.raises(ValueError, match=r"columns.*manhattan, cosine"):
+        nearmost.Index(sparse.csr_array((3, 2**30)), metric="chebyshev")
