@@ -53,6 +53,7 @@ inline Queries queries_of(const std::optional<Rows>& rows) {
 /// An index of precomputed distances or, unless `function` is None, of rows that it measures.
 py::object table_of(const Rows& data, py::handle function, bool copy, int threads);
 
+void bind_blas();
 void bind_index(py::module_& module, IndexClass& index);
 void bind_containers(py::module_& module);
 void bind_merge(py::module_& module);

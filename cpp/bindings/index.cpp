@@ -34,6 +34,21 @@ Parameters parameters_of(const Searchable& index) {
   return space == nullptr ? Parameters{} : space->measure().parameters();
 }
 
+/// A float64 copy of the indexed rows, in either form that rows_of() takes.
+py::object copy_of_rows(const Searchable& index) {
+  detail::Job job;
+  const Rows rows = index.engine().rows(job);
+  if (rows.is_sparse()) {
+    const auto stored = static_cast<py::ssize_t>(rows.stored_values());
+    return py::make_tuple(py::array(stored, static_cast<const double*>(rows.values)),
+                          py::array(static_cast<py::ssize_t>(rows.rows + 1), rows.offsets),
+                          py::array(stored, rows.indices), rows.columns);
+  }
+  py::array_t<double> values({rows.rows, rows.columns});
+  rows.read(0, rows.rows, values.mutable_data(), rows.columns);
+  return std::move(values);
+}
+
 }  // namespace
 
 void bind_index(py::module_& module, IndexClass& index) {
@@ -46,7 +61,8 @@ void bind_index(py::module_& module, IndexClass& index) {
       .def_property_readonly("algorithm",
                              [](const Searchable& of) { return static_cast<int>(of.algorithm()); })
       .def_property_readonly("metric", metric_of)
-      .def_property_readonly("parameters", parameters_of);
+      .def_property_readonly("parameters", parameters_of)
+      .def("rows", copy_of_rows);
 }
 
 }  // namespace nearmost::python

@@ -4,6 +4,7 @@
 PYBIND11_MODULE(NEARMOST_MODULE, module) {
   using namespace nearmost::python;
   IndexClass index(module, "Index", py::dynamic_attr());
+  bind_blas();
   bind_index(module, index);
   bind_searches(module, index);
   bind_storage(module, index);

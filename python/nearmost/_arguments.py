@@ -68,4 +68,6 @@ def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
-        raise ImportError(f"this needs {module}: pip install 'nearmost[{extra}]'") from error
+        raise ImportError(
+            f"this needs {module}, which comes with nearmost's '{extra}' extra"
+        ) from error

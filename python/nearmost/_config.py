@@ -11,11 +11,13 @@ def config() -> dict[str, str | int]:
     """The version, the SIMD level in use, the BLAS that large scans call, and default threads."""
     import scipy
 
+    from nearmost._blas import products
+
     blas = scipy.show_config("dicts")["Build Dependencies"]["blas"]
     return {
         "version": __version__,
         "simd": _simd.LEVEL,
-        "blas": f"{blas['name']} {blas['version']}",
+        "blas": f"{blas['name']} {blas['version']}" if products() else "Eigen",
         "threads": _core.default_threads(),
     }
 
