@@ -40,7 +40,7 @@ class Nearest final : public Collector {
     review_at_ = listing_ ? capacity_ : k_;
   }
 
-  [[gnu::always_inline]] void admit(std::size_t count) override {
+  [[gnu::flatten]] void admit(std::size_t count) override {
     count = filter(count);
     if (listing_) {
       lowest_.insert(keys_.data() + size_, count);

@@ -39,7 +39,7 @@ class Within final : public Collector {
   double inside() const { return inside_; }
 
   /// Takes rows that are known to be within the radius.
-  void admit_inside(Range positions) {
+  [[gnu::noinline]] void admit_inside(Range positions) {
     if (counting_ && goal_->allowed == nullptr && !goal_->pairs) {
       const bool holds_own = probe_->own >= positions.begin && probe_->own < positions.end;
       count_ += positions.size() - (holds_own ? 1U : 0U);
@@ -58,7 +58,7 @@ class Within final : public Collector {
  private:
   static constexpr std::size_t capacity = 256;
 
-  void flush() {
+  [[gnu::noinline]] void flush() {
     if (!needs_distances_) accept_inside();
     if (size_ > 0) {
       measure(keys_.data(), positions_.data(), size_,

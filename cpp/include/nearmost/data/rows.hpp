@@ -7,6 +7,8 @@
 #include <memory>
 #include <type_traits>
 
+#include "nearmost/simd/vectors.hpp"
+
 namespace nearmost {
 
 /// The types that are stored as they come, because widening them changes no answer.
@@ -91,11 +93,12 @@ struct Rows {
       for (std::size_t i = 0; i < runs; ++i) {
         const auto* from = table + static_cast<std::ptrdiff_t>(first + i) * row_stride;
         T* __restrict to = out + i * stride;
-        if (column_stride == 1) {
+        if (column_stride == 1 && length > 8) {
           for (std::ptrdiff_t c = 0; c < length; ++c) to[c] = static_cast<T>(from[c]);
         } else {
           for (std::ptrdiff_t c = 0; c < length; ++c) {
             to[c] = static_cast<T>(from[c * column_stride]);
+            asm("");  // a vector loop would take longer to start than a short row does to copy
           }
         }
       }
@@ -109,8 +112,8 @@ struct Rows {
       const auto* from = table + static_cast<std::ptrdiff_t>(row) * row_stride;
       constexpr std::size_t line = 64 / sizeof *from;
       const std::size_t head = column_stride == 1 ? std::min(columns, 8 * line) : 1;
-      for (std::size_t c = 0; c < head; c += line) __builtin_prefetch(from + c);
-      __builtin_prefetch(from + head - 1);
+      for (std::size_t c = 0; c < head; c += line) simd::prefetch(from + c);
+      simd::prefetch(from + head - 1);
     });
   }
 

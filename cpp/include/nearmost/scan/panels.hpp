@@ -66,7 +66,7 @@ class Panels {
   /// Records, for each of `Queries` lanes, the panels where a total is at most its threshold. Early
   /// in a scan most panels have one, so there is no branch on that.
   template <std::size_t Queries>
-  [[gnu::noinline]] void compare(Range panels, Lane* lanes) const {
+  [[gnu::flatten, gnu::noinline]] void compare(Range panels, Lane* lanes) const {
     using Cell = std::conditional_t<K::cell == 4, std::int32_t, std::int64_t>;
     const std::uint8_t* codes[Queries];
     simd::unrolled<Queries>([&](std::size_t q) {
@@ -95,7 +95,7 @@ class Panels {
         at += line;
         offset += K::cell;
       } while (offset < length);
-      simd::unrolled<Queries>([&](std::size_t q) __attribute__((always_inline)) {
+      simd::unrolled<Queries>([&](std::size_t q) {
         Lane& lane = lanes[q];
         const std::size_t count = lane.count;
         Record& record = lane.records[count];

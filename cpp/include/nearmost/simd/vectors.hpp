@@ -85,14 +85,32 @@ inline V splat(T value) {
 }
 
 /// Lane by lane; a NaN in `a` gives `b`.
-template <class V>
-inline V min(V a, V b) {
+template <bool Largest, class V>
+inline V extreme(V a, V b) {
+#if defined(__AVX2__)
+  // Where one side is a constant, GCC would compare and blend, which takes three times as long.
+  if constexpr (requires { requires std::is_same_v<decltype(+a[0]), double>; }) {
+    if constexpr (Largest) asm("vmaxpd %2, %1, %0" : "=v"(a) : "v"(a), "v"(b));
+    if constexpr (!Largest) asm("vminpd %2, %1, %0" : "=v"(a) : "v"(a), "v"(b));
+    return a;
+  } else if constexpr (requires { requires std::is_same_v<decltype(+a[0]), float>; }) {
+    if constexpr (Largest) asm("vmaxps %2, %1, %0" : "=v"(a) : "v"(a), "v"(b));
+    if constexpr (!Largest) asm("vminps %2, %1, %0" : "=v"(a) : "v"(a), "v"(b));
+    return a;
+  }
+#endif
+  if constexpr (Largest) return a > b ? a : b;
   return a < b ? a : b;
 }
 
 template <class V>
+inline V min(V a, V b) {
+  return extreme<false>(a, b);
+}
+
+template <class V>
 inline V max(V a, V b) {
-  return a > b ? a : b;
+  return extreme<true>(a, b);
 }
 
 template <class V>
@@ -151,11 +169,11 @@ inline auto highest(V value) {
   return fold(value, [](auto a, auto b) { return max(a, b); });
 }
 
-/// The last lane of `before`, then all but the last of `after`.
-template <class V>
+/// The last `By` lanes of `before`, then the first of `after`.
+template <std::size_t By, class V>
 inline V shift_in(V before, V after) {
   constexpr std::size_t count = sizeof(V) / sizeof(after[0]);
-  return window<count - 1>(before, after, std::make_index_sequence<count>{});
+  return window<count - By>(before, after, std::make_index_sequence<count>{});
 }
 
 /// {0, 1, 2, ...}.
@@ -167,12 +185,20 @@ inline V lane_numbers() {
   }(std::make_index_sequence<sizeof(V) / sizeof(Lane)>{});
 }
 
+/// Starts fetching a cache line. GCC drops any call to a function that only prefetches, so this one
+/// claims a side effect.
+inline void prefetch(const void* address) {
+  __builtin_prefetch(address);
+  asm volatile("");
+}
+
 /// Calls step(0), ..., step(Count - 1) with no loop left, so that arrays indexed by the step stay
 /// in registers.
 template <std::size_t Count, class Step>
-[[gnu::always_inline]] inline void unrolled(Step step) {
-  [&]<std::size_t... I>(std::index_sequence<I...>)
-      __attribute__((always_inline)) { (step(I), ...); }(std::make_index_sequence<Count>{});
+[[gnu::always_inline, gnu::flatten]] inline void unrolled(Step step) {
+  [&]<std::size_t... I>(std::index_sequence<I...>) __attribute__((always_inline, flatten)) {
+    (step(I), ...);
+  }(std::make_index_sequence<Count>{});
 }
 
 }  // namespace nearmost::simd

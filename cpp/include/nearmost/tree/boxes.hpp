@@ -19,11 +19,11 @@ class Boxes final : public Geometry {
   const G& gauge() const { return gauge_; }
 
   double near(const double* point, std::size_t node) const override {
-    return near_as<double>(point, tree_.box_offset(node));
+    return near_from<double>(point, node);
   }
 
   simd::Pair near_children(const double* point, std::size_t node) const override {
-    return near_as<simd::Pair>(point, (node + 1) * 4 * gauge_.columns());
+    return near_from<simd::Pair>(point, 2 * node + 1);
   }
 
   double far(const double* point, std::size_t node) const override {
@@ -46,16 +46,18 @@ class Boxes final : public Geometry {
     gauge_.keys(tree_, point, positions, out);
   }
 
- private:
+  /// near() for as many nodes as V has lanes, all within one block.
   template <class V>
-  [[gnu::always_inline]] V near_as(const double* point, std::size_t offset) const {
-    const double* box = tree_.boxes.data() + offset;
+  [[gnu::always_inline]] V near_from(const double* point, std::size_t node) const {
+    const double* box = tree_.boxes.data() + Tree::offset(node + 1, 2 * gauge_.columns());
     return gauge_.total([&](std::size_t c) {
-      return gauge_.least_gap(simd::load<V>(box + 4 * c), simd::load<V>(box + 4 * c + 2), point[c],
+      const double* low = box + 2 * Tree::block * c;
+      return gauge_.least_gap(simd::load<V>(low), simd::load<V>(low + Tree::block), point[c],
                               point[c], c);
     });
   }
 
+ private:
   G gauge_;
 };
 

@@ -54,15 +54,15 @@ class TreeBuilder {
             job.threads_for(static_cast<double>(rows * (columns_ + 1) * (tree_.depth() + 4)) / 2)),
         front_(rows, columns_),
         back_(rows, columns_) {
-    tree_.boxes = Buffer<double>(2 * columns_ * (tree_.nodes.size() + 1));
-    std::fill_n(tree_.boxes.data(), 4 * columns_, 0.0);
+    tree_.boxes = Buffer<double>(Tree::box_values(tree_.nodes.size(), columns_));
+    std::fill_n(tree_.boxes.data(), Tree::box_values(1, columns_), 0.0);
     tree_.nodes[0] = {0, 0, static_cast<Id>(rows), 0, 0};
   }
 
   void set_side(std::size_t node, std::size_t column, Interval side) {
-    double* low = &tree_.boxes[tree_.box_offset(node) + 4 * column];
+    double* low = &tree_.boxes[tree_.box_offset(node, column)];
     low[0] = side.low + 0.0;  // which of two zeros a minimum keeps depends on the order
-    low[2] = side.high + 0.0;
+    low[Tree::block] = side.high + 0.0;
   }
 
   void widen_side(std::size_t node, std::size_t column, Interval side) {

@@ -57,8 +57,8 @@ struct Move {
 
 /// Makes the move, and calls extents(column, left, right) with the values that went each way.
 template <class Extents>
-void partition(Columns& from, Columns& to, std::size_t columns, const Move& move,
-               const std::uint8_t* marks, const Extents& extents) {
+[[gnu::flatten]] void partition(Columns& from, Columns& to, std::size_t columns, const Move& move,
+                                const std::uint8_t* marks, const Extents& extents) {
   const auto deal = [&]<class V, class T>(const T* source, T* left, T* right, const auto& look) {
     const T* left_end = left + move.left.size();
     const T* right_end = right + move.right.size();

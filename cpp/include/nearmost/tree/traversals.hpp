@@ -29,7 +29,7 @@ class Walk {
         stats_(stats) {}
 
   /// Searches a subtree, nearer child first.
-  void descend(std::size_t node) {
+  [[gnu::flatten, gnu::noinline]] void descend(std::size_t node) {
     std::array<std::size_t, Tree::deepest + 1> nodes;  // NOLINT(*-member-init)
     std::array<double, Tree::deepest + 1> keys;        // NOLINT(*-member-init)
     for (std::size_t waiting = 0;;) {
@@ -49,30 +49,27 @@ class Walk {
     }
   }
 
-  /// Starts in the query's home leaf, and searches the far side of each cut above it that is in
-  /// reach. Every point there is at least as far as the cut, in an open space.
-  void climb(std::size_t home) {
-    std::array<double, Tree::deepest> cuts;  // NOLINT(*-member-init)
+  /// Depth first through boxes, three levels to a step. Starts in the query's home leaf, and looks
+  /// round each ancestor only if a cut on the way up to it is in reach: in an open space, every
+  /// point beyond a cut is at least as far as the cut.
+  [[gnu::flatten]] void climb(std::size_t home) {
+    // Equal rows are best met at the top of their subtree.
+    if (tree_.nodes[home].uniform != 0) [[unlikely]]
+      return descend(0);
+
     const std::size_t depth = tree_.depth();
-    for (std::size_t up = 0; up < depth; ++up) {
-      const Node& parent = tree_.nodes[((home + 1) >> (up + 1)) - 1];
-      cuts[up] = bounds_.gauge().key_of(std::abs(point_[parent.column] - parent.cut));
-    }
+    settle(home);
     stats_.splits += depth;
-    std::uint64_t open = (std::uint64_t{1} << depth) - 1;
-    for (std::size_t node = home;;) {
-      descend(node);
-      std::uint64_t near = 0;
-      for_vectors(depth, [&](std::size_t at, std::uint32_t /*live*/) {
-        const simd::Doubles cutoff = simd::splat(collector_.cutoff());
-        near |= std::uint64_t{simd::at_most(simd::load(&cuts[at]), cutoff)} << at;
+    for (std::size_t entry = home + 1; entry > 1; entry /= Tree::block) {
+      double cut = infinity;
+      simd::unrolled<3>([&](std::size_t up) {
+        const Node& parent = tree_.nodes[std::max<std::size_t>(entry >> (up + 1), 1) - 1];
+        cut = std::min(cut, std::abs(point_[parent.column] - parent.cut));
       });
-      open &= near;
-      do {
-        if (open == 0) return;
-        node = (((home + 1) >> std::countr_zero(open)) ^ 1U) - 1;
-        open &= open - 1;
-      } while (bounds_.near(point_, node) > collector_.cutoff());
+      if (bounds_.gauge().key_of(cut) > collector_.cutoff()) continue;
+      const std::uint32_t level = entry >= 8 ? 0xFF : entry >= 4 ? 0xF0 : 0x0C;
+      const std::uint32_t own = 1U << (entry % Tree::block);
+      stats_.splits += parents_of(fan_out(entry / Tree::block, level ^ own) | own) - 2;
     }
   }
 
@@ -97,7 +94,7 @@ class Walk {
   }
 
   /// Deals with the node whole, if it can be. Otherwise the caller must open it.
-  [[gnu::always_inline]] bool settle(std::size_t node) {
+  bool settle(std::size_t node) {
     const Node& record = tree_.nodes[node];
     if constexpr (std::is_same_v<C, Within>) {
       if (!tree_.is_leaf(node) && bounds_.far(point_, node) <= collector_.inside()) {
@@ -120,6 +117,56 @@ class Walk {
   }
 
  private:
+  /// How many parents and grandparents the chosen nodes of a block have.
+  static std::size_t parents_of(std::uint32_t chosen) {
+    static constexpr auto counts = [] {
+      std::array<std::uint8_t, 256> table{};
+      for (std::uint32_t set = 0; set < 256; ++set) {
+        for (const std::uint32_t family : {0x03U, 0x0CU, 0x30U, 0xC0U, 0x0FU, 0xF0U}) {
+          if ((set & family) != 0) ++table[set];
+        }
+      }
+      return table;
+    }();
+    return counts[chosen];
+  }
+
+  /// Searches those of the `wanted` nodes in a block of boxes that are in reach, nearest first, and
+  /// returns which they were.
+  [[gnu::flatten, gnu::noinline]] std::uint32_t fan_out(std::size_t block, std::uint32_t wanted) {
+    constexpr std::size_t vectors = Tree::block / simd::lanes;
+    const std::size_t first = block * Tree::block - 1;
+    simd::Doubles keys[vectors];
+    simd::unrolled<vectors>([&](std::size_t v) {
+      keys[v] = bounds_.template near_from<simd::Doubles>(point_, first + v * simd::lanes);
+    });
+    const auto at_most = [&](double limit) {
+      std::uint32_t chosen = 0;
+      simd::unrolled<vectors>([&](std::size_t v) {
+        chosen |= simd::at_most(keys[v], simd::splat(limit)) << (v * simd::lanes);
+      });
+      return chosen;
+    };
+    wanted &= at_most(collector_.cutoff());
+    std::uint32_t visited = 0;
+    while (wanted != 0) {
+      std::uint32_t next = wanted;
+      if (std::is_same_v<C, Nearest> && !std::has_single_bit(wanted)) {
+        simd::Doubles least = simd::splat(infinity);
+        simd::unrolled<vectors>([&](std::size_t v) {
+          least = simd::blend(wanted >> (v * simd::lanes), simd::min(keys[v], least), least);
+        });
+        next &= at_most(simd::lowest(least));
+      }
+      next &= 0U - next;
+      const std::size_t node = first + static_cast<std::size_t>(std::countr_zero(next));
+      if (!settle(node)) stats_.splits += parents_of(fan_out(node + 1, 0xFF));
+      visited |= next;
+      wanted &= ~next & (std::is_same_v<C, Nearest> ? at_most(collector_.cutoff()) : 0xFF);
+    }
+    return visited;
+  }
+
   /// Equal rows ascend, so only the first k of them can be among the k nearest.
   [[gnu::noinline]] void scan_in_pieces(const Node& node) {
     for (std::size_t first = node.begin, taken = 0; first < node.end;) {
@@ -137,11 +184,11 @@ class Walk {
   }
 
   /// Returns how many positions passed the cutoff.
-  [[gnu::always_inline]] std::size_t scan(Range range) {
+  std::size_t scan(Range range) {
     stats_.distances += range.size();
+    std::size_t kept = 0;
     const Collector::Tail tail = collector_.tail();
     const double cutoff = collector_.cutoff();
-    std::size_t kept = 0;
     if constexpr (requires { bounds_.gauge(); }) {
       const double* points = tree_.points.data();
       std::uint32_t live = simd::all_lanes << (range.begin % simd::lanes);

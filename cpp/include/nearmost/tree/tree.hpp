@@ -35,8 +35,8 @@ struct Tree {
   Buffer<Node> nodes = {};
   Buffer<Id> order = {};  ///< the row at each position
   Buffer<double> points = {};
-  /// Of a KD-tree. Siblings lie side by side, so that one vector tests both: for each column, the
-  /// left low, right low, left high and right high. The root is the right half of pair 0.
+  /// Of a KD-tree, in blocks like the points, with a low and then a high for each column. Node i is
+  /// entry i + 1, so that one vector tests its eight great-grandchildren, in block i + 1.
   Buffer<double> boxes = {};
   Buffer<double> balls = {};  ///< of a ball tree: each node's centre, then its radius
 
@@ -62,14 +62,18 @@ struct Tree {
     for (std::size_t c = 0; c < columns; ++c) point[c] = first[c * block];
   }
 
-  /// Where a node's first low lies in `boxes`; its high is 2 further on, and the next column 4.
-  std::size_t box_offset(std::size_t node) const {
-    return (node + 1) / 2 * 4 * columns + (node + 1) % 2;
+  /// Where a node's low in a column lies in `boxes`; its high is `block` further on.
+  std::size_t box_offset(std::size_t node, std::size_t column = 0) const {
+    return offset(node + 1, 2 * columns) + 2 * block * column;
+  }
+
+  static std::size_t box_values(std::size_t nodes, std::size_t columns) {
+    return round_up(nodes + 1, block) * 2 * columns;
   }
 
   Interval side(std::size_t node, std::size_t column) const {
-    const double* low = boxes.data() + box_offset(node) + 4 * column;
-    return {low[0], low[2]};
+    const double* low = boxes.data() + box_offset(node, column);
+    return {low[0], low[block]};
   }
 
   /// The child on the point's side of the cut. A point on the cut goes left, to the lower rows.
