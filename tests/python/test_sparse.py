@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from oracle import Oracle, assert_same
 from scipy import sparse
 
 import nearmost
+from oracle import Oracle, assert_same
 
 METRICS = ["euclidean", "sqeuclidean", "manhattan", "cosine", "inner_product"]
 TWO_TILES = 9000

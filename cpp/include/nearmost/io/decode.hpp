@@ -49,7 +49,9 @@ class Decoder {
     }
     const Space space = read_space(metric, metrics);
     if (index_.algorithm == Algorithm::brute) {
-      return std::make_shared<ScanEngine>(space, rows(), plan_screens);
+      const Rows data = rows();
+      if (SparseEngine::serves(space, data)) return std::make_shared<SparseEngine>(space, data);
+      return std::make_shared<ScanEngine>(space, data, plan_screens);
     }
     if (!can_bound(index_.algorithm, space.traits())) {
       refuse_damage("its tree cannot bound the metric ", metric);
