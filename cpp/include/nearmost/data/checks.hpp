@@ -40,7 +40,7 @@ inline const char* name_of(Role role) { return role == Role::data ? "data" : "qu
 [[noreturn]] inline void refuse_value(double value, Role role, std::size_t row,
                                       std::size_t column) {
   refuse("found ", std::isnan(value) ? "NaN" : "infinity", " in the ", name_of(role), " at row ",
-         row, ", column ", column);
+         row, ", column ", column, "; it must be finite");
 }
 
 inline bool all_finite(const double* values, std::size_t count) {
