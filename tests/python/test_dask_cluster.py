@@ -1,0 +1,78 @@
+"""Sharded searches on worker processes that talk over loopback."""
+
+import os
+import signal
+import time
+
+import dask
+import dask.array as da
+import numpy as np
+import pytest
+from distributed import Client, LocalCluster, wait
+
+import nearmost
+import nearmost.dask
+from oracle import assert_same
+
+WORKERS = 2
+MEMORY_LIMIT = 300 * 2**20
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    with (
+        LocalCluster(
+            n_workers=WORKERS,
+            threads_per_worker=1,
+            memory_limit=MEMORY_LIMIT,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+            local_directory=tmp_path_factory.mktemp("spill"),
+        ) as cluster,
+        Client(cluster) as client,
+    ):
+        yield client
+
+
+def test_data_larger_than_the_workers_memory(client, tmp_path):
+    rows, columns, chunk = 2**18 * 11, 32, 2**15
+    stored = np.lib.format.open_memmap(tmp_path / "data.npy", "w+", float, (rows, columns))
+    rng = np.random.default_rng(0)
+    rng.random(out=stored)
+    assert stored.nbytes > WORKERS * MEMORY_LIMIT
+
+    def read(block_id):
+        return np.array(np.load(tmp_path / "data.npy", "r")[block_id[0] * chunk :][:chunk])
+
+    data = da.map_blocks(read, chunks=((chunk,) * (rows // chunk), columns), meta=np.empty((0, 0)))
+    queries = rng.random((12, columns))
+    processes = client.run(os.getpid)
+    found = dask.compute(*nearmost.dask.knn(data, da.from_array(queries, (4, -1)), 5))
+    assert client.run(os.getpid) == processes, "a worker ran out of memory"
+    assert_same(found, nearmost.knn(stored, queries, 5))
+    (tmp_path / "data.npy").unlink()
+
+
+def test_a_worker_is_killed_midway(client, tmp_path):
+    rows = np.random.default_rng(1).integers(0, 30, (6000, 3)).astype(float)
+
+    def hold_back_the_last(block, block_id):
+        while block_id[0] == 5 and not (tmp_path / "go").exists():
+            time.sleep(0.05)
+        return block
+
+    def holders_of_shards():
+        held = client.who_has().items()
+        return [workers[0] for key, workers in held if workers and "build" in key[0]]
+
+    data = da.from_array(rows, (1000, -1)).map_blocks(hold_back_the_last, meta=rows[:0])
+    lazy = dask.persist(*nearmost.dask.knn(data, k=8))
+    while not (holders := holders_of_shards()):
+        assert all(future.status == "pending" for future in client.futures_of(lazy))
+        time.sleep(0.05)
+    os.kill(client.run(os.getpid)[holders[0]], signal.SIGKILL)
+    (tmp_path / "go").touch()
+    wait(lazy, timeout=60)
+    assert holders[0] not in client.nthreads()
+    assert_same(dask.compute(*lazy), nearmost.knn(rows, k=8))
