@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from oracle import distance_table
 
 import nearmost
 from nearmost._pairs import count_pairs
+from oracle import distance_table
 
 METRICS = [
     {"metric": "euclidean"},

@@ -1,0 +1,280 @@
+"""SciPy's KD-tree interface over `Index`."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from math import inf, nextafter
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from nearmost import _core
+from nearmost._arguments import as_choice, as_float, as_floats
+from nearmost._index import Index
+from nearmost._input import as_numbers
+from nearmost._pairs import count_pairs
+from nearmost.spatial._conventions import (
+    MATRIX_TYPES,
+    as_box,
+    as_matrix,
+    as_radii,
+    as_ranks,
+    as_threads,
+    as_weights,
+    transposed,
+)
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from numpy.typing import ArrayLike, NDArray
+
+    from nearmost._build import Algorithm
+    from nearmost._input import Floats, Ints
+
+_MOST_INDEXES = 4
+
+
+class cKDTree:
+    """`scipy.spatial.cKDTree`, with exact answers whose ties go to the lower row.
+
+    `leafsize`, `compact_nodes`, `balanced_tree` and every `eps` are accepted and change nothing.
+    `data` must not change afterwards, unless `copy_data` is true.
+    """
+
+    _row_type: Callable[[Any], Any] = int
+
+    def __init__(
+        self,
+        data: ArrayLike,
+        leafsize: int = 16,
+        compact_nodes: bool = True,
+        copy_data: bool = False,
+        balanced_tree: bool = True,
+        boxsize: ArrayLike | None = None,
+    ) -> None:
+        numbers = as_numbers(data, "data")
+        self.data: Floats = np.array(numbers, float) if copy_data else as_floats(numbers, "data")
+        if self.data.ndim != 2:
+            raise ValueError(f"data must have shape (n, m), but has shape {self.data.shape}")
+        if leafsize < 1:
+            raise ValueError(f"leafsize must be at least 1, but is {leafsize}")
+        self.n, self.m = self.data.shape
+        self.leafsize = int(leafsize)
+        self.boxsize = None if boxsize is None else as_box(boxsize, self.data)
+        self._periods = None if self.boxsize is None else self.boxsize.tolist()
+        self._indexes: dict[tuple[float, Algorithm], Index] = {}
+        self._index(2)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The indexes would double the size, and are built again on first use."""
+        return {**vars(self), "_indexes": {}}
+
+    @cached_property
+    def mins(self) -> Floats:
+        """The least value in each column."""
+        return self.data.min(axis=0) if self.n else np.zeros(self.m)
+
+    @cached_property
+    def maxes(self) -> Floats:
+        """The greatest value in each column."""
+        return self.data.max(axis=0) if self.n else np.zeros(self.m)
+
+    def query(
+        self,
+        x: ArrayLike,
+        k: ArrayLike = 1,
+        eps: float = 0.0,
+        p: float = 2.0,
+        distance_upper_bound: float = inf,
+        workers: int = 1,
+    ) -> tuple[Any, Any]:
+        """The distances and rows of the k nearest points strictly within the bound.
+
+        `k` may list ranks, from 1. A plain k of 1 drops the last axis. A missing neighbour has
+        distance inf and row `n`.
+        """
+        count, columns = as_ranks(k)
+        queries, shape = self._queries(x)
+        bound = float(distance_upper_bound)
+        found = 0 if bound <= 0 else min(count, self.n)
+        if found:
+            limit = inf if bound == inf else nextafter(bound, 0)
+            distances, rows = self._index(p).query(
+                queries, found, max_distance=limit, threads=as_threads(workers)
+            )
+        else:
+            distances, rows = np.empty((len(queries), 0)), np.empty((len(queries), 0), np.int64)
+        if found < count:
+            missing = (0, 0), (0, count - found)
+            distances = np.pad(distances, missing, constant_values=inf)
+            rows = np.pad(rows, missing, constant_values=self.n)
+        if not shape and isinstance(columns, int):
+            return distances.item(), self._row_type(rows.item())
+        shape = (*shape, count)
+        return distances.reshape(shape)[..., columns], rows.reshape(shape)[..., columns]
+
+    def query_ball_point(
+        self,
+        x: ArrayLike,
+        r: ArrayLike,
+        p: float = 2.0,
+        eps: float = 0.0,
+        workers: int = 1,
+        return_sorted: bool | None = None,
+        return_length: bool = False,
+    ) -> Any:
+        """An ascending list of the rows within `r` of each point, or only its length."""
+        queries, shape = self._queries(x)
+        radii = as_radii(r, shape)
+        options: dict[str, Any] = {"threads": as_threads(workers), "allowed": self._allowed}
+        if return_length:
+            return self._index(p).count_radius(queries, radius=radii, **options).reshape(shape)[()]
+        offsets, _, rows = self._index(p)._query_radius(queries, radii, distances=False, **options)
+        lists = _core.lists_of(offsets, rows, self.n)
+        return np.fromiter(lists, object, len(lists)).reshape(shape) if shape else lists[0]
+
+    def query_ball_tree(
+        self, other: cKDTree, r: float, p: float = 2.0, eps: float = 0.0
+    ) -> list[list[int]]:
+        """For each point of this tree, an ascending list of the rows of `other` within `r`."""
+        other = self._partner(other)
+        if self.n > 2 * other.n:
+            offsets, _, rows = self._around(other, r, p, distances=False)
+            offsets, rows = transposed(offsets, rows, self.n)
+        else:
+            offsets, _, rows = other._around(self, r, p, distances=False)
+        return _core.lists_of(offsets, rows, other.n)
+
+    def query_pairs(
+        self, r: float, p: float = 2.0, eps: float = 0.0, output_type: str = "set"
+    ) -> Any:
+        """The pairs of rows i < j within `r` of each other, as a "set" or an "ndarray"."""
+        as_choice(output_type, "output_type", ("set", "ndarray"))
+        pairs = self._index(p)._query_pairs(r, distances=False).indices
+        return _core.set_of(pairs, self.n) if output_type == "set" else pairs
+
+    def count_neighbors(
+        self,
+        other: cKDTree,
+        r: ArrayLike,
+        p: float = 2.0,
+        weights: ArrayLike | tuple[ArrayLike | None, ArrayLike | None] | None = None,
+        cumulative: bool = True,
+    ) -> Any:
+        """For each radius, the number or weight of the pairs (a point here, a point of `other`).
+
+        `weights` is a tuple of an array or None for each tree, or one array if `other` is this
+        tree. Unless `cumulative`, each radius leaves out the pairs within the one before.
+        """
+        radii = as_floats(r, "r")
+        if radii.ndim > 1:
+            raise ValueError(f"r must be one radius or a list, but has shape {radii.shape}")
+        if not isinstance(weights, tuple):
+            if weights is not None and other is not self:
+                raise ValueError("two trees need a tuple of weights, one array or None for each")
+            weights = weights, weights
+        other = self._partner(other)
+        first, second = weights
+        ours, theirs = as_weights(first, self.n), as_weights(second, other.n)
+        options: dict[str, Any] = {"radii": np.atleast_1d(radii), "cumulative": bool(cumulative)}
+        if self.n == 0 or other.n == 0:
+            counts = np.zeros(radii.size, np.int64 if first is None and second is None else float)
+        elif other is self and first is second:
+            counts = self._count_own_pairs(p, ours, **options)
+        elif self.n >= other.n:
+            counts = count_pairs(self._tree(p), other.data, weights=(ours, theirs), **options)
+        else:
+            counts = count_pairs(other._tree(p), self.data, weights=(theirs, ours), **options)
+        if radii.ndim:
+            return counts
+        return counts[0] if counts.dtype == float else counts.item()
+
+    def sparse_distance_matrix(
+        self, other: cKDTree, max_distance: float, p: float = 2.0, output_type: str = "dok_matrix"
+    ) -> Any:
+        """The distances of at most `max_distance` from these rows to those of `other`.
+
+        `output_type` is "dok_matrix", "coo_matrix", "dict", or "ndarray" for records (i, j, v).
+        """
+        as_choice(output_type, "output_type", MATRIX_TYPES)
+        other = self._partner(other)
+        searched, asking = (self, other) if self.n > other.n else (other, self)
+        offsets, distances, rows = searched._around(asking, max_distance, p, distances=True)
+        queries = np.repeat(np.arange(asking.n), np.diff(offsets))
+        i, j = (queries, rows) if asking is self else (rows, queries)
+        return as_matrix(i, j, distances, (self.n, other.n), output_type)
+
+    def _index(self, p: float, algorithm: Algorithm = "auto") -> Index:
+        """An index serves one p. An empty tree indexes a stand-in row, which is not `_allowed`."""
+        index = self._indexes.get((p, algorithm))
+        if index is None:
+            if not p >= 1:
+                raise ValueError(f"p must be from 1 to infinity, but is {p}")
+            data = self.data if self.n else np.zeros((1, self.m))
+            index = Index(data, metric="minkowski", p=p, algorithm=algorithm, box_size=self.boxsize)
+            if len(self._indexes) >= _MOST_INDEXES:
+                self._indexes.clear()
+            self._indexes[p, algorithm] = index
+        return index
+
+    def _tree(self, p: float) -> Index:
+        index = self._index(p)
+        return self._index(p, "kd_tree") if index.algorithm == "brute" else index
+
+    @property
+    def _allowed(self) -> list[bool] | None:
+        return None if self.n else [False]
+
+    def _queries(self, x: ArrayLike) -> tuple[NDArray[Any], tuple[int, ...]]:
+        """One row a point, and the shape that the points had."""
+        points = as_numbers(x, "queries")
+        if (points.shape[-1] if points.ndim else 1) != self.m:
+            raise ValueError(f"x has shape {points.shape}, but its last axis must be {self.m} long")
+        return points.reshape(-1, self.m), points.shape[:-1]
+
+    def _partner(self, other: Any) -> cKDTree:
+        """The other tree, which may be SciPy's, as one of ours in this tree's box."""
+        if not hasattr(other, "boxsize"):
+            raise TypeError(f"other must be a KDTree, but is of type {type(other).__name__}")
+        if other.m != self.m:
+            raise ValueError(f"this tree has {self.m} columns, but the other has {other.m}")
+        if isinstance(other, cKDTree) and other._periods == self._periods:
+            return other
+        return cKDTree(other.data, boxsize=self.boxsize)
+
+    def _around(
+        self, other: cKDTree, r: float, p: float, *, distances: bool
+    ) -> tuple[Ints, Floats, Ints]:
+        """The rows here within `r` of each point of `other`."""
+        return self._index(p)._query_radius(
+            other.data, as_float(r, "r"), by_row=True, distances=distances, allowed=self._allowed
+        )
+
+    def _count_own_pairs(
+        self, p: float, weights: Floats | None, radii: Floats, cumulative: bool
+    ) -> NDArray[Any]:
+        """Two different rows pair in both orders, and each row with itself at distance 0."""
+        once = count_pairs(
+            self._tree(p), None, radii, weights=(weights, None), cumulative=cumulative
+        )
+        own = (radii >= 0) * (self.n if weights is None else np.square(weights).sum())
+        counts: NDArray[Any] = 2 * once + (own if cumulative else np.diff(own, prepend=0))
+        return counts
+
+
+class KDTree(cKDTree):
+    """`scipy.spatial.KDTree`, which differs in its default `leafsize` and in one scalar's type."""
+
+    _row_type = np.intp
+
+    def __init__(
+        self,
+        data: ArrayLike,
+        leafsize: int = 10,
+        compact_nodes: bool = True,
+        copy_data: bool = False,
+        balanced_tree: bool = True,
+        boxsize: ArrayLike | None = None,
+    ) -> None:
+        super().__init__(data, leafsize, compact_nodes, copy_data, balanced_tree, boxsize)
