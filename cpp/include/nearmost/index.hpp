@@ -24,11 +24,13 @@ class Index : public Searchable {
                                                       const Options& options, detail::Job& job) {
     const bool free = options.algorithm == Algorithm::automatic;
     const Algorithm kind = free ? Algorithm::kd_tree : options.algorithm;
-    if (kind == Algorithm::brute || data.is_sparse() || !detail::can_bound(kind, space.traits()) ||
-        (free && !detail::tree_pays(space, data, options.expect, job))) {
-      return detail::build_scan(space, data, options, job);
+    if (kind != Algorithm::brute && !data.is_sparse() && detail::can_bound(kind, space.traits())) {
+      const auto tree =
+          free ? detail::Choice(space, data, options, job).tree_if_quicker()
+               : detail::TreeEngine::build(kind, space, data, options.leaf_size, options.copy, job);
+      if (tree) return tree;
     }
-    return detail::TreeEngine::build(kind, space, data, options.leaf_size, options.copy, job);
+    return detail::build_scan(space, data, options, job);
   }
 };
 

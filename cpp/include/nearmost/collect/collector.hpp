@@ -162,7 +162,9 @@ class Collector {
 
   /// The same for distances, which may be NaN, and which it overwrites.
   void offer_distances(double* distances, std::size_t count, std::size_t first) {
-    for (std::size_t i = 0; i < count; ++i) distances[i] = simd::min(distances[i], infinity);
+    simd::convert(distances, count, distances, []<class V>(V distance, std::size_t) {
+      return simd::min(distance, simd::splat<V>(infinity));
+    });
     offer(distances, count, first);
   }
 

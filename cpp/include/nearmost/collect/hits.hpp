@@ -9,6 +9,7 @@
 #include <span>
 #include <vector>
 
+#include "nearmost/data/room.hpp"
 #include "nearmost/data/rows.hpp"
 #include "nearmost/data/selection.hpp"
 #include "nearmost/options.hpp"
@@ -26,13 +27,6 @@ inline bool nearer(const Hit& a, const Hit& b) {
   if (a.distance > b.distance) return false;
   const bool a_is_nan = std::isnan(a.distance);
   return a_is_nan == std::isnan(b.distance) ? a.row < b.row : !a_is_nan;
-}
-
-/// Grows, but never shrinks, a vector that is used as raw room.
-template <class T>
-T* room(std::vector<T>& values, std::size_t size) {
-  if (values.size() < size) values.resize(std::max(size, values.size() * 3 / 2));
-  return values.data();
 }
 
 /// A comparison sort mispredicts a branch or two for each hit. This deals the hits into slots

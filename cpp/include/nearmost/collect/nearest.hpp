@@ -18,7 +18,7 @@ class Nearest final : public Collector {
  public:
   void aim(const Goal& goal, const Referee& referee, Desk& desk) override {
     k_ = goal.k;
-    capacity_ = 3 * k_ + 640;
+    capacity_ = 3 * k_ + 1280;
     attach(goal, referee, desk, capacity_);
     room(desk.values, 2 * keys_.size());
     room(desk.positions, keys_.size());

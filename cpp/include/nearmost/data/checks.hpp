@@ -1,7 +1,9 @@
 // Refusals of bad input, each naming its cause.
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <bit>
 #include <charconv>
 #include <cmath>
 #include <cstdint>
@@ -43,14 +45,24 @@ inline const char* name_of(Role role) { return role == Role::data ? "data" : "qu
          row, ", column ", column, "; it must be finite");
 }
 
-inline bool all_finite(const double* values, std::size_t count) {
-  // x * 0 is NaN exactly when x is not finite.
-  simd::Doubles zeros{};
-  std::size_t i = 0;
-  for (; i + simd::lanes <= count; i += simd::lanes) zeros += simd::load(values + i) * 0.0;
-  bool finite = simd::sum(zeros) == 0;
-  for (; i < count; ++i) finite &= std::isfinite(values[i]);
-  return finite;
+template <class T>
+bool all_finite(const T* values, std::size_t count) {
+  if constexpr (!std::is_floating_point_v<T>) {
+    return true;
+  } else {
+    // x - x is +0 if x is finite, and NaN otherwise.
+    using Bits = simd::Vector<std::uint64_t>;
+    constexpr std::size_t lanes = simd::width / sizeof(T);
+    const auto flaws = [values](std::size_t at) {
+      const auto some = simd::load<simd::Vector<T>>(values + at);
+      return std::bit_cast<Bits>(some - some);  // NOLINT(misc-redundant-expression)
+    };
+    if (count < lanes)
+      return std::all_of(values, values + count, [](T x) { return std::isfinite(x); });
+    Bits found = flaws(count - lanes);
+    for (std::size_t at = 0; at + lanes < count; at += lanes) found |= flaws(at);
+    return simd::fold(found, [](auto a, auto b) { return a | b; }) == 0;
+  }
 }
 
 /// Refuses sparse rows whose offsets or columns would lead outside their arrays.

@@ -105,16 +105,16 @@ struct Rows {
     });
   }
 
-  /// Starts fetching the head of a row; the hardware follows on from there.
-  void prefetch(std::size_t row) const {
-    if (is_sparse()) return;
-    typed([&](const auto* table) {
-      const auto* from = table + static_cast<std::ptrdiff_t>(row) * row_stride;
-      constexpr std::size_t line = 64 / sizeof *from;
-      const std::size_t head = column_stride == 1 ? std::min(columns, 8 * line) : 1;
-      for (std::size_t c = 0; c < head; c += line) simd::prefetch(from + c);
-      simd::prefetch(from + head - 1);
-    });
+  /// Starts fetching dense rows, or the first few thousand bytes of them.
+  void prefetch(std::size_t first, std::size_t count = 1) const {
+    if (is_sparse() || first + count > rows) return;
+    const std::size_t size = element_bytes();
+    const char* from =
+        static_cast<const char*>(values) + static_cast<std::ptrdiff_t>(first * size) * row_stride;
+    const std::size_t run = is_contiguous() ? count * columns : column_stride == 1 ? columns : 1;
+    const std::size_t length = std::min<std::size_t>(run * size, 4096);
+    for (std::size_t at = 0; at < length; at += 64) simd::prefetch(from + at);
+    simd::prefetch(from + length - 1);
   }
 
  private:

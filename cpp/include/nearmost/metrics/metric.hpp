@@ -53,7 +53,7 @@ struct Traits {
   std::size_t columns = 0;
   std::size_t width = 0;  ///< of a prepared row: the columns, then whatever prepare() adds
   bool prepares = false;
-  bool embeds = false;  ///< otherwise a prepared row is its own point
+  bool embeds = false;         ///< otherwise a prepared row is its own point
   bool moves_queries = false;  ///< a row has another point when it is a query
   bool restricts_values = false;
   bool allows_nan = false;
@@ -139,8 +139,8 @@ class MeasureOf final : public Measure {
     }
   }
 
-  void distances(const double* query, const double* rows, std::size_t count,
-                 double* out) const override {
+  [[gnu::flatten]] void distances(const double* query, const double* rows, std::size_t count,
+                                  double* out) const override {
     const std::size_t width = traits_.width;
     for (std::size_t i = 0; i < count; ++i) {
       out[i] = metric_(Row(query, width), Row(rows + i * width, width));

@@ -26,7 +26,7 @@ struct At {
 /// Joins term(at) over the columns: in order up to 16 columns, and otherwise as eight partial
 /// results by column mod 8, joined as ((0 1)(2 3))((4 5)(6 7)). Every SIMD level gives these bits.
 template <class Term, class Join>
-[[gnu::always_inline]] inline double fold_columns(std::size_t columns, Term term, Join join) {
+inline double fold_columns(std::size_t columns, Term term, Join join) {
   const auto one = [&](std::size_t column) { return simd::unfused(term(At<double>{column})); };
   if (columns <= 16) {
     double total = 0;
@@ -42,24 +42,33 @@ template <class Term, class Join>
       running[v] = join(running[v], simd::unfused(terms));
     });
   }
-  double p[8];
-  simd::unrolled<8>([&](std::size_t i) { p[i] = running[i / simd::lanes][i % simd::lanes]; });
-  if (column < columns) {
-    simd::unrolled<7>([&](std::size_t i) {
-      if (column + i < columns) p[i] = join(p[i], one(column + i));
+  // Joining 0 changes no partial result, as none of them is -0.
+  simd::unrolled<vectors>([&](std::size_t v) {
+    if (column + v * simd::lanes >= columns) return;
+    simd::Doubles last{};
+    simd::unrolled<simd::lanes>([&](std::size_t lane) {
+      if (column + v * simd::lanes + lane < columns)
+        last[lane] = one(column + v * simd::lanes + lane);
     });
-  }
-  return join(join(join(p[0], p[1]), join(p[2], p[3])), join(join(p[4], p[5]), join(p[6], p[7])));
+    running[v] = join(running[v], last);
+  });
+  const auto part = [&](std::size_t v) { return simd::fold_neighbours(running[v], join); };
+  if constexpr (vectors == 1)
+    return part(0);
+  else if constexpr (vectors == 2)
+    return join(part(0), part(1));
+  else
+    return join(join(part(0), part(1)), join(part(2), part(3)));
 }
 
 template <class Term>
-[[gnu::always_inline]] inline double sum_columns(std::size_t columns, Term term) {
+inline double sum_columns(std::size_t columns, Term term) {
   return fold_columns(columns, term, [](auto a, auto b) { return a + b; });
 }
 
 /// The largest term, or 0 if that is larger. NaN terms are passed over.
 template <class Term>
-[[gnu::always_inline]] inline double max_columns(std::size_t columns, Term term) {
+inline double max_columns(std::size_t columns, Term term) {
   return fold_columns(columns, term, [](auto a, auto b) { return simd::max(b, a); });
 }
 
@@ -84,7 +93,7 @@ template <class Value, class Power, class Root>
 }
 
 template <class Value>
-double rescaled_length(std::size_t columns, Value value) {
+[[gnu::noinline]] double rescaled_length(std::size_t columns, Value value) {
   return rescaled_norm(
       columns, value, [](auto v) { return v * v; }, [](double sum) { return std::sqrt(sum); });
 }

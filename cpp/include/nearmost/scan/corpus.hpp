@@ -16,26 +16,44 @@ class RowReader {
  public:
   explicit RowReader(const Space& space) : space_(space) {}
 
-  /// As many rows as stay in the fastest cache.
-  std::size_t comfortable() const { return 1 + 2048 / space_.width(); }
-
-  /// Checked and prepared.
+  /// Checked and prepared. The rows that follow are fetched meanwhile.
   const double* rows(const Rows& from, Range range, Role role = Role::data) {
-    if (from.element == Element::float64 && from.is_contiguous() && space_.takes_rows_as_given()) {
-      const double* first = static_cast<const double*>(from.values) + range.begin * from.columns;
-      if (all_finite(first, range.size() * from.columns)) return first;
-    }
-    space_.load(from, range.begin, range.size(), role, room(rows_, range.size() * space_.width()));
-    return rows_.data();
+    if (const double* given = as_given<double>(from, range)) return given;
+    double* rows = aligned_room(rows_, range.size() * space_.width());
+    space_.load(from, range.begin, range.size(), role, rows);
+    fetch_after(from, range);
+    return rows;
   }
 
   const double* points(const Rows& from, Range range, Role role = Role::data) {
     return space_.embed(rows(from, range, role), range.size(), role, point_room(range.size()));
   }
 
+  /// Calls use(Range) on runs that are short enough for fetching the next to overlap the work.
+  template <class Use>
+  void for_runs(Range range, const Use& use) const {
+    const std::size_t run = std::max<std::size_t>(256 / space_.width(), 1);
+    for (std::size_t first = range.begin; first < range.end; first += run) {
+      use(Range{first, std::min(first + run, range.end)});
+    }
+  }
+
+  /// Calls use(row, point) for each row. A point is a pointer to float or to double.
+  template <class Use>
+  void for_points(const Rows& from, Range range, const Use& use) {
+    const auto each = [&](Range run, const auto* points) {
+      const std::size_t columns = space_.point_columns();
+      for (std::size_t row = run.begin; row < run.end; ++row, points += columns) use(row, points);
+    };
+    for_runs(range, [&](Range run) {
+      const float* given = space_.points_are_rows() ? as_given<float>(from, run) : nullptr;
+      given == nullptr ? each(run, points(from, run)) : each(run, given);
+    });
+  }
+
   /// Fills in each probe's row and, for keys between points, its point and margin.
   void load(const Rows& queries, std::span<Probe> probes, bool embedded) {
-    double* row = room(rows_, probes.size() * space_.width());
+    double* row = aligned_room(rows_, probes.size() * space_.width());
     double* points = embedded ? point_room(probes.size()) : nullptr;
     for (std::size_t i = 0; i < probes.size(); ++i, row += space_.width()) {
       Probe& probe = probes[i];
@@ -51,8 +69,24 @@ class RowReader {
   }
 
  private:
+  /// The rows in place, if they are valid and need no change; otherwise null.
+  template <class T>
+  const T* as_given(const Rows& from, Range range) const {
+    if (from.element_bytes() != sizeof(T) || !from.is_contiguous() ||
+        !space_.takes_rows_as_given()) {
+      return nullptr;
+    }
+    const T* first = static_cast<const T*>(from.values) + range.begin * from.columns;
+    fetch_after(from, range);
+    return all_finite(first, range.size() * from.columns) ? first : nullptr;
+  }
+
+  static void fetch_after(const Rows& from, Range range) {
+    from.prefetch(range.end + (from.columns < 512 ? 3 * range.size() : 0), range.size());
+  }
+
   double* point_room(std::size_t count) {
-    return room(points_, space_.points_are_rows() ? 0 : count * space_.point_columns());
+    return aligned_room(points_, space_.points_are_rows() ? 0 : count * space_.point_columns());
   }
 
   const Space& space_;

@@ -42,16 +42,24 @@ class DirectScreen final : public Screen {
     }
 
     void sift(Range tile, std::span<Collector* const> collectors) override {
-      const double* rows = rows_.rows(corpus_.data, tile);
-      double* distances = room(distances_, tile.size() + overhang);
-      for (Collector* collector : collectors) {
-        if (collector == nullptr) continue;
-        corpus_.space.measure().distances(collector->probe().row, rows, tile.size(), distances);
-        collector->offer_distances(distances, tile.size(), tile.begin);
+      if (collectors.size() <= 4) {
+        rows_.for_runs(tile, [&](Range run) { measure(run, collectors); });
+      } else {
+        measure(tile, collectors);
       }
     }
 
    private:
+    void measure(Range run, std::span<Collector* const> collectors) {
+      const double* rows = rows_.rows(corpus_.data, run);
+      double* distances = room(distances_, run.size() + overhang);
+      for (Collector* collector : collectors) {
+        if (collector == nullptr) continue;
+        corpus_.space.measure().distances(collector->probe().row, rows, run.size(), distances);
+        collector->offer_distances(distances, run.size(), run.begin);
+      }
+    }
+
     const Corpus& corpus_;
     RowReader queries_;
     RowReader rows_;

@@ -85,12 +85,9 @@ class GemmScreen final : public Screen {
       const std::size_t padded = round_up(tile.size(), 32);
       room(rows_.values, tile.size() * stride_);
       rows_.lengths.assign(padded, std::numeric_limits<T>::quiet_NaN());  // passes no threshold
-      for (std::size_t done = 0; done < tile.size(); done += row_reader_.comfortable()) {
-        const std::size_t end = std::min(tile.size(), done + row_reader_.comfortable());
-        const double* points =
-            row_reader_.points(screen_.corpus_.data, {tile.begin + done, tile.begin + end});
-        for (std::size_t i = done; i < end; ++i) place(points + (i - done) * columns_, rows_, i);
-      }
+      row_reader_.for_points(screen_.corpus_.data, tile, [&](std::size_t row, const auto* point) {
+        place(point, rows_, row - tile.begin);
+      });
       const std::size_t stride = padded + lanes;  // a power of two would crowd the cache's sets
       T* products = room(products_, collectors.size() * stride);
       gemm_(Gemm::Matrix<T>{queries_.values.data(), collectors.size(), columns_, stride_},
@@ -103,7 +100,8 @@ class GemmScreen final : public Screen {
     }
 
    private:
-    void place(const double* point, Table& table, std::size_t i) const {
+    template <class From>
+    void place(const From* point, Table& table, std::size_t i) const {
       T* placed = &table.values[i * stride_];
       screen_.frame_.place(point, limit, placed);
       Vector squares{};

@@ -16,6 +16,7 @@
 #include <utility>
 #include <vector>
 
+#include "nearmost/data/buffer.hpp"
 #include "nearmost/scan/kernels.hpp"
 #include "nearmost/scan/projection.hpp"
 #include "nearmost/scan/survey.hpp"
@@ -66,10 +67,14 @@ class Grid {
           gemm_(gemm),
           placed_stride_(round_up(grid.frame_.centre.size(), 16)),
           placed_(most * placed_stride_),
-          projected_(grid.projection_ ? most * grid.stride() : 0) {}
+          projected_(grid.projection_ ? most * grid.stride() : 0),
+          codes_(grid.stride()) {
+      std::ranges::fill(placed_, 0.0F);
+    }
 
     /// Takes the point for slot i.
-    void place(std::size_t i, const double* point) {
+    template <class T>
+    void place(std::size_t i, const T* point) {
       grid_.frame_.place(point, 1e6, &placed_[i * placed_stride_]);
     }
 
@@ -79,7 +84,7 @@ class Grid {
       const std::size_t stride = grid_.stride();
       const double error = grid_.projection_ ? project(count) : 0;
       float* points = grid_.projection_ ? projected_.data() : placed_.data();
-      Code* codes = room(codes_, stride);
+      Code* codes = codes_.data();
       for (std::size_t i = 0; i < count; ++i) {
         Rounding rounding = grid_.round(points + i * stride, role, codes);
         rounding.error += error;
@@ -103,9 +108,9 @@ class Grid {
     const Grid& grid_;
     const Gemm& gemm_;
     std::size_t placed_stride_;
-    std::vector<float> placed_;
-    std::vector<float> projected_;
-    std::vector<Code> codes_;
+    Buffer<float> placed_;
+    Buffer<float> projected_;
+    Buffer<Code> codes_;
   };
 
  private:
@@ -155,7 +160,7 @@ class Grid {
   Rounding round(float* point, Role role, Code* codes) const {
     using simd::Floats;
     constexpr float whole = 0x1.8p23F;  // adding it leaves no fraction
-    const auto limit = simd::splat<Floats>(static_cast<float>(K::limit));
+
     const bool negates = K::norm == Norm::l2 && role == Role::queries;
     Rounding rounding;
     if constexpr (limits_length) rounding.clipped = pull_in(point, stride(), K::limit);
@@ -165,7 +170,7 @@ class Grid {
     simd::Ints sums{};
     for (std::size_t c = 0; c < stride(); c += lanes) {
       const auto given = simd::load<Floats>(point + c);
-      const Floats clamped = simd::max(simd::min(given, limit), -limit);
+      const Floats clamped = simd::clamp(given, static_cast<float>(K::limit));
       const Floats rounded = (clamped + whole) - whole;
       const simd::Ints code = __builtin_convertvector(rounded, simd::Ints);
       errors = add_gap(errors, clamped - rounded);

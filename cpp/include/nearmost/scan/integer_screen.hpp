@@ -89,21 +89,18 @@ class IntegerScreen final : public Screen {
     Packer(const IntegerScreen& screen, const Gemm& gemm)
         : screen_(screen),
           reader_(screen.corpus_.space),
-          batch_(screen.grid_.projection() ? screen.chunk() : reader_.comfortable()),
+          batch_(screen.grid_.projection() ? screen.chunk() : 1 + 256 / screen.grid_.columns()),
           encoder_(screen.grid_, gemm, batch_) {}
 
     /// Puts rows in panels that begin with row `origin`. Returns their largest error.
     double pack(Range rows, std::size_t origin, Layout& panels) {
-      const std::size_t columns = screen_.corpus_.space.point_columns();
       if (rows.end % Layout::rows != 0) panels.clear_panel_of(rows.end - origin);
       double error = 0;
       for (std::size_t first = rows.begin; first < rows.end; first += batch_) {
         const std::size_t count = std::min(batch_, rows.end - first);
-        for (std::size_t done = 0; done < count; done += reader_.comfortable()) {
-          const std::size_t end = std::min(count, done + reader_.comfortable());
-          const double* points = reader_.points(screen_.corpus_.data, {first + done, first + end});
-          for (std::size_t i = done; i < end; ++i) encoder_.place(i, points + (i - done) * columns);
-        }
+        reader_.for_points(
+            screen_.corpus_.data, {first, first + count},
+            [&](std::size_t row, const auto* point) { encoder_.place(row - first, point); });
         encoder_.encode(count, Role::data,
                         [&](std::size_t i, const Code* codes, Rounding rounding) {
                           panels.put(first + i - origin, codes, rounding.bias);

@@ -48,7 +48,9 @@ class ScreenPlanner {
   /// Projecting a row costs about as much as screening it for a few hundred queries.
   std::shared_ptr<const Projection> projection() const {
     if (columns() < 64 || engine_.size() < 8192 || expect_.queries < 1000) return nullptr;
-    return Projection::worth_fitting(survey_) ? Projection::fit(Survey(corpus_, 1024)) : nullptr;
+    if (!Projection::worth_fitting(survey_)) return nullptr;
+    return Projection::fit(
+        Survey(corpus_, std::clamp<std::size_t>(engine_.size() / 32, 768, 2048)));
   }
 
   /// Keeps the codes of the one screen that does best, if any beats those already in the cascade.

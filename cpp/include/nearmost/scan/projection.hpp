@@ -16,7 +16,7 @@ namespace nearmost::detail {
 
 class Projection {
  public:
-  /// Onto about the sample's top principal components. Null unless a quarter of the columns or
+  /// Onto about the sample's top principal components. Null unless a third of the columns or
   /// fewer hold most of its variance.
   static std::shared_ptr<const Projection> fit(const Survey& survey) {
     auto fitted = std::make_shared<Projection>(survey);
@@ -41,7 +41,7 @@ class Projection {
   explicit Projection(const Survey& survey) : columns_(survey.columns()), mean_(survey.mean()) {
     const std::size_t count = survey.size();
     const Table sample = centred(survey, mean_);
-    const std::size_t most = std::bit_floor(std::min<std::size_t>({columns_ / 4, count / 3, 256}));
+    const std::size_t most = std::bit_floor(std::min<std::size_t>({columns_ / 3, count / 3, 256}));
     if (most < 16) return;
     const Gemm gemm(8 * static_cast<double>(count * columns_ * most));
     find_basis(sample, most, gemm);

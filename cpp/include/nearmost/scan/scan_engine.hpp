@@ -63,7 +63,7 @@ class ScanEngine final : public Engine {
   void measure(const Probe& probe, std::span<const Id> positions, double* distances,
                std::vector<double>& scratch) const override {
     const auto& [space, data] = corpus_;
-    const std::size_t ahead = std::clamp<std::size_t>(512 / columns(), 1, 16);
+    const std::size_t ahead = std::clamp<std::size_t>(1024 / columns(), 1, 16);
     for (const Id row : positions.first(std::min(ahead, positions.size()))) data.prefetch(row);
     const auto fetch = [&](std::size_t i, double* row) {
       if (i + ahead < positions.size()) corpus_.data.prefetch(positions[i + ahead]);
@@ -104,9 +104,7 @@ class ScanEngine final : public Engine {
     if (checked_) return;
     job.for_ranges(size(), corpus_.read_cost(), [&](Range part) {
       RowReader reader(corpus_.space);
-      for (std::size_t first = part.begin; first < part.end; first += reader.comfortable()) {
-        reader.rows(corpus_.data, {first, std::min(first + reader.comfortable(), part.end)});
-      }
+      reader.for_runs(part, [&](Range run) { reader.rows(corpus_.data, run); });
     });
   }
 

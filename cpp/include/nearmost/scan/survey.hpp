@@ -17,13 +17,12 @@ struct Frame {
   double scale = 1;
 
   /// Each coordinate is off by one rounding to T and two to double.
-  template <class T>
-  void place(const double* __restrict point, double limit, T* __restrict out) const {
-    const double* origin = centre.data();
-    const double factor = scale;
-    for (std::size_t c = 0, columns = centre.size(); c < columns; ++c) {
-      out[c] = static_cast<T>(simd::max(simd::min((point[c] - origin[c]) * factor, limit), -limit));
-    }
+  template <class From, class T>
+  void place(const From* point, double limit, T* out) const {
+    simd::convert(point, centre.size(), out,
+                  [limit, factor = scale, origin = centre.data()]<class V>(V value, std::size_t c) {
+                    return simd::clamp((value - simd::load<V>(origin + c)) * factor, limit);
+                  });
   }
 };
 

@@ -184,7 +184,7 @@ class TileLoop {
       worker.desk.stats.distances += remaining * tile.size();
       const std::size_t seen = tile.end - rows.begin;
       const bool tightens = seen >= tighten_at && tile.end < rows.end;
-      if (tightens) tighten_at = 3 * seen;
+      if (tightens) tighten_at = 2 * seen;
       const double allowance = patience * static_cast<double>(seen + rows.size() / 4) +
                                static_cast<double>(4 * batch_.goal.k + 64);
       for (Collector*& collector : worker.active) {

@@ -1,12 +1,105 @@
-// Whether a tree or a scan will be quicker.
+// Whether a tree or a scan will be quicker, from counts and rough costs in nanoseconds.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "nearmost/data/sample.hpp"
 #include "nearmost/tree/tree_engine.hpp"
 
 namespace nearmost::detail {
 
-inline bool tree_pays(const Space& space, const Rows& /*data*/, Workload expect, Job& /*job*/) {
-  return space.point_columns() <= 10 && expect.queries > 16;
-}
+/// How well a tree prunes depends on the directions that the data varies in, not on its columns.
+/// So this searches trees of ever larger samples until the trend in their work settles the matter.
+class Choice {
+ public:
+  Choice(const Space& space, const Rows& data, const Options& options, Job& job)
+      : space_(space),
+        data_(data),
+        options_(options),
+        job_(job),
+        rows_(static_cast<double>(data.rows)),
+        columns_(static_cast<double>(space.point_columns())),
+        // An index that is kept is taken to be asked about as many queries as it has rows.
+        queries_(options.expect.queries == Workload::many
+                     ? std::max(rows_, 1e4)
+                     : static_cast<double>(options.expect.queries)),
+        k_(std::clamp<std::size_t>(options.expect.k, 1, data.rows)) {}
+
+  /// The KD-tree, or null if a scan is the better choice.
+  std::shared_ptr<const TreeEngine> tree_if_quicker() const {
+    const double budget = (scan_cost() - build_cost(rows_)) / queries_;
+    if (!(budget > 0)) return nullptr;
+    if (columns_ <= 3 || budget > rows_ * row_cost()) return tree_of(data_, options_.copy);
+    std::size_t size = std::max({std::size_t{1024}, data_.rows / 256, 8 * k_});
+    if (2 * size > data_.rows && build_cost(rows_) > scan_cost() / 8) return nullptr;
+    double before = 0;
+    for (; 2 * size <= data_.rows; size *= 4) {
+      const auto sampled = static_cast<double>(size);
+      if (build_cost(sampled) > scan_cost() / 8) return nullptr;
+      if (before == 0) before = query_cost(*tree_of(sample(size / 4), false));
+      const double cost = query_cost(*tree_of(sample(size), false));
+      // The cost grows as a power of the rows, and that power falls as they grow.
+      const double growth =
+          std::pow(rows_ / sampled, std::clamp(std::log2(cost / before) / 2, 0.1, 1.0));
+      if (cost * growth < budget) return tree_of(data_, options_.copy);
+      if (cost * std::sqrt(growth) > budget) return nullptr;
+      before = cost;
+    }
+    const auto tree = tree_of(data_, options_.copy);
+    return query_cost(*tree) < scan_cost() / queries_ ? tree : nullptr;
+  }
+
+ private:
+  /// To compare a query with one row of a leaf.
+  double row_cost() const { return 0.1 + 0.13 * columns_; }
+
+  double build_cost(double rows) const {
+    return rows * (columns_ + 1) * (2 + 0.6 * std::max(std::log2(rows / 48), 0.0));
+  }
+
+  double scan_cost() const {
+    const double direct = queries_ * rows_ * (2.5 + 0.1 * columns_);
+    if (!space_.traits().periods.empty()) return 2 * direct;
+    const double pair = (columns_ + 16) / simd::width / (simd::width > 16 ? 5.5 : 2.5);
+    const double survivors =
+        static_cast<double>(k_) * (60 + 20 * std::log2(rows_ / static_cast<double>(k_)));
+    return std::min(direct, rows_ * (25 + columns_) + queries_ * (800 + survivors + rows_ * pair));
+  }
+
+  Rows sample(std::size_t size) const {
+    const std::vector<Id> chosen = sample_rows(data_.rows, size);
+    std::vector<double> row(space_.width());
+    // Checked here, so that an error gives the row's own number.
+    for (const Id number : chosen) space_.load(data_, number, 1, Role::data, row.data());
+    return copy_rows(data_, job_, chosen);
+  }
+
+  std::shared_ptr<const TreeEngine> tree_of(const Rows& rows, bool copy) const {
+    return TreeEngine::build(Algorithm::kd_tree, space_, rows, options_.leaf_size, copy, job_);
+  }
+
+  double query_cost(const TreeEngine& tree) const {
+    const Rows queries = sample(13);
+    const Stats work = tree.trial(queries, std::min(k_ + 1, tree.size()), job_);
+    const double total = static_cast<double>(work.distances) * row_cost() +
+                         static_cast<double>(work.leaves) * (25 + columns_) +
+                         static_cast<double>(work.measured) * (25 + 0.5 * columns_);
+    return 100 + total / static_cast<double>(queries.rows);
+  }
+
+  const Space& space_;
+  const Rows& data_;
+  const Options& options_;
+  Job& job_;
+  double rows_;
+  double columns_;
+  double queries_;
+  std::size_t k_;
+};
 
 }  // namespace nearmost::detail

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "nearmost/data/checks.hpp"
+#include "nearmost/data/room.hpp"
 #include "nearmost/data/rows.hpp"
 #include "nearmost/metrics/periodic.hpp"
 #include "nearmost/metrics/sparse.hpp"
@@ -97,9 +98,9 @@ class Space {
     measure_->embed(rows, count, role, points);
     // Pulling a coordinate in from beyond `wall` brings it no farther from any query that
     // margin() makes a promise for, and leaves it too far to be inside any radius.
-    for (std::size_t i = 0; i < count * point_columns(); ++i) {
-      points[i] = simd::max(simd::min(points[i] * zoom_, wall), -wall);
-    }
+    simd::convert(points, count * point_columns(), points, [zoom = zoom_](auto value, std::size_t) {
+      return simd::clamp(value * zoom, wall);
+    });
     return points;
   }
 
@@ -127,11 +128,11 @@ class Space {
                std::vector<double>& scratch) const {
     const std::size_t stride = width();
     const std::size_t most = stride <= 16 ? 64 : 1;
-    scratch.resize(std::max(scratch.size(), most * stride));
+    double* rows = aligned_room(scratch, most * stride);
     for (std::size_t first = 0; first < count; first += most) {
       const std::size_t some = std::min(most, count - first);
-      for (std::size_t i = 0; i < some; ++i) fetch(first + i, &scratch[i * stride]);
-      measure_->distances(query, scratch.data(), some, distances + first);
+      for (std::size_t i = 0; i < some; ++i) fetch(first + i, rows + i * stride);
+      measure_->distances(query, rows, some, distances + first);
     }
   }
 

@@ -154,6 +154,20 @@ inline auto fold(V value, Join join) {
   }
 }
 
+/// Folds the lanes in a fixed tree: each with its neighbour, then each pair with its own, and so
+/// on.
+template <std::size_t Apart = 1, class Join>
+inline double fold_neighbours(Doubles value, Join join) {
+  const Doubles joined = [&]<std::size_t... Lane>(std::index_sequence<Lane...>) {
+    return join(value, Doubles(__builtin_shufflevector(value, value, (Lane ^ Apart)...)));
+  }(std::make_index_sequence<lanes>{});
+  if constexpr (2 * Apart == lanes) {
+    return joined[0];
+  } else {
+    return fold_neighbours<2 * Apart>(joined, join);
+  }
+}
+
 template <class V>
 inline auto sum(V value) {
   return fold(value, [](auto a, auto b) { return a + b; });
@@ -183,6 +197,26 @@ inline V lane_numbers() {
   return []<std::size_t... I>(std::index_sequence<I...>) {
     return V{static_cast<Lane>(I)...};
   }(std::make_index_sequence<sizeof(V) / sizeof(Lane)>{});
+}
+
+/// Into [-limit, limit], with NaN as `limit`.
+template <class V, class T>
+inline V clamp(V value, T limit) {
+  return max(min(value, splat<V>(limit)), splat<V>(-limit));
+}
+
+/// Writes change(value, index) for each value, in double precision, to `out`, which may be `from`.
+/// `change` also takes a vector, with its first index.
+template <class From, class To, class Change>
+inline void convert(const From* from, std::size_t count, To* out, Change change) {
+  std::size_t i = 0;
+  for (; i + lanes <= count; i += lanes) {
+    const Doubles wide = [&]<std::size_t... Lane>(std::index_sequence<Lane...>) {
+      return Doubles{static_cast<double>(from[i + Lane])...};
+    }(std::make_index_sequence<lanes>{});
+    store(out + i, __builtin_convertvector(change(wide, i), Vector<To, lanes * sizeof(To)>));
+  }
+  for (; i < count; ++i) out[i] = static_cast<To>(change(static_cast<double>(from[i]), i));
 }
 
 /// Starts fetching a cache line. GCC drops any call to a function that only prefetches, so this one

@@ -1,0 +1,25 @@
+// Vectors used as raw room, which grow but never shrink.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+namespace nearmost::detail {
+
+template <class T>
+T* room(std::vector<T>& values, std::size_t size) {
+  if (values.size() < size) [[unlikely]]
+    values.resize(std::max(size, values.size() * 3 / 2));
+  return values.data();
+}
+
+/// Starts on a cache line, so that no whole vector is split. Growing does not keep the values.
+template <class T>
+T* aligned_room(std::vector<T>& values, std::size_t size) {
+  T* first = room(values, size + 64 / sizeof(T));
+  return first + (0 - reinterpret_cast<std::uintptr_t>(first)) % 64 / sizeof(T);
+}
+
+}  // namespace nearmost::detail
