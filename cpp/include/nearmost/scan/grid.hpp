@@ -189,6 +189,8 @@ class Grid {
     if constexpr (K::norm == Norm::l2) {
       rounding.bias =
           (simd::sum(squares) + 1) / 2 + (negates ? K::row_offset * simd::sum(sums) : 0);
+      // A wrapping kernel adds up both halves of a sum, so the upper one must start at 0.
+      if constexpr (K::wraps) rounding.bias &= 0xFFFF;
     }
     return rounding;
   }
