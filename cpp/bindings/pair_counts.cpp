@@ -1,4 +1,4 @@
-// Counting pairs without listing them.
+// Counting and listing pairs by a walk of two trees.
 #include <optional>
 #include <tuple>
 
@@ -21,8 +21,14 @@ auto pair_counts(const Searchable& index, const std::optional<Rows>& queries,
   return std::tuple(found.counts, found.weights);
 }
 
+auto pair_list(const Searchable& index, double radius, const Request& request) {
+  return list_tree_pairs(index, radius, request.options);
+}
+
 }  // namespace
 
-void bind_pair_counts(IndexClass& index) { index.def("count_pairs", pair_counts, WithoutGil()); }
+void bind_pair_counts(IndexClass& index) {
+  index.def("count_pairs", pair_counts, WithoutGil()).def("list_pairs", pair_list, WithoutGil());
+}
 
 }  // namespace nearmost::python

@@ -1,10 +1,10 @@
-"""Counts the pairs within many radii, in one walk of two trees."""
+"""Counts or lists the pairs within a radius, in one walk of two trees."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from nearmost._arguments import as_floats
+from nearmost._arguments import as_float, as_floats
 from nearmost._input import as_queries
 from nearmost._search import searching
 
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
 
     from nearmost._index import Index
-    from nearmost._input import Points
+    from nearmost._input import Ints, Points
 
 
 def count_pairs(
@@ -36,3 +36,9 @@ def count_pairs(
             rows, as_floats(radii, "radii"), of_rows, of_queries, cumulative, request
         )
     return totals if totals.size else counts
+
+
+def list_pairs(index: Index, radius: float, **options: Any) -> Ints:
+    """The indices of `index.query_pairs`, sooner, but in an order that depends on the tree."""
+    with searching(len(index), **options) as request:
+        return index._core.list_pairs(as_float(radius, "radius"), request).reshape(-1, 2)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import nearmost
-from nearmost._pairs import count_pairs
+from nearmost._pairs import count_pairs, list_pairs
 from oracle import distance_table
 
 METRICS = [
@@ -55,6 +55,19 @@ def test_counts_and_weights_match_the_table(metric, kind, algorithm):
             np.testing.assert_array_equal(counts[::-1], binned(table, radii, None).cumsum())
             totals = count_pairs(index, asked, radii, weights=(weights, theirs), cumulative=False)
             np.testing.assert_array_equal(totals, binned(table, radii, product))
+
+
+@pytest.mark.parametrize("kind", ["normal", "lattice", "copies"])
+@pytest.mark.parametrize("metric", METRICS, ids=str)
+def test_the_list_holds_each_pair_once(metric, kind):
+    data = cloud(kind, 300, np.random.default_rng(5))
+    table = distance_table(data, data, **metric)
+    index = nearmost.Index(data, algorithm="kd_tree", leaf_size=8, **metric)
+    for radius in 0, table[0, 1], np.inf:
+        pairs = list_pairs(index, radius, threads=3)
+        np.testing.assert_array_equal(pairs, list_pairs(index, radius, threads=1))
+        expected = np.argwhere(np.triu(table <= radius, 1))
+        np.testing.assert_array_equal(pairs[np.lexsort(pairs.T[::-1])], expected)
 
 
 @pytest.mark.parametrize("metric", ["haversine", "mahalanobis", "canberra", "hamming", "jaccard"])

@@ -3,6 +3,7 @@
 #include "nearmost/count_pairs.hpp"
 #include "nearmost/index.hpp"
 #include "nearmost/io/decode.hpp"
+#include "nearmost/pairs/list_pairs.hpp"
 
 namespace nearmost::python {
 
@@ -17,6 +18,11 @@ Rows decode_rows(const detail::SectionReader& sections) { return detail::Decoder
 PairCounts count_tree_pairs(const Searchable& index, const Queries& queries,
                             std::span<const double> radii, const PairOptions& options) {
   return count_pairs(index, queries, radii, options);
+}
+
+Buffer<std::int64_t> list_tree_pairs(const Searchable& index, double radius,
+                                     const SearchOptions& options) {
+  return detail::list_pairs(index, radius, options);
 }
 
 }  // namespace nearmost::python

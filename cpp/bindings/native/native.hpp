@@ -12,6 +12,8 @@ namespace nearmost::python {
 Searchable build_index(const Rows& data, const Options& options);
 PairCounts count_tree_pairs(const Searchable& index, const Queries& queries,
                             std::span<const double> radii, const PairOptions& options);
+Buffer<std::int64_t> list_tree_pairs(const Searchable& index, double radius,
+                                     const SearchOptions& options);
 
 Searchable decode_index(const detail::SectionReader& sections);
 /// The rows of a saved scan, whatever its metric.

@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "nearmost/pairs/pair_counter.hpp"
 #include "nearmost/pairs/pair_counts.hpp"
 #include "nearmost/pairs/pair_walk.hpp"
 #include "nearmost/searchable.hpp"
@@ -19,24 +20,12 @@ inline bool is_weighted(const PairOptions& options) {
   return !options.weights.empty() || !options.query_weights.empty();
 }
 
-inline const StoredTree& tree_for_pairs(const Searchable& index) {
-  if (index.algorithm() == Algorithm::brute) {
-    refuse("counting pairs needs a KD-tree or a ball tree, and a metric that it can bound");
-  }
-  // Its queries and its rows lie in different places, and each query has a scale of its own.
-  if (index.engine().space()->measure().name() == "inner_product") {
-    refuse("counting pairs does not work with inner_product; use count_radius");
-  }
-  return static_cast<const StoredTree&>(index.engine());
-}
-
-/// The pairs in each bin. The tasks, and the order in which their sums are added, do not depend on
-/// the number of threads.
+/// The pairs in the bin of each ascending radius.
 inline std::vector<PairSum> bin_pairs(const StoredTree& index, const Rows* given,
                                       std::span<const double> radii, const PairOptions& options) {
   const std::size_t count = given == nullptr ? index.size() : given->rows;
-  const std::size_t bins = radii.size() + 1;
-  if (count == 0) return std::vector<PairSum>(bins);
+  std::vector<PairSum> sums(radii.size());
+  if (count == 0) return sums;
   Job job(options.threads, &options.progress, count);
   const Tree tree = given == nullptr ? index.tree()
                                      : build_tree(index.algorithm(), *index.space(), *given,
@@ -47,28 +36,13 @@ inline std::vector<PairSum> bin_pairs(const StoredTree& index, const Rows* given
     rows.weigh(options.weights, Role::data);
     if (given != nullptr) queries.weigh(options.query_weights, Role::queries);
   }
-  const PairProblem problem{index, given, rows, given == nullptr ? rows : queries, radii, job};
-
-  // Each task has bins of its own, so many radii make for few tasks.
-  const std::size_t level =
-      std::min(tree.depth(), Tree::depth_for(1U << 20U, std::max<std::size_t>(bins, 1000)));
-  const std::size_t tasks = std::size_t{1} << level;
-  std::vector<PairSum> sums(tasks * bins);
-  std::vector<Stats> work(tasks);
-  const double nanoseconds = static_cast<double>(count) * static_cast<double>(index.size());
-  job.for_each(tasks, job.threads_for(nanoseconds), [&](std::size_t task) {
-    // Neighbouring tasks would share cache lines of `sums`.
-    std::vector<PairSum> own(bins);
-    work[task] = PairWalk::run(problem, tasks - 1 + task, own.data());
-    std::copy(own.begin(), own.end(), &sums[task * bins]);
-    job.advance(tree.nodes[tasks - 1 + task].range().size());
+  const auto parts = walk_pairs({index, given, tree, radii, job}, options.stats, [&] {
+    return PairCounter(given == nullptr ? rows : queries, rows, radii.size());
   });
-  for (std::size_t at = bins; at < sums.size(); ++at) sums[at % bins] += sums[at];
-  if (options.stats != nullptr) {
-    for (const Stats& done : work) *options.stats += done;
+  for (const std::vector<PairSum>& part : parts) {
+    for (std::size_t bin = 0; bin < sums.size(); ++bin) sums[bin] += part[bin];
   }
   if (options.progress) options.progress(count, count);
-  sums.resize(bins);
   return sums;
 }
 

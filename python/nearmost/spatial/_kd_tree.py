@@ -12,7 +12,7 @@ from nearmost import _core
 from nearmost._arguments import as_choice, as_float, as_floats
 from nearmost._index import Index
 from nearmost._input import as_numbers
-from nearmost._pairs import count_pairs
+from nearmost._pairs import count_pairs, list_pairs
 from nearmost.spatial._conventions import (
     MATRIX_TYPES,
     as_box,
@@ -151,7 +151,7 @@ class cKDTree:
     ) -> Any:
         """The pairs of rows i < j within `r` of each other, as a "set" or an "ndarray"."""
         as_choice(output_type, "output_type", ("set", "ndarray"))
-        pairs = self._index(p)._query_pairs(r, distances=False).indices
+        pairs = list_pairs(self._tree(p), r)
         return _core.set_of(pairs, self.n) if output_type == "set" else pairs
 
     def count_neighbors(

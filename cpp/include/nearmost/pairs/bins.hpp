@@ -1,11 +1,8 @@
-// Sorts pairs into the bins between ascending radii, by their keys wherever those leave no doubt.
+// Places pairs in the bins between ascending radii, by their keys wherever those leave no doubt.
 #pragma once
 
-#include <algorithm>
-#include <array>
 #include <cmath>
 #include <cstddef>
-#include <cstdint>
 #include <span>
 #include <vector>
 
@@ -14,32 +11,22 @@
 
 namespace nearmost::detail {
 
-/// Some pairs: how many, and the sum of their weights.
-struct PairSum {
-  std::int64_t count = 0;
-  double weight = 0;
-
-  PairSum& operator+=(const PairSum& other) {
-    count += other.count;
-    weight += other.weight;
-    return *this;
-  }
-};
-
-/// Bin b takes the distances in (radii[b - 1], radii[b]], and one more bin takes all the rest.
-/// A Range of `open` radii says that pairs are beyond those before it and within those after it.
+/// Bin b takes the distances in (radii[b - 1], radii[b]], and a last bin takes all the rest.
+/// A Range of `open` radii says that pairs are beyond those before it and within those after it;
+/// once it is empty, its position is their bin.
 class Bins {
  public:
-  /// `margin` must hold for every query, and `sums` have room for every bin.
-  Bins(std::span<const double> radii, const Margin& margin, PairSum* sums)
-      : radii_(radii), sums_(sums) {
+  /// `margin` must hold for every query.
+  Bins(std::span<const double> radii, const Margin& margin) : radii_(radii) {
     for (const double radius : radii) {
       doubts_.push_back({std::nextafter(margin.inside(radius), infinity), margin.reach(radius)});
     }
   }
 
-  Range all() const { return {0, radii_.size()}; }
-  void add(std::size_t bin, PairSum pairs) { sums_[bin] += pairs; }
+  /// The bin of pairs beyond every radius.
+  std::size_t last() const { return radii_.size(); }
+  /// A smaller key is within the radius, and a larger one beyond it.
+  Interval doubt(std::size_t radius) const { return doubts_[radius]; }
 
   /// The radii that stay open for pairs whose keys lie in this interval.
   Range narrow(Range open, Interval keys) const {
@@ -52,60 +39,34 @@ class Bins {
     return bisect(open, [&](std::size_t r) { return !(distance <= radii_[r]); });
   }
 
-  /// Adds one query's pairs with a pass over the keys for each open radius. Adds none, and returns
-  /// false, if a key is in doubt or bisection is faster. `weights` is null, or one for each key;
-  /// both need an overhang.
-  bool sweep(Range open, double* keys, std::size_t count, const double* weights, double factor) {
-    if (open.size() > most_passes) return false;
-    std::array<std::size_t, most_passes + 1> within;  // NOLINT(*-member-init)
-    for (std::size_t i = 0; i < open.size(); ++i) {
-      const Tally found = tally(keys, count, doubts_[open.begin + i]);
-      if (found.inside > 0) return false;
-      within[i] = found.below;
-    }
-    within[open.size()] = count;
-    if (weights != nullptr) simd::store(keys + count, simd::splat(undefined));
-    const std::size_t end = std::min(open.end + 1, radii_.size());
-    for (std::size_t bin = open.begin, before = 0; bin < end; ++bin) {
-      const std::size_t added = within[bin - open.begin] - before;
-      before += added;
-      sums_[bin].count += static_cast<std::int64_t>(added);
-      if (weights == nullptr || added == 0) continue;
-      const Interval kept{bin == open.begin ? -infinity : doubts_[bin - 1].low,
-                          bin == open.end ? infinity : doubts_[bin].low};
-      sums_[bin].weight += factor * weight_of(kept, keys, count, weights);
-    }
-    return true;
-  }
-
  private:
-  static constexpr std::size_t most_passes = 6 * simd::lanes;
-
   /// The first radius that is not `passed`, without branches to mispredict. It has tested that
   /// radius and the one before, so rounding that upsets the order of two doubts does no harm.
   template <class Passed>
   static std::size_t bisect(Range open, Passed passed) {
     std::size_t first = open.begin;
     for (std::size_t choices = open.size() + 1; choices > 1; choices -= choices / 2) {
-      first += passed(first + choices / 2 - 1) ? choices / 2 : 0;
+      first += static_cast<std::size_t>(passed(first + choices / 2 - 1)) * (choices / 2);
     }
     return first;
   }
 
-  /// Of the keys in [low, high), which are followed by NaN.
-  static double weight_of(Interval kept, const double* keys, std::size_t count,
-                          const double* weights) {
-    simd::Doubles total{};
-    for (std::size_t at = 0; at < count; at += simd::lanes) {
-      const simd::Doubles some = simd::load(keys + at);
-      total += (some >= kept.low) & (some < kept.high) ? simd::load(weights + at) : 0;
-    }
-    return simd::sum(total);
-  }
-
   std::span<const double> radii_;
-  std::vector<Interval> doubts_;  // a smaller key is within the radius, and a larger one beyond it
-  PairSum* sums_;
+  std::vector<Interval> doubts_;
+};
+
+/// The keys from some queries to some rows, a query at a time, and then a vector of infinities.
+struct KeyBlock {
+  static constexpr std::size_t most_members = 32;
+  static constexpr std::size_t most_positions = 64;
+  static constexpr std::size_t room = most_members * most_positions + overhang;
+
+  Range members;      ///< positions in the tree of queries
+  Range positions;    ///< in the tree of rows
+  std::size_t pairs;  ///< the other keys are of pairs that do not count, and infinite
+  const double* keys;
+
+  std::size_t size() const { return members.size() * positions.size(); }
 };
 
 }  // namespace nearmost::detail

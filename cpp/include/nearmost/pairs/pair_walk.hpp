@@ -1,5 +1,5 @@
-// Walks a subtree of queries and a tree of rows together, and bins two nodes' pairs all at once
-// when no radius falls between their bounds.
+// Walks a tree of queries and a tree of rows together, and bins two nodes' pairs all at once when
+// no radius falls between their bounds.
 #pragma once
 
 #include <algorithm>
@@ -7,144 +7,215 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "nearmost/pairs/bins.hpp"
-#include "nearmost/pairs/weighted_tree.hpp"
+#include "nearmost/searchable.hpp"
 #include "nearmost/tree/stored_tree.hpp"
 
 namespace nearmost::detail {
 
-/// What all the walks of one count share.
+inline const StoredTree& tree_for_pairs(const Searchable& index) {
+  if (index.algorithm() == Algorithm::brute) {
+    refuse("counting pairs needs a KD-tree or a ball tree, and a metric that it can bound");
+  }
+  // Each of its queries has a scale of its own, so no one margin holds for a node of them.
+  if (index.engine().space()->measure().name() == "inner_product") {
+    refuse("counting pairs does not work with inner_product; use count_radius");
+  }
+  return static_cast<const StoredTree&>(index.engine());
+}
+
 struct PairProblem {
   const StoredTree& index;
-  const Rows* given;  ///< the queries; null pairs each position with the later ones
-  const WeightedTree& rows;
-  const WeightedTree& queries;
+  const Rows* given;    ///< the queries; null pairs each position with the later ones
+  const Tree& queries;  ///< of those
   std::span<const double> radii;
   Job& job;
 };
 
+/// The sink is told the bin of each pair within some radius: see PairCounter.
+template <class PairSink>
 class PairWalk : PairProblem {
  public:
-  /// Adds the pairs of the queries under `root` to `sums`, one for each bin.
-  static Stats run(const PairProblem& problem, std::size_t root, PairSum* sums) {
-    PairWalk walk(problem, root, sums);
-    walk.visit(root, 0, walk.bins_.all());
+  /// Bins the pairs of the queries under `root`.
+  static Stats run(const PairProblem& problem, std::size_t root, PairSink& sink) {
+    PairWalk walk(problem, root, sink);
+    walk.visit(root, 0, {0, problem.radii.size()});
     return walk.stats_;
   }
 
  private:
-  PairWalk(const PairProblem& problem, std::size_t root, PairSum* sums)
+  PairWalk(const PairProblem& problem, std::size_t root, PairSink& sink)
       : PairProblem(problem),
         bounds_(index.geometry()),
+        rows_(index.tree()),
+        sink_(sink),
         row_(index.space()->width()),
-        point_(index.tree().columns),
-        bins_(radii, widest_margin(queries.tree().nodes[root].range()), sums) {}
+        point_(rows_.columns),
+        bins_(radii, widest_margin(queries.nodes[root].range())) {}
 
   /// Margins differ only in their slack, so this one holds for all of these queries.
-  Margin widest_margin(Range positions) {
+  Margin widest_margin(Range members) {
     Margin widest;
-    for (query_ = positions.begin; query_ < positions.end; ++query_) {
-      queries.tree().read(query_, point_.data());
-      const Margin margin = index.space()->margin(query_row(), point_.data());
+    for (std::size_t query = members.begin; query < members.end; ++query) {
+      const Margin margin = index.space()->margin(row_of(query), point_of(query));
       if (margin.slack() >= widest.slack()) widest = margin;
     }
     return widest;
   }
 
-  const double* query_row() {
-    if (index.space()->points_are_rows()) return point_.data();
+  const double* point_of(std::size_t query) {
+    queries.read(query, point_.data());
+    return point_.data();
+  }
+
+  const double* row_of(std::size_t query) {
+    if (index.space()->points_are_rows()) return point_of(query);
     const Rows& source = given == nullptr ? index.originals() : *given;
-    index.space()->reload(source, queries.tree().order[query_], 1, row_.data());
+    index.space()->reload(source, queries.order[query], 1, row_.data());
     return row_.data();
   }
 
   /// `group` is a node of the queries. The two trees are opened a level at a time.
   void visit(std::size_t group, std::size_t node, Range open) {
-    const Tree& tree = rows.tree();
-    const Range members = queries.tree().nodes[group].range();
-    const Range positions = tree.nodes[node].range();
+    const Range members = queries.nodes[group].range();
+    const Range positions = rows_.nodes[node].range();
     if (given == nullptr && positions.end <= members.begin) return;
     const bool all_pair = given != nullptr || positions.begin >= members.end;
-    open = bins_.narrow(open, bounds_.between(queries.tree(), group, node));
+    open = bins_.narrow(open, bounds_.between(queries, group, node));
+    const bool opens = all_pair ? !rows_.is_terminal(node) : !rows_.is_leaf(node);
     if (open.size() == 0 && all_pair) {
-      return settle(open.begin, members.size(), queries.of_node(group), node);
-    }
-    const bool opens = all_pair ? !tree.is_terminal(node) : !tree.is_leaf(node);
-    if (opens && std::bit_width(node + 1) <= std::bit_width(group + 1)) {
+      ++stats_.pruned;
+      if (open.begin < bins_.last()) sink_.add_nodes(open.begin, group, node);
+    } else if (opens && std::bit_width(node + 1) <= std::bit_width(group + 1) + 1) {
       ++stats_.splits;
       for (const std::size_t child : {2 * node + 1, 2 * node + 2}) visit(group, child, open);
-    } else if (!queries.tree().is_leaf(group)) {
+    } else if (!queries.is_leaf(group)) {
       for (const std::size_t child : {2 * group + 1, 2 * group + 2}) visit(child, node, open);
+    } else if (rows_.is_leaf(node)) {
+      scan(members, positions, open);
     } else {
-      for (query_ = members.begin; query_ < members.end; ++query_) {
-        queries.tree().read(query_, point_.data());
-        descend(node, open);
+      for (std::size_t query = members.begin; query < members.end; ++query) {
+        point_of(query);
+        descend(query, node, open);
       }
     }
   }
 
-  /// Goes on with the current query alone.
-  void descend(std::size_t node, Range open) {
-    const Node& record = rows.tree().nodes[node];
-    if (rows.tree().is_leaf(node)) return scan(record.range(), open);
-    if (record.uniform != 0) {
-      return settle(measured_bin(record.begin, open), 1, queries.of_point(query_), node);
+  /// A leaf of queries spans too many rows to go on together. This one's point is in point_.
+  void descend(std::size_t query, std::size_t node, Range open) {
+    const Node& record = rows_.nodes[node];
+    open =
+        bins_.narrow(open, {bounds_.near(point_.data(), node), bounds_.far(point_.data(), node)});
+    if (open.size() == 0 || record.uniform != 0) {
+      ++stats_.pruned;
+      const std::size_t bin = bin_of(query, record.begin, open);
+      if (bin < bins_.last()) sink_.add_node(bin, query, node);
+    } else if (rows_.is_leaf(node)) {
+      scan({query, query + 1}, record.range(), open);
+    } else {
+      ++stats_.splits;
+      for (const std::size_t child : {2 * node + 1, 2 * node + 2}) descend(query, child, open);
     }
-    ++stats_.splits;
-    for (const std::size_t child : {2 * node + 1, 2 * node + 2}) {
-      const Range left = bins_.narrow(
-          open, {bounds_.near(point_.data(), child), bounds_.far(point_.data(), child)});
-      if (left.size() > 0) {
-        descend(child, left);
-      } else {
-        settle(left.begin, 1, queries.of_point(query_), child);
+  }
+
+  void scan(Range members, Range positions, Range open) {
+    for (std::size_t q = members.begin; q < members.end; q += KeyBlock::most_members) {
+      for (std::size_t p = positions.begin; p < positions.end; p += KeyBlock::most_positions) {
+        if (++stats_.leaves % 32 == 0) job.checkpoint();
+        const KeyBlock block = fill({q, std::min(q + KeyBlock::most_members, members.end)},
+                                    {p, std::min(p + KeyBlock::most_positions, positions.end)});
+        stats_.distances += block.size();
+        if (!sink_.add_block(bins_, open, block)) add_each(block, open);
       }
     }
   }
 
-  /// Puts all pairs of a node's rows and `members` queries, which weigh `weight`, in one bin.
-  void settle(std::size_t bin, std::size_t members, double weight, std::size_t node) {
-    ++stats_.pruned;
-    const std::size_t pairs = members * rows.tree().nodes[node].range().size();
-    bins_.add(bin, {static_cast<std::int64_t>(pairs), weight * rows.of_node(node)});
+  KeyBlock fill(Range members, Range positions) {
+    double* out = keys_;
+    std::size_t pairs = members.size() * positions.size();
+    for (std::size_t query = members.begin; query < members.end; ++query) {
+      bounds_.keys(point_of(query), positions, out);
+      if (given == nullptr && query >= positions.begin) {
+        const std::size_t earlier = std::min(query + 1, positions.end) - positions.begin;
+        std::fill_n(out, earlier, infinity);
+        pairs -= earlier;
+      }
+      out += positions.size();
+    }
+    simd::store(out, simd::splat(infinity));
+    return {members, positions, pairs, keys_};
   }
 
-  void scan(Range positions, Range open) {
-    constexpr std::size_t most = 256;
-    double keys[most + overhang];
-    const double weight = queries.of_point(query_);
-    if (given == nullptr) positions.begin = std::max(positions.begin, query_ + 1);
-    for (std::size_t first = positions.begin; first < positions.end; first += most) {
-      if (++stats_.leaves % 256 == 0) job.checkpoint();
-      const std::size_t count = std::min(most, positions.end - first);
-      stats_.distances += count;
-      bounds_.keys(point_.data(), {first, first + count}, keys);
-      if (bins_.sweep(open, keys, count, rows.from(first), weight)) continue;
-      for (std::size_t i = 0; i < count; ++i) {
-        const Range left = bins_.narrow(open, {keys[i], keys[i]});
-        const std::size_t bin = left.size() == 0 ? left.begin : measured_bin(first + i, left);
-        bins_.add(bin, {1, weight * rows.of_point(first + i)});
-      }
+  void add_each(const KeyBlock& block, Range open) {
+    const bool some_are_beyond = open.size() > 0 && open.end == bins_.last();
+    const auto cutoff = simd::splat(some_are_beyond ? bins_.doubt(open.end - 1).high : infinity);
+    Id slots[KeyBlock::room];
+    std::size_t kept = 0;
+    for_vectors(block.size(), [&](std::size_t at, std::uint32_t live) {
+      const std::uint32_t chosen = simd::at_most(simd::load(keys_ + at), cutoff) & live;
+      simd::store(slots + kept,
+                  simd::pack(simd::lane_numbers<simd::Ids>() + static_cast<Id>(at), chosen));
+      kept += simd::count(chosen);
+    });
+    const auto width = static_cast<Id>(block.positions.size());
+    for (const Id slot : std::span(slots, kept)) {
+      const std::size_t query = block.members.begin + slot / width;
+      const std::size_t position = block.positions.begin + slot % width;
+      if (given == nullptr && position <= query) continue;
+      const std::size_t bin =
+          bin_of(query, position, bins_.narrow(open, {keys_[slot], keys_[slot]}));
+      if (bin < bins_.last()) sink_.add_pair(bin, query, position);
     }
   }
 
-  std::size_t measured_bin(std::size_t position, Range open) {
+  /// Measures the pair if a radius is still open.
+  std::size_t bin_of(std::size_t query, std::size_t position, Range open) {
+    if (open.size() == 0) return open.begin;
     ++stats_.measured;
     const auto id = static_cast<Id>(position);
     double distance = 0;
-    index.measure({.row = query_row()}, {&id, 1}, &distance, scratch_);
+    index.measure({.row = row_of(query)}, {&id, 1}, &distance, scratch_);
     return bins_.bin_of(distance, open);
   }
 
   const Geometry& bounds_;
-  std::size_t query_ = 0;  // a position, whose point is point_
+  const Tree& rows_;
+  PairSink& sink_;
   std::vector<double> row_;
   std::vector<double> point_;
   std::vector<double> scratch_;
   Bins bins_;
   Stats stats_;
+  alignas(64) double keys_[KeyBlock::room];
 };
+
+/// Walks subtrees of the queries, each into a sink of its own, and returns the sinks' results.
+/// Neither the subtrees nor their order depends on the number of threads.
+template <class MakeSink>
+auto walk_pairs(const PairProblem& problem, Stats* stats, const MakeSink& make_sink) {
+  const Tree& queries = problem.queries;
+  // Each subtree pays for a Bins, so many radii make for few subtrees.
+  const std::size_t members =
+      std::max({queries.size() / 1024, problem.radii.size(), std::size_t{32}});
+  const std::size_t level = std::min(queries.depth(), Tree::depth_for(queries.size(), members));
+  const std::size_t tasks = std::size_t{1} << level;
+  std::vector<std::remove_reference_t<decltype(make_sink().result())>> results(tasks);
+  std::vector<Stats> work(tasks);
+  const double pairs = static_cast<double>(queries.size() * problem.index.size());
+  problem.job.for_each(tasks, problem.job.threads_for(pairs), [&](std::size_t task) {
+    auto sink = make_sink();
+    work[task] = PairWalk<decltype(sink)>::run(problem, tasks - 1 + task, sink);
+    results[task] = std::move(sink.result());
+    problem.job.advance(queries.nodes[tasks - 1 + task].range().size());
+  });
+  if (stats != nullptr) {
+    for (const Stats& done : work) *stats += done;
+  }
+  return results;
+}
 
 }  // namespace nearmost::detail

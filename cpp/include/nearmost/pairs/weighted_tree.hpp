@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <cstddef>
+#include <cstdint>
 #include <numeric>
 #include <span>
 #include <vector>
@@ -39,7 +40,9 @@ class WeightedTree {
     }
   }
 
-  const Tree& tree() const { return tree_; }
+  std::int64_t size_of(std::size_t node) const {
+    return tree_.nodes[node].end - tree_.nodes[node].begin;
+  }
   double of_point(std::size_t position) const { return points_.empty() ? 0 : points_[position]; }
   double of_node(std::size_t node) const { return nodes_.empty() ? 0 : nodes_[node]; }
 
