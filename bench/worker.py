@@ -2,7 +2,6 @@
 
 import copy
 import gc
-import math
 import signal
 import sys
 import time
@@ -39,6 +38,11 @@ class Trial:
         prebuilt = workload.phase in ("query", "one query a call")
         self._index = self._job.build(self._inputs.rows) if prebuilt else None
         self._call = self._timed_call(self._job)
+        self._first_call, self._stats = self._call, None
+        if name == US and not (workload.is_mirror or workload.cpp):  # Warm runs count nothing.
+            nearmost = import_module(US)
+            self._stats = nearmost.Stats()
+            self._first_call = self._timed_call(ours.job(nearmost, workload, inputs, self._stats))
         self._loops = 1
         self._result: Any = None
 
@@ -64,7 +68,7 @@ class Trial:
         signal.setitimer(self._timer, cutoff)
         try:
             start = self._clock()
-            self._result = self._call()
+            self._result = self._first_call()
             return self._clock() - start, self._memory.bytes()
         finally:
             signal.setitimer(self._timer, 0)
@@ -81,10 +85,9 @@ class Trial:
                 pass
             gc.enable()
             del result
-            seconds = (now - start) / self._loops
             if now - start >= SHORTEST_SAMPLE:
-                return seconds
-            self._loops = math.ceil(1.5 * SHORTEST_SAMPLE / max(seconds, 1e-7))
+                return (now - start) / self._loops
+            self._loops *= 2
 
     def answers(self) -> Any:
         """A sample of what the first run returned."""
@@ -96,21 +99,15 @@ class Trial:
         return [answer_to(query, workload, result) for query in checked_queries(workload)]
 
     def work(self) -> dict[str, Any]:
-        """Our counters, from a run of their own so that counting is never timed."""
-        workload = self._workload
-        if workload.cpp:
+        """Our configuration, and the index and the counters of the first run where it has them."""
+        if self._workload.cpp:
             return {}
-        nearmost = import_module(US)
-        facts: dict[str, Any] = {"config": nearmost.config()}
-        if workload.is_mirror:
-            return facts
-        index = self._result if workload.phase == "build" else self._index
-        if index is not None:
-            facts |= {"algorithm": index.algorithm, "index_bytes": index.nbytes}
-        if workload.phase != "build":
-            stats = nearmost.Stats()
-            self._timed_call(ours.job(nearmost, workload, self._inputs, stats))()
-            facts["counters"] = asdict(stats)
+        facts: dict[str, Any] = {"config": import_module(US).config()}
+        if self._stats is not None:
+            facts["counters"] = asdict(self._stats)
+            index = self._result if self._workload.phase == "build" else self._index
+            if index is not None:
+                facts |= {"algorithm": index.algorithm, "index_bytes": index.nbytes}
         return facts
 
     def version(self) -> str:
