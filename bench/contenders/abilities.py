@@ -42,7 +42,7 @@ def _is_floating(w: Workload) -> bool:
 def is_brief(w: Workload) -> bool:
     """Whether starting threads may cost more than it saves."""
     is_light = _suits_tree(w) or w.data.rows <= SMALL_BATCH
-    return w.batch == 1 or (w.batch <= SMALL_BATCH and is_light)
+    return w.batch == 1 or (w.batch <= SMALL_BATCH and is_light and w.threads != 1)
 
 
 def scipy(w: Workload) -> bool:
