@@ -49,7 +49,8 @@ class LowestKeys {
   /// No less than the k-th lowest key; infinite while there are fewer.
   double kth() const {
     if (k_ == 1) return lowest_;
-    const float top = list_[(k_ - 1) / per_vector][(k_ - 1) % per_vector];
+    // Adding 0 turns -0, which ties with +0, into it.
+    const float top = list_[(k_ - 1) / per_vector][(k_ - 1) % per_vector] + 0.0F;
     const std::uint64_t bits = std::bit_cast<std::uint32_t>(top);
     return top == beyond ? infinity : std::bit_cast<double>((bits + (top >= 0 ? 1 : 0)) << 32U);
   }
