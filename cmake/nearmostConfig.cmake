@@ -1,0 +1,5 @@
+if(NOT TARGET nearmost::nearmost)
+  include(${CMAKE_CURRENT_LIST_DIR}/nearmostTargets.cmake)
+  include(${CMAKE_CURRENT_LIST_DIR}/nearmostDependencies.cmake)
+  nearmost_link_dependencies(nearmost::nearmost)
+endif()

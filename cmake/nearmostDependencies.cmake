@@ -1,0 +1,22 @@
+# Both the source tree and the installed package include this, so the project that uses nearmost
+# makes these choices, not whoever installed it.
+option(NEARMOST_USE_OPENMP "Use several threads, if the compiler has OpenMP" ON)
+option(NEARMOST_USE_BLAS "Multiply matrices with the system's CBLAS instead of Eigen" OFF)
+
+function(nearmost_link_dependencies target)
+  find_package(Eigen3 REQUIRED NO_MODULE)
+  find_package(Threads REQUIRED)
+  set(libraries Eigen3::Eigen Threads::Threads)
+  if(NEARMOST_USE_OPENMP)
+    find_package(OpenMP COMPONENTS CXX)
+    list(APPEND libraries $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
+  endif()
+  if(NEARMOST_USE_BLAS)
+    find_package(BLAS REQUIRED)
+    find_path(NEARMOST_CBLAS_DIR cblas.h PATH_SUFFIXES openblas REQUIRED)
+    list(APPEND libraries BLAS::BLAS)
+    target_include_directories(${target} SYSTEM INTERFACE $<BUILD_INTERFACE:${NEARMOST_CBLAS_DIR}>)
+    target_compile_definitions(${target} INTERFACE $<BUILD_INTERFACE:NEARMOST_USE_BLAS>)
+  endif()
+  target_link_libraries(${target} INTERFACE "$<BUILD_INTERFACE:${libraries}>")
+endfunction()
