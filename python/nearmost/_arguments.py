@@ -35,7 +35,8 @@ def as_threads(threads: int | None) -> int:
 
 
 def as_floats(values: object, name: str) -> Floats:
-    return np.require(as_numbers(values, name), np.float64, ["C", "A"])
+    floats = np.asarray(as_numbers(values, name), np.float64, "C")
+    return floats if floats.flags.aligned else floats.copy()
 
 
 def as_float(value: object, name: str) -> float:
