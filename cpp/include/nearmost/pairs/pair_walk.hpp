@@ -18,14 +18,15 @@
 namespace nearmost::detail {
 
 inline const StoredTree& tree_for_pairs(const Searchable& index) {
-  if (index.algorithm() == Algorithm::brute) {
+  const auto* tree = dynamic_cast<const StoredTree*>(&index.engine());
+  if (tree == nullptr) {
     refuse("counting pairs needs a KD-tree or a ball tree, and a metric that it can bound");
   }
   // Each of its queries has a scale of its own, so no one margin holds for a node of them.
-  if (index.engine().space()->measure().name() == "inner_product") {
+  if (tree->space()->measure().name() == "inner_product") {
     refuse("counting pairs does not work with inner_product; use count_radius");
   }
-  return static_cast<const StoredTree&>(index.engine());
+  return *tree;
 }
 
 struct PairProblem {
