@@ -11,7 +11,6 @@ import numpy as np
 from nearmost import _core
 from nearmost._arguments import as_choice, as_float, as_floats
 from nearmost._index import Index
-from nearmost._input import as_numbers
 from nearmost._pairs import count_pairs, list_pairs
 from nearmost.spatial._conventions import (
     MATRIX_TYPES,
@@ -53,8 +52,7 @@ class cKDTree:
         balanced_tree: bool = True,
         boxsize: ArrayLike | None = None,
     ) -> None:
-        numbers = as_numbers(data, "data")
-        self.data: Floats = np.array(numbers, float) if copy_data else as_floats(numbers, "data")
+        self.data = as_floats(data, "data").copy() if copy_data else as_floats(data, "data")
         if self.data.ndim != 2:
             raise ValueError(f"data must have shape (n, m), but has shape {self.data.shape}")
         if leafsize < 1:
@@ -127,10 +125,11 @@ class cKDTree:
         """An ascending list of the rows within `r` of each point, or only its length."""
         queries, shape = self._queries(x)
         radii = as_radii(r, shape)
-        options: dict[str, Any] = {"threads": as_threads(workers), "allowed": self._allowed}
+        core, request = self._index(p)._core, self._request(as_threads(workers))
         if return_length:
-            return self._index(p).count_radius(queries, radius=radii, **options).reshape(shape)[()]
-        offsets, _, rows = self._index(p)._query_radius(queries, radii, distances=False, **options)
+            counts = core.count_radius(queries, radii, request)
+            return counts.reshape(shape) if shape else counts[0]
+        offsets, _, rows = core.query_radius(queries, radii, True, False, request)
         lists = _core.lists_of(offsets, rows, self.n)
         return np.fromiter(lists, object, len(lists)).reshape(shape) if shape else lists[0]
 
@@ -206,7 +205,7 @@ class cKDTree:
         return as_matrix(i, j, distances, (self.n, other.n), output_type)
 
     def _index(self, p: float, algorithm: Algorithm = "auto") -> Index:
-        """An index serves one p. An empty tree indexes a stand-in row, which is not `_allowed`."""
+        """One for each p. An empty tree indexes a stand-in row, which no request allows."""
         index = self._indexes.get((p, algorithm))
         if index is None:
             if not p >= 1:
@@ -222,13 +221,13 @@ class cKDTree:
         index = self._index(p)
         return self._index(p, "kd_tree") if index.algorithm == "brute" else index
 
-    @property
-    def _allowed(self) -> list[bool] | None:
-        return None if self.n else [False]
+    def _request(self, threads: int | None) -> _core.Request:
+        """Goes past `Index`, whose handling of options takes longer than one small search."""
+        return _core.Request(None if self.n else np.zeros(1, bool), 0, threads or 0, None, False)
 
-    def _queries(self, x: ArrayLike) -> tuple[NDArray[Any], tuple[int, ...]]:
+    def _queries(self, x: ArrayLike) -> tuple[Floats, tuple[int, ...]]:
         """One row a point, and the shape that the points had."""
-        points = as_numbers(x, "queries")
+        points = as_floats(x, "queries")
         if (points.shape[-1] if points.ndim else 1) != self.m:
             raise ValueError(f"x has shape {points.shape}, but its last axis must be {self.m} long")
         return points.reshape(-1, self.m), points.shape[:-1]
@@ -247,9 +246,9 @@ class cKDTree:
         self, other: cKDTree, r: float, p: float, *, distances: bool
     ) -> tuple[Ints, Floats, Ints]:
         """The rows here within `r` of each point of `other`."""
-        return self._index(p)._query_radius(
-            other.data, as_float(r, "r"), by_row=True, distances=distances, allowed=self._allowed
-        )
+        radius = np.array(as_float(r, "r"))
+        core = self._index(p)._core
+        return core.query_radius(other.data, radius, True, distances, self._request(None))
 
     def _count_own_pairs(
         self, p: float, weights: Floats | None, radii: Floats, cumulative: bool
