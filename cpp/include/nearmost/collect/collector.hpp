@@ -127,8 +127,9 @@ class Collector {
   bool wants(Id position) const {
     if (goal_->allowed == nullptr && !goal_->pairs) return position != probe_->own;
     const Id row = referee_->row_at(position);
-    return (position != probe_->own) & goal_->allows(row) &
-           (!goal_->pairs || (row > probe_->number && goal_->allows(probe_->number)));
+    const bool allowed = goal_->allows(row);
+    const bool paired = !goal_->pairs || (row > probe_->number && goal_->allows(probe_->number));
+    return (position != probe_->own) & allowed & paired;
   }
 
   void offer(Id position, double key) {

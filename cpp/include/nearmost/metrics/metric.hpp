@@ -27,9 +27,9 @@ using Parameters = std::map<std::string, std::vector<double>>;
 /// A copyable function of two rows. It is called from many threads at once. Declaring
 /// `static constexpr bool triangle_inequality = true` lets a ball tree prune with it.
 template <class M>
-concept Distance = std::copy_constructible<M> && requires(const M& metric, Row row) {
+concept Distance = requires(const M& metric, Row row) {
   { metric(row, row) } -> std::convertible_to<double>;
-};
+} && std::copy_constructible<M>;  // last, or asking whether Metric can be copied would recurse
 
 namespace detail {
 

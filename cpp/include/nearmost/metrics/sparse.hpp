@@ -89,7 +89,7 @@ class SparseMetric {
     const auto put = [&](double from_a, double from_b) {
       x[merged.size] = from_a;
       y[merged.size] = from_b;
-      merged.size += (from_a != 0) | (from_b != 0) ? 1U : 0U;
+      merged.size += ((from_a != 0) | (from_b != 0)) ? 1U : 0U;
       merged.shared |= (from_a != 0) & (from_b != 0);
     };
     std::size_t i = 0;
