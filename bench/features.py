@@ -15,7 +15,7 @@ BITS = Data("bits", 10_000, 256, 200, "bool")
 PLACES = Data("places", 100_000, 2, 5_000)
 
 TREE_METRICS = ("euclidean", "sqeuclidean", "manhattan", "chebyshev", "seuclidean", "mahalanobis")
-SCAN_METRICS = (*TREE_METRICS, "cosine", "correlation", "inner_product", "canberra", "braycurtis")
+SCAN_METRICS = (*TREE_METRICS, "cosine", "correlation", "inner_product", "canberra")
 BIT_METRICS = ("hamming", "jaccard", "dice", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
 SPARSE_METRICS = ("euclidean", "manhattan", "cosine", "inner_product")
 GRAPH_METHODS = ("kneighbors", "kneighbors_graph", "radius_neighbors", "radius_neighbors_graph")
@@ -63,6 +63,8 @@ def _metrics() -> Iterator[Workload]:
         yield Workload(f"{kind}-minkowski-3", fewer, metric="minkowski", p=3)
         yield Workload(f"{kind}-weighted", fewer, metric="minkowski", p=2, weighted=True)
     yield Workload("scan-minkowski-0.5", replace(SCAN, queries=100), metric="minkowski", p=0.5)
+    # Libraries define this one differently for negative values.
+    yield Workload("scan-braycurtis", replace(SCAN, source="uniform"), metric="braycurtis")
     yield Workload("scan-nan_euclidean", replace(SCAN, source="gaps"), metric="nan_euclidean")
     yield Workload("scan-bytes", replace(SCAN, source="bytes", dtype="uint8"))
     yield Workload("haversine", replace(PLACES, source="places_radians"), metric="haversine")
