@@ -34,7 +34,7 @@ inline bool nearer(const Hit& a, const Hit& b) {
 class HitSorter {
  public:
   void reserve(std::size_t count) {
-    room(values_, count + overhang);
+    room(values_, 3 * (count + overhang));
     room(slots_, count);
     room(starts_, 2 * count + 2);
     room(sorted_, count);
@@ -57,12 +57,39 @@ class HitSorter {
     return {sorted_.data(), hits.size()};
   }
 
+  /// Moves the k nearest of many hits to the front, in no order, and returns them.
+  std::span<Hit> nearest(std::span<Hit> hits, std::size_t k) {
+    const std::size_t count = hits.size();
+    if (count <= k + k / 2 + 2 * simd::lanes) return hits;
+    double* values = room(values_, 3 * (count + overhang));
+    const auto value_of_rank = [&](std::size_t size, std::size_t rank) {
+      return select(values, size, rank, extent_of(values, size), values + count + overhang);
+    };
+    for (std::size_t i = 0; i < count; ++i) values[i] = simd::min(hits[i].distance, infinity);
+    const double distance = value_of_rank(count, k - 1);
+    if (distance == infinity) return hits;
+    std::size_t ties = 0;
+    std::size_t rank = k - 1;
+    for (const Hit& hit : hits) {
+      values[ties] = hit.row;
+      ties += hit.distance == distance ? 1U : 0U;
+      rank -= hit.distance < distance ? 1U : 0U;
+    }
+    const auto row = static_cast<Id>(value_of_rank(ties, rank));
+    std::size_t kept = 0;
+    for (const Hit hit : hits) {
+      hits[kept] = hit;
+      kept += (hit.distance < distance) | ((hit.distance == distance) & (hit.row <= row)) ? 1U : 0U;
+    }
+    return hits.first(kept);
+  }
+
  private:
   template <class Value, class Before>
   void sort(std::span<const Hit> hits, Value value, Before before) {
     const std::size_t count = hits.size();
     for (std::size_t i = 0; i < count; ++i) values_[i] = value(hits[i]);
-    if (count <= 6 * simd::lanes && deal_by_rank(hits)) return;
+    if (count <= 6 * simd::lanes && (deal_by_rank<false>(hits) || deal_by_rank<true>(hits))) return;
     deal_by_value(hits, before);
     Hit* sorted = sorted_.data();
     for (std::size_t i = 1; i < count; ++i) {
@@ -74,15 +101,25 @@ class HitSorter {
     }
   }
 
-  /// Puts each hit after those with smaller values. False if two values are equal.
+  /// Puts each hit after those with smaller values and, if `ByRow`, after those with equal, finite
+  /// values and lower rows. False if that leaves two in one place.
+  template <bool ByRow>
   bool deal_by_rank(std::span<const Hit> hits) {
     const std::size_t count = hits.size();
     const double* values = values_.data();
+    double* rows = values_.data() + count + overhang;
+    for (std::size_t i = 0; ByRow && i < count; ++i)
+      rows[i] = values[i] < infinity ? hits[i].row : 0;
     std::size_t total = 0;
     for_vectors(count, [&](std::size_t first, std::uint32_t /*live*/) {
       const simd::Doubles some = simd::load(values + first);
+      const simd::Doubles their_rows = simd::load(rows + first);
       decltype(some < some) ranks{};
-      for (std::size_t i = 0; i < count; ++i) ranks = values[i] < some ? ranks + 1 : ranks;
+      for (std::size_t i = 0; i < count; ++i) {
+        ranks = values[i] < some ? ranks + 1 : ranks;
+        if constexpr (ByRow)
+          ranks = (values[i] == some) & (rows[i] < their_rows) ? ranks + 1 : ranks;
+      }
       for (std::size_t i = first; i < std::min(count, first + simd::lanes); ++i) {
         const auto rank = static_cast<std::size_t>(ranks[i - first]);
         sorted_[rank] = hits[i];

@@ -153,7 +153,7 @@ class Nearest final : public Collector {
   }
 
   void review_hits() override {
-    const std::span<const Hit> sorted = desk_->sort({hits_.data(), held_});
+    const std::span<const Hit> sorted = desk_->sort(desk_->sort.nearest({hits_.data(), held_}, k_));
     held_ = std::min(held_, k_);
     std::copy_n(sorted.begin(), held_, hits_.begin());
     if (held_ < k_) return;

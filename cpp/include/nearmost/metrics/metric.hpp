@@ -139,12 +139,12 @@ class MeasureOf final : public Measure {
     }
   }
 
-  [[gnu::flatten]] void distances(const double* query, const double* rows, std::size_t count,
-                                  double* out) const override {
-    const std::size_t width = traits_.width;
-    for (std::size_t i = 0; i < count; ++i) {
-      out[i] = metric_(Row(query, width), Row(rows + i * width, width));
-    }
+  void distances(const double* query, const double* rows, std::size_t count,
+                 double* out) const override {
+    // A user's metric could call into any amount of code, which must not all be inlined.
+    if constexpr (requires { M::registered_name; })
+      return inlined_distances(query, rows, count, out);
+    each_distance(query, rows, count, out);
   }
 
   void embed(const double* rows, std::size_t count, Role role, double* points) const override {
@@ -184,6 +184,19 @@ class MeasureOf final : public Measure {
   }
 
  private:
+  void each_distance(const double* query, const double* rows, std::size_t count,
+                     double* out) const {
+    const std::size_t width = traits_.width;
+    for (std::size_t i = 0; i < count; ++i) {
+      out[i] = metric_(Row(query, width), Row(rows + i * width, width));
+    }
+  }
+
+  [[gnu::flatten]] void inlined_distances(const double* query, const double* rows,
+                                          std::size_t count, double* out) const {
+    each_distance(query, rows, count, out);
+  }
+
   static constexpr bool prepares = requires(const M m, std::span<double> row) { m.prepare(row); };
   static constexpr bool embeds =
       requires(const M m, Row row, double* out) { m.embed(row, Role::data, out); };

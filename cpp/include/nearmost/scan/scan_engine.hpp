@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "nearmost/scan/copies.hpp"
 #include "nearmost/scan/corpus.hpp"
 #include "nearmost/scan/direct_screen.hpp"
 #include "nearmost/scan/tile_loop.hpp"
@@ -75,6 +76,14 @@ class ScanEngine final : public Engine {
   Rows rows(Job& job, const Selection& chosen = {}) const override {
     check_rows(job);
     return chosen ? copy_rows(corpus_.data, job, chosen) : corpus_.data;
+  }
+
+  Buffer<bool> contenders(const Batch& batch) const override {
+    const bool pays = batch.goal.kind == Goal::Kind::nearest && batch.count >= 32 &&
+                      size() >= 2048 && !corpus_.data.is_sparse();
+    if (!pays) return {};
+    // One more, as a self-search leaves a copy out.
+    return without_surplus_copies(corpus_.data, batch.goal.allowed, batch.goal.k + 1, batch.job);
   }
 
   /// Copying and encoding a row costs about as much as screening it for a hundred queries, or for

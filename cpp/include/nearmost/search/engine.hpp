@@ -48,6 +48,8 @@ class Engine : public Referee {
   /// The chosen rows as they were given, though perhaps as float64.
   virtual Rows rows(Job& job, const Selection& chosen = {}) const = 0;
 
+  /// A mask of rows that is narrower than the goal's but gives the same answers, or nothing.
+  virtual Buffer<bool> contenders(const Batch& /*batch*/) const { return {}; }
   /// Whether indexing `kept` rows afresh beats passing over the others in every query.
   virtual bool subset_pays(std::size_t /*kept*/, const Batch& /*batch*/) const { return false; }
   /// An engine like this one for other rows, which it may borrow. Needed only if a subset can pay.

@@ -106,7 +106,9 @@ class Search {
   void run(const Goal& goal, Sink& sink) {
     if (count_ == 0) return;
     Batch batch{queries_, count_, goal, options_.traversal, job_, sink};
-    if (goal.allowed != nullptr && !goal.pairs && subset_pays(batch)) {
+    const Buffer<bool> contenders = engine_.contenders(batch);
+    if (!contenders.empty()) batch.goal.allowed = contenders.data();
+    if (batch.goal.allowed != nullptr && !goal.pairs && subset_pays(batch)) {
       search_subset(batch);
     } else {
       engine_.search(batch);
@@ -115,7 +117,7 @@ class Search {
   }
 
   bool subset_pays(const Batch& batch) const {
-    const auto* flags = reinterpret_cast<const std::uint8_t*>(goal_.allowed);
+    const auto* flags = reinterpret_cast<const std::uint8_t*>(batch.goal.allowed);
     Id kept = 0;
     for (std::size_t row = 0; row < engine_.size(); ++row) kept += flags[row];
     return engine_.subset_pays(kept, batch);
@@ -124,7 +126,7 @@ class Search {
   void search_subset(Batch& batch) {
     kept_.clear();
     for (Id row = 0; row < engine_.size(); ++row) {
-      if (goal_.allowed[row]) kept_.push_back(row);
+      if (batch.goal.allowed[row]) kept_.push_back(row);
     }
     // An index cannot be empty, so one row stands in, and stays forbidden.
     if (kept_.empty()) {

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <type_traits>
 #include <vector>
 
@@ -29,6 +30,7 @@ class TreeSearch {
 
   void run() {
     if (batch_.count == 1 && batch_.queries != nullptr) return search_one();
+    if (batch_.goal.allowed != nullptr) vacancies_.emplace(tree_, batch_.goal.allowed);
     if (batch_.queries == nullptr) {
       // The tree's nodes bound its rows as queries only if those have the same points.
       const bool dual = batch_.traversal == Traversal::dual_tree && !space_.traits().moves_queries;
@@ -88,12 +90,14 @@ class TreeSearch {
     return {number, row, point, own, space_.margin(row, point)};
   }
 
-  void walk(C& collector, std::size_t home, Stats& stats) const {
+  Trail trail_for(Stats& stats) { return {stats, vacancies_ ? &*vacancies_ : nullptr}; }
+
+  void walk(C& collector, std::size_t home, Stats& stats) {
     const std::uint64_t before = stats.splits - stats.leaves;
     if (batch_.traversal == Traversal::best_first) {
-      Walk(bounds_.geometry(), collector, stats).best_first();
+      Walk(bounds_.geometry(), collector, trail_for(stats)).best_first();
     } else {
-      bounds_.depth_first(collector, home, stats);
+      bounds_.depth_first(collector, home, trail_for(stats));
     }
     // The root, and both children of each opened node, were each opened, scanned or pruned.
     stats.pruned += 1 + (stats.splits - stats.leaves - before);
@@ -129,7 +133,7 @@ class TreeSearch {
     if constexpr (std::is_same_v<C, Nearest>) worker->collector.reserve();
     space_.load(*batch_.queries, 0, 1, Role::queries, worker->coordinates.data());
     const Probe probe = probe_of(0, batch_.own(0), worker->coordinates.data());
-    answer(*worker, probe, home_of(probe));
+    answer(*worker, probe, find_home_ahead(tree_, probe.point));
     batch_.stats += worker->desk.stats;
     if (std::max(batch_.goal.k, worker->collector.found().hits.size()) <= 1U << 14U) {
       spare = std::move(worker);
@@ -202,7 +206,8 @@ class TreeSearch {
           collectors[i].open(probes[i], batch_.goal.limit(probes[i].number));
         }
         DualWalk<C>::run(bounds_.geometry(), queries, count - 1 + task,
-                         std::span(collectors).first(range.size()), worker.desk.stats, batch_.job);
+                         std::span(collectors).first(range.size()), trail_for(worker.desk.stats),
+                         batch_.job);
         for (std::size_t i = 0; i < range.size(); ++i) deliver(worker, collectors[i], probes[i]);
         batch_.job.advance(range.size());
       }
@@ -215,6 +220,7 @@ class TreeSearch {
   const Space& space_;
   const Tree& tree_;
   Batch& batch_;
+  std::optional<Vacancies> vacancies_;
   std::size_t stride_;  // of a prepared row followed by its point
 };
 

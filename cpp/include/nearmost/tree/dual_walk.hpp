@@ -15,8 +15,8 @@ class DualWalk {
  public:
   /// `collectors` are open, one for each position under the query tree's node `root`.
   static void run(const Geometry& bounds, const Tree& queries, std::size_t root,
-                  std::span<C> collectors, Stats& stats, Job& job) {
-    DualWalk walk(bounds, queries, root, collectors, stats, job);
+                  std::span<C> collectors, const Trail& trail, Job& job) {
+    DualWalk walk(bounds, queries, root, collectors, trail, job);
     walk.start({root, 0});
     walk.visit({root, 0}, 0, -infinity);
   }
@@ -31,13 +31,13 @@ class DualWalk {
   };
 
   DualWalk(const Geometry& bounds, const Tree& queries, std::size_t root, std::span<C> collectors,
-           Stats& stats, Job& job)
+           const Trail& trail, Job& job)
       : bounds_(bounds),
         rows_(bounds.tree()),
         queries_(queries),
         first_(queries.nodes[root].begin),
         collectors_(collectors),
-        stats_(stats),
+        trail_(trail),
         job_(job),
         homes_(collectors.size()),
         cutoffs_(2 * collectors.size()) {}
@@ -67,14 +67,14 @@ class DualWalk {
     const auto query = [&](std::size_t i) {
       const double* point = collectors_[i].probe().point;
       while (!rows_.is_terminal(homes_[i])) homes_[i] = rows_.child_for(homes_[i], point);
-      Walk(bounds_, collectors_[i], stats_).settle(homes_[i]);
+      Walk(bounds_, collectors_[i], trail_).settle(homes_[i]);
     };
     for_members(group, query, [&](Group child) { start(child); });
   }
 
   void visit(Group group, std::size_t node, double near) {
     if (near > cutoffs_[group.local]) {
-      ++stats_.pruned;
+      ++trail_.stats.pruned;
       return;
     }
     const bool splits_queries =
@@ -85,14 +85,14 @@ class DualWalk {
         C& collector = collectors_[i];
         if (homes_[i] == node) return;
         if (bounds_.near(collector.probe().point, node) > collector.cutoff()) return;
-        Walk(bounds_, collector, stats_).settle(node);
+        Walk(bounds_, collector, trail_).settle(node);
       };
       for_members(group, query, [&](Group child) {
         visit(child, node, bounds_.between(queries_, child.node, node).low);
       });
       return;
     }
-    if (++stats_.splits % 64 == 0) job_.checkpoint();
+    if (++trail_.stats.splits % 64 == 0) job_.checkpoint();
     const Interval keys[2] = {bounds_.between(queries_, group.node, 2 * node + 1),
                               bounds_.between(queries_, group.node, 2 * node + 2)};
     const std::size_t side =
@@ -106,7 +106,7 @@ class DualWalk {
   const Tree& queries_;
   std::size_t first_;
   std::span<C> collectors_;
-  Stats& stats_;
+  Trail trail_;
   Job& job_;
   std::vector<std::size_t> homes_;
   std::vector<double> cutoffs_;  // the largest under each group

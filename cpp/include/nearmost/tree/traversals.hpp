@@ -14,19 +14,27 @@
 #include "nearmost/collect/nearest.hpp"
 #include "nearmost/collect/within.hpp"
 #include "nearmost/tree/geometry.hpp"
+#include "nearmost/tree/vacancies.hpp"
 
 namespace nearmost::detail {
+
+/// What the walks of one thread share.
+struct Trail {
+  Stats& stats;
+  Vacancies* vacancies;  ///< may be null
+};
 
 /// `Bounds` is Geometry, or a final class of it whose calls are then inlined. C is a collector.
 template <class Bounds, class C>
 class Walk {
  public:
-  Walk(const Bounds& bounds, C& collector, Stats& stats)
+  Walk(const Bounds& bounds, C& collector, const Trail& trail)
       : bounds_(bounds),
         tree_(bounds.tree()),
         point_(collector.probe().point),
         collector_(collector),
-        stats_(stats) {}
+        stats_(trail.stats),
+        vacancies_(trail.vacancies) {}
 
   /// Searches a subtree, nearer child first.
   [[gnu::flatten, gnu::noinline]] void descend(std::size_t node) {
@@ -96,6 +104,7 @@ class Walk {
   /// Deals with the node whole, if it can be. Otherwise the caller must open it.
   bool settle(std::size_t node) {
     const Node& record = tree_.nodes[node];
+    if (vacancies_ != nullptr && !tree_.is_leaf(node) && vacancies_->is_vacant(node)) return true;
     if constexpr (std::is_same_v<C, Within>) {
       if (!tree_.is_leaf(node) && bounds_.far(point_, node) <= collector_.inside()) {
         collector_.admit_inside(record.range());
@@ -213,6 +222,7 @@ class Walk {
   const double* point_;
   C& collector_;
   Stats& stats_;
+  Vacancies* vacancies_;
 };
 
 }  // namespace nearmost::detail

@@ -66,17 +66,17 @@ class TreeBounds {
 
   /// `home` is a leaf that the collector's query falls in.
   template <class C>
-  void depth_first(C& collector, std::size_t home, Stats& stats) const {
-    std::get<Walker<C>>(walkers_)(*geometry_, collector, home, stats);
+  void depth_first(C& collector, std::size_t home, const Trail& trail) const {
+    std::get<Walker<C>>(walkers_)(*geometry_, collector, home, trail);
   }
 
  private:
   template <class C>
-  using Walker = void (*)(const Geometry&, C&, std::size_t, Stats&);
+  using Walker = void (*)(const Geometry&, C&, std::size_t, const Trail&);
 
   template <class Bounds, class C>
-  static void walk(const Geometry& geometry, C& collector, std::size_t home, Stats& stats) {
-    Walk<Bounds, C> walk(static_cast<const Bounds&>(geometry), collector, stats);
+  static void walk(const Geometry& geometry, C& collector, std::size_t home, const Trail& trail) {
+    Walk<Bounds, C> walk(static_cast<const Bounds&>(geometry), collector, trail);
     if constexpr (std::is_same_v<Bounds, Geometry>) {
       walk.descend(0);
     } else {

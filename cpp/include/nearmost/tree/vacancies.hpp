@@ -1,0 +1,43 @@
+// Which nodes hold no allowed row, worked out as searches come to them.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "nearmost/tree/tree.hpp"
+
+namespace nearmost::detail {
+
+/// Without this, a query among forbidden rows would pass over every one of them. Threads share it;
+/// two that race store the same answer.
+class Vacancies {
+ public:
+  Vacancies(const Tree& tree, const bool* allowed)
+      : tree_(tree), allowed_(allowed), states_(tree.first_leaf()) {}
+
+  [[gnu::noinline]] bool is_vacant(std::size_t node) {
+    if (tree_.is_leaf(node)) {
+      const Id* rows = tree_.order.data();
+      return std::none_of(rows + tree_.nodes[node].begin, rows + tree_.nodes[node].end,
+                          [&](Id row) { return allowed_[row]; });
+    }
+    State state = states_[node].load(std::memory_order_relaxed);
+    if (state == State::unknown) {
+      state = is_vacant(2 * node + 1) && is_vacant(2 * node + 2) ? State::vacant : State::occupied;
+      states_[node].store(state, std::memory_order_relaxed);
+    }
+    return state == State::vacant;
+  }
+
+ private:
+  enum class State : std::uint8_t { unknown, vacant, occupied };
+
+  const Tree& tree_;
+  const bool* allowed_;
+  std::vector<std::atomic<State>> states_;
+};
+
+}  // namespace nearmost::detail
