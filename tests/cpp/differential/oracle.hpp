@@ -6,10 +6,12 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <numeric>
+#include <optional>
 #include <tuple>
 #include <vector>
 
-#include "nearmost/search/space.hpp"
+#include "nearmost/scan/sparse_engine.hpp"
 
 namespace differential {
 
@@ -24,20 +26,19 @@ class Oracle {
  public:
   /// Refuses what an index must refuse.
   Oracle(const nearmost::Rows& data, const nearmost::Options& options)
-      : space_(data, options, job_), rows_(data.rows * space_.width()) {
-    space_.load(data, 0, data.rows, Role::data, rows_.data());
+      : space_(data, options, job_), columns_(data.columns) {
+    std::iota(columns_.begin(), columns_.end(), 0);
+    if (nearmost::detail::SparseEngine::serves(space_, data)) {
+      sparse_ = SparseMetric::named(space_.measure().name());
+    }
+    for (std::size_t row = 0; row < data.rows; ++row) rows_.push_back(read(data, row, Role::data));
   }
 
   /// Every row, by its distance from one query with NaN last, and then by its number.
-  Ranking rank(const nearmost::Rows& queries, std::size_t query) const {
-    std::vector<double> prepared(space_.width());
-    space_.load(queries, query, 1, Role::queries, prepared.data());
-    Ranking all(rows_.size() / prepared.size());
-    for (std::size_t row = 0; row < all.size(); ++row) {
-      all[row].row = static_cast<std::int64_t>(row);
-      space_.measure().distances(prepared.data(), &rows_[row * prepared.size()], 1,
-                                 &all[row].distance);
-    }
+  Ranking rank(const nearmost::Rows& queries, std::size_t query) {
+    const std::vector<double> values = read(queries, query, Role::queries);
+    Ranking all;
+    for (const auto& row : rows_) all.push_back({measure(values, row), std::ssize(all)});
     std::ranges::sort(all, {}, [](const Neighbor& neighbor) {
       const bool undefined = std::isnan(neighbor.distance);
       return std::tuple(undefined, undefined ? 0 : neighbor.distance, neighbor.row);
@@ -49,10 +50,32 @@ class Oracle {
 
  private:
   using Role = nearmost::detail::Role;
+  using SparseMetric = nearmost::detail::SparseMetric;
+
+  std::vector<double> read(const nearmost::Rows& from, std::size_t row, Role role) const {
+    std::vector<double> values(sparse_ ? from.columns : space_.width());
+    if (sparse_) {
+      from.read(row, 1, values.data(), values.size());
+    } else {
+      space_.load(from, row, 1, role, values.data());
+    }
+    return values;
+  }
+
+  /// Sparse rows go in with all their zeros stored, which must change no bit.
+  double measure(nearmost::Row query, nearmost::Row row) {
+    if (sparse_) return (*sparse_)({columns_, query}, {columns_, row}, scratch_);
+    double distance = 0;
+    space_.measure().distances(query.data(), row.data(), 1, &distance);
+    return distance;
+  }
 
   nearmost::detail::Job job_{1};
   nearmost::detail::Space space_;
-  std::vector<double> rows_;
+  std::optional<SparseMetric> sparse_;
+  std::vector<std::int64_t> columns_;
+  std::vector<std::vector<double>> rows_;
+  std::vector<double> scratch_;
 };
 
 }  // namespace differential

@@ -52,13 +52,15 @@ class Problem {
         random.magnitude(std::min(8 + most_rows / 8, affordable(rows, columns)));
     Cloud cloud(random, rows, count, columns, is_boolean());
     if (is_spherical()) put_on_globe(cloud.values());
+    const bool sparse = random.one_in(8);
+    const std::size_t one_kept_in = sparse ? random.magnitude(2 * columns) : 1;
     for (double& value : cloud.values()) {
-      if (std::isnan(value)) value = 0;
+      if (std::isnan(value) || (sparse && !random.one_in(one_kept_in))) value = 0;
       if (metric == "nan_euclidean" && random.one_in(4)) value = std::nan("");
     }
     story = text(rows, " x ", columns, ", ", count, " queries, ", cloud.story(), "; ", metric);
     const std::span<const double> values = cloud.values();
-    const std::size_t type = random.below(6);
+    const std::size_t type = sparse ? 6 : random.below(6);
     data = store(values.first(rows * columns), columns, type);
     queries = store(values.last(count * columns), columns, random.one_in(4) ? 0 : type);
     options.metric = metric == "taxicab" ? Taxicab{} : nearmost::metric_named(metric, parameters());
@@ -121,12 +123,33 @@ class Problem {
   }
 
   Rows store(std::span<const double> values, std::size_t columns, std::size_t type) {
+    if (type == 6) return store_sparse(values, columns);
     if (type == 4) return store_as<float>(values, columns, "float32");
     const auto fits = [](double value) { return value >= 0 && value < 256; };
     if (type >= 3 && std::ranges::all_of(values, fits) && std::ranges::max(values) >= 1) {
       return store_as<std::uint8_t>(values, columns, "uint8");
     }
     return store_as<double>(values, columns, "float64");
+  }
+
+  /// With a few stored zeros.
+  Rows store_sparse(std::span<const double> values, std::size_t columns) {
+    using Positions = nearmost::Buffer<std::int64_t>;
+    constexpr double most = std::numeric_limits<double>::max();
+    std::vector<double> kept;
+    std::vector<std::int64_t> indices;
+    std::vector<std::int64_t> offsets{0};
+    for (std::size_t at = 0; at < values.size(); ++at) {
+      if (values[at] != 0 || at % 13 == 0) {
+        kept.push_back(std::clamp(values[at], -most, most));
+        indices.push_back(static_cast<std::int64_t>(at % columns));
+      }
+      if ((at + 1) % columns == 0) offsets.push_back(std::ssize(kept));
+    }
+    story += ", sparse";
+    return nearmost::detail::owned_rows(nearmost::Buffer<double>::copy_of(kept),
+                                        Positions::copy_of(offsets), Positions::copy_of(indices),
+                                        columns);
   }
 
   /// In memory of exactly its size, so that a sanitizer sees any read past the end.
