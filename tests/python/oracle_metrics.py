@@ -132,11 +132,16 @@ def ratio(part, whole):
 
 
 def canberra(query, rows):
-    return total(ratio(np.abs(query - rows), np.abs(query) + np.abs(rows)))
+    scale = np.where(np.isinf(np.abs(query) + np.abs(rows)), 0.5, 1)
+    a, b = query * scale, rows * scale
+    return total(ratio(np.abs(a - b), np.abs(a) + np.abs(b)))
 
 
 def braycurtis(query, rows):
-    return ratio(total(np.abs(query - rows)), total(np.abs(query)) + total(np.abs(rows)))
+    sizes = total(np.abs(query)) + total(np.abs(rows))
+    a, b = query * 2.0**-64, rows * 2.0**-64
+    shrunk = total(np.abs(a - b)) / total(np.abs(a) + np.abs(b))
+    return np.where(sizes < 1e300, ratio(total(np.abs(query - rows)), sizes), shrunk)
 
 
 def nan_euclidean(query, rows):

@@ -104,7 +104,7 @@ class Collector {
   virtual void open(const Probe& probe, double limit) = 0;
   /// Takes the first `count` candidates written to the tail.
   virtual void admit(std::size_t count) = 0;
-  /// Measures a few candidates now, if that is the only way to lower the cutoff.
+  /// Measures a few candidates now, if that is free or the only way to lower the cutoff.
   virtual void tighten() {}
   /// False if the cutoff was guessed too low. The search must then be repeated with
   /// `retry_limit()` and a probe whose shortfall is infinite, which cannot fail.
@@ -150,23 +150,24 @@ class Collector {
   }
 
   /// Offers the rows from `first` on, whose keys are `keys`. Reads an overhang past them.
-  void offer(const double* keys, std::size_t count, std::size_t first) {
+  void offer(const double* keys, std::size_t count, std::size_t first, double most = infinity) {
     for (std::size_t done = 0; done < count; done += most_at_once) {
       const Tail out = tail();
+      const double cutoff = std::min(cutoff_, most);
       std::size_t kept = 0;
       for_vectors(std::min(most_at_once, count - done), [&](std::size_t at, std::uint32_t live) {
-        kept += keep(simd::load(keys + done + at), live, first + done + at, cutoff_, out, kept);
+        kept += keep(simd::load(keys + done + at), live, first + done + at, cutoff, out, kept);
       });
       if (kept > 0) admit(kept);
     }
   }
 
-  /// The same for distances, which may be NaN, and which it overwrites.
+  /// The same for distances, which may be NaN, and which it overwrites. Rows come in order.
   void offer_distances(double* distances, std::size_t count, std::size_t first) {
     simd::convert(distances, count, distances, []<class V>(V distance, std::size_t) {
       return simd::min(distance, simd::splat<V>(infinity));
     });
-    offer(distances, count, first);
+    offer(distances, count, first, cutoff_ahead());
   }
 
   /// Writes the live lanes that pass `cutoff` at `at` in the tail, and counts them.
@@ -213,10 +214,14 @@ class Collector {
     return kept;
   }
 
+  bool keys_are_exact() const {
+    return probe_->margin.keys_are_distances() && probe_->shortfall == 0;
+  }
+
   /// Turns `keys` into distances, and adds those that `qualifies` to the hits.
   template <class Qualifies>
   void measure(double* keys, const Id* positions, std::size_t count, Qualifies qualifies) {
-    if (!probe_->margin.keys_are_distances() || probe_->shortfall > 0 || !all_finite(keys, count)) {
+    if (!keys_are_exact() || !all_finite(keys, count)) {
       referee_->measure(*probe_, {positions, count}, keys, desk_->rows);
       desk_->stats.measured += count;
     }

@@ -52,7 +52,7 @@ class Nearest final : public Collector {
   }
 
   void tighten() override {
-    if (guess_.is_useful() || held_ + size_ < k_) return;
+    if ((guess_.is_useful() && !keys_are_exact()) || held_ + size_ < k_) return;
     // Only keys among the k lowest so far are likely to improve on the hits.
     measure_up_to(listing_ ? lowest_.kth() : key_of_rank(k_));
   }

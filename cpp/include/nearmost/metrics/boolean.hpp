@@ -1,4 +1,5 @@
 // Metrics that count columns. Each is a formula on an Overlap, which a scan gets from packed bits.
+// An overlap_limit() is that formula <= d, multiplied out.
 #pragma once
 
 #include "nearmost/metrics/metric.hpp"
@@ -42,10 +43,18 @@ struct Hamming {
 
   static void describe(detail::Traits& traits) { traits.least = 0; }
   static double from_overlap(detail::Overlap n) { return n.differing() / n.columns; }
+  static detail::OverlapLimit overlap_limit(double d) { return {1, 0, -d}; }
 
   double operator()(Row a, Row b) const {
     return detail::count_columns(a.size(), [&](auto at) { return at(a) != at(b); }) /
            static_cast<double>(a.size());
+  }
+
+  /// Counts are exact in any order.
+  static simd::Doubles floors(Row a, detail::Abreast b) {
+    simd::Doubles differing{};
+    for (std::size_t c = 0; c < a.size(); ++c) differing = a[c] != b[c] ? differing + 1 : differing;
+    return differing / static_cast<double>(a.size());
   }
 };
 
@@ -57,6 +66,7 @@ struct Jaccard : detail::Boolean<Jaccard> {
   static double from_overlap(detail::Overlap n) {
     return detail::share(n.differing(), n.differing() + n.both);
   }
+  static detail::OverlapLimit overlap_limit(double d) { return {1 - d, -d, 0}; }
 };
 
 /// Two all-false rows are at distance NaN.
@@ -64,6 +74,7 @@ struct Dice : detail::Boolean<Dice> {
   static constexpr const char* registered_name = "dice";
 
   static double from_overlap(detail::Overlap n) { return n.differing() / (n.first + n.second); }
+  static detail::OverlapLimit overlap_limit(double d) { return {1 - d, -2 * d, 0}; }
 };
 
 /// Also known as Sokal-Michener.
@@ -74,6 +85,7 @@ struct RogersTanimoto : detail::Boolean<RogersTanimoto> {
   static double from_overlap(detail::Overlap n) {
     return 2 * n.differing() / (n.columns + n.differing());
   }
+  static detail::OverlapLimit overlap_limit(double d) { return {2 - d, 0, -d}; }
 };
 
 struct RussellRao : detail::Boolean<RussellRao> {
@@ -81,6 +93,7 @@ struct RussellRao : detail::Boolean<RussellRao> {
   static constexpr bool triangle_inequality = true;
 
   static double from_overlap(detail::Overlap n) { return (n.columns - n.both) / n.columns; }
+  static detail::OverlapLimit overlap_limit(double d) { return {0, -1, 1 - d}; }
 };
 
 /// Two all-false rows are at distance NaN.
@@ -90,6 +103,7 @@ struct SokalSneath : detail::Boolean<SokalSneath> {
   static double from_overlap(detail::Overlap n) {
     return 2 * n.differing() / (2 * n.differing() + n.both);
   }
+  static detail::OverlapLimit overlap_limit(double d) { return {2 - 2 * d, -d, 0}; }
 };
 
 struct Yule : detail::Boolean<Yule> {

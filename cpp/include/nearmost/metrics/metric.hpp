@@ -16,6 +16,7 @@
 
 #include "nearmost/data/checks.hpp"
 #include "nearmost/metrics/embedding.hpp"
+#include "nearmost/metrics/floors.hpp"
 #include "nearmost/metrics/sums.hpp"
 #include "nearmost/system/resources.hpp"
 
@@ -48,6 +49,12 @@ struct Overlap {
   double neither() const { return columns - both - differing(); }
 };
 
+/// Weights, none above 2 in size, that give a sum of at most 0 for the counts of every Overlap
+/// within some distance. All zeros rule nothing out.
+struct OverlapLimit {
+  double differing = 0, both = 0, columns = 0;
+};
+
 /// What the rest of the library may assume of a metric.
 struct Traits {
   std::size_t columns = 0;
@@ -59,9 +66,11 @@ struct Traits {
   bool allows_nan = false;
   bool triangle_inequality = false;
   bool counts_bits = false;  ///< from_overlap() gives the distance of rows of zeros and ones
+  bool has_floors = false;   ///< floors() is quicker than distances()
   bool reads_truth = false;  ///< any value but zero counts as one
   bool weighs_gaps = false;  ///< a function of |a - b| by column, embedded by scaling columns
   double least = -infinity;  ///< no distance is smaller
+  double extra_cost = 0;     ///< rough nanoseconds a column, beyond what a plain norm takes
   std::optional<Embedding> embedding = {};
   std::vector<double> periods = {};  ///< of the points' columns, infinite where open; or empty
 };
@@ -88,8 +97,15 @@ class Measure {
   virtual Placement place(const double* query, const double* point) const = 0;
   virtual double span(double distance, double size) const = 0;
   /// Distances from a query with `ones` true columns to rows with `row_ones`, sharing `both`.
-  virtual void from_overlap(std::int32_t ones, const std::int32_t* row_ones,
-                            const std::int32_t* both, std::size_t count, double* out) const = 0;
+  virtual void from_overlap(std::int32_t /*ones*/, const std::int32_t* /*row_ones*/,
+                            const std::int32_t* /*both*/, std::size_t /*count*/,
+                            double* /*out*/) const {}
+  /// For a distance in [0, 1).
+  virtual OverlapLimit overlap_limit(double /*distance*/) const { return {}; }
+  /// Lower bounds on the distances to rows that lie Abreast, NaN only where the distance is. Writes
+  /// whole vectors.
+  virtual void floors(const double* /*query*/, const double* /*rows*/, std::size_t /*count*/,
+                      double* /*out*/) const {}
 
  protected:
   Traits traits_;
@@ -113,7 +129,8 @@ class MeasureOf final : public Measure {
                .prepares = prepares,
                .embeds = embeds,
                .restricts_values = restricts_values,
-               .counts_bits = counts_bits};
+               .counts_bits = counts_bits,
+               .has_floors = has_floors};
     if constexpr (requires { M::triangle_inequality; }) {
       traits_.triangle_inequality = M::triangle_inequality;
     }
@@ -183,6 +200,21 @@ class MeasureOf final : public Measure {
     }
   }
 
+  OverlapLimit overlap_limit(double distance) const override {
+    if constexpr (requires { M::overlap_limit(distance); }) return M::overlap_limit(distance);
+    return {};
+  }
+
+  void floors(const double* query, const double* rows, std::size_t count,
+              double* out) const override {
+    if constexpr (has_floors) {
+      const std::size_t width = traits_.width;
+      for (std::size_t i = 0; i < count; i += simd::lanes) {
+        simd::store(out + i, metric_.floors(Row(query, width), Abreast{rows + i * width}));
+      }
+    }
+  }
+
  private:
   void each_distance(const double* query, const double* rows, std::size_t count,
                      double* out) const {
@@ -197,6 +229,7 @@ class MeasureOf final : public Measure {
     each_distance(query, rows, count, out);
   }
 
+  static constexpr bool has_floors = requires(const M m, Row row) { m.floors(row, Abreast{}); };
   static constexpr bool prepares = requires(const M m, std::span<double> row) { m.prepare(row); };
   static constexpr bool embeds =
       requires(const M m, Row row, double* out) { m.embed(row, Role::data, out); };

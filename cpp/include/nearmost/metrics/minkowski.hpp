@@ -41,6 +41,8 @@ class Minkowski : public detail::ColumnScaling {
     traits.weighs_gaps = true;
     traits.least = 0;
     traits.embeds = weighted_ && p_ >= 1;
+    traits.has_floors = p_ >= 1.0 / 64 && p_ <= 64;
+    traits.extra_cost = whole_p_ > 0 ? 0.1 * whole_p_ : 10;
     if (p_ < 1) return;
     const Norm norm = p_ < 4.0 / 3 ? Norm::l1 : p_ <= 4 ? Norm::l2 : Norm::max;
     const double inverse_r = norm == Norm::l1 ? 1 : norm == Norm::l2 ? 0.5 : 0;
@@ -62,6 +64,19 @@ class Minkowski : public detail::ColumnScaling {
     return detail::rescaled_norm(
         a.size(), scaled_gaps(a, b), [this](auto gap) { return power(gap); },
         [this](double total) { return root(total); });
+  }
+
+  /// Claims nothing unless the sum is so far inside the safe range that the exact one is in it.
+  simd::Doubles floors(Row a, detail::Abreast b) const {
+    const auto sum_of = [&](auto raise) {
+      return detail::sum_floor(
+          a.size(), [&](std::size_t c) { return weights_[c] * raise(simd::abs(a[c] - b[c])); });
+    };
+    const simd::Doubles sum =
+        whole_p_ > 0 ? sum_of([this](simd::Doubles gap) { return power(gap); })
+                     : sum_of([this](simd::Doubles gap) { return detail::power_floor(gap, p_); });
+    const auto safe = sum >= 1e-279 * largest_weight_ && sum <= 1e299;
+    return safe ? detail::power_floor(sum, 1 / p_) : simd::Doubles{};
   }
 
  private:

@@ -31,6 +31,18 @@ struct NanEuclidean {
     if (detail::in_safe_range(sum)) return std::sqrt(sum * weight);
     return detail::rescaled_length(a.size(), gap) * std::sqrt(weight);
   }
+
+  /// Taking 1e-280 off covers squares that were rounded among the subnormals.
+  static simd::Doubles floors(Row a, detail::Abreast b) {
+    simd::Doubles shared{};
+    const simd::Doubles sum = detail::sum_floor(a.size(), [&](std::size_t c) {
+      const simd::Doubles square = detail::square(a[c] - b[c]);
+      shared = square >= 0 ? shared + 1 : shared;
+      return simd::max(square, simd::Doubles{});
+    });
+    const simd::Doubles safe = simd::max(simd::min(sum, simd::splat(1e300)) - 1e-280, simd::Doubles{});
+    return detail::power_floor(safe * static_cast<double>(a.size()) / shared, 0.5);
+  }
 };
 
 }  // namespace nearmost

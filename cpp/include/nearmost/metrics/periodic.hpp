@@ -27,6 +27,7 @@ class Periodic final : public Measure {
     }
     check_per_column(lengths_, "box_size", traits_.columns);
     traits_.prepares = true;
+    traits_.has_floors = false;
     traits_.periods.resize(traits_.columns);
     inner_->embed(lengths_.data(), 1, Role::data, traits_.periods.data());
     // Going round subtracts from a period, and so errs by roundings of the period, not of the gap.
@@ -82,10 +83,6 @@ class Periodic final : public Measure {
   }
 
   double span(double distance, double size) const override { return inner_->span(distance, size); }
-
-  void from_overlap(std::int32_t /*ones*/, const std::int32_t* /*row_ones*/,
-                    const std::int32_t* /*both*/, std::size_t /*count*/,
-                    double* /*out*/) const override {}
 
  private:
   std::shared_ptr<const Measure> inner_;

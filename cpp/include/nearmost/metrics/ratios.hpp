@@ -26,6 +26,13 @@ struct Canberra {
       return size > 0.0 ? simd::abs(x - y) / size : size;
     });
   }
+
+  /// A term whose size overflows counts as 0.
+  static simd::Doubles floors(Row a, detail::Abreast b) {
+    return detail::sum_floor(a.size(), [&](std::size_t c) {
+      return simd::max(simd::abs(a[c] - b[c]) / (std::abs(a[c]) + simd::abs(b[c])), simd::Doubles{});
+    });
+  }
 };
 
 /// The sum of |a - b| over the sum of |a| + |b|. That is scikit-learn's definition; SciPy's
@@ -54,6 +61,14 @@ struct BrayCurtis {
     const auto gap = [&](auto at) { return simd::abs(small(at(a)) - small(at(b))); };
     const auto both = [&](auto at) { return simd::abs(small(at(a))) + simd::abs(small(at(b))); };
     return detail::sum_columns(columns, gap) / detail::sum_columns(columns, both);
+  }
+
+  static simd::Doubles floors(Row a, detail::Abreast b) {
+    const std::size_t columns = a.size() - 1;
+    const simd::Doubles size = a.back() + b[columns];
+    const auto sum =
+        detail::sum_floor(columns, [&](std::size_t c) { return simd::abs(a[c] - b[c]); });
+    return size < 1e300 ? simd::max(sum / size, simd::Doubles{}) : simd::Doubles{};
   }
 };
 

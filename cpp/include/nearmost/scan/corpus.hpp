@@ -103,7 +103,9 @@ struct Corpus {
   double read_cost() const {
     return 1 + static_cast<double>(space.width()) * (space.is_plain() ? 0.12 : 0.3);
   }
-  double measure_cost() const { return 25 + 2 * read_cost(); }
+  double measure_cost() const {
+    return 25 + 2 * read_cost() + space.traits().extra_cost * static_cast<double>(space.width());
+  }
 };
 
 }  // namespace nearmost::detail

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "nearmost/scan/bit_screen.hpp"
 #include "nearmost/scan/gemm_screen.hpp"
 #include "nearmost/scan/integer_screen.hpp"
 #include "nearmost/scan/scan_engine.hpp"
@@ -115,6 +116,7 @@ class ScreenPlanner {
 
 /// A ScanEngine::Planner.
 inline Cascade plan_screens(const ScanEngine& engine, Workload expect, Job& job) {
+  if (auto bits = BitScreen::make(engine.corpus(), job)) return {bits};
   const Traits& traits = engine.space()->traits();
   if (!traits.embedding || !traits.periods.empty()) return {};
   // Below this, measuring every pair is quicker than getting a screen ready.

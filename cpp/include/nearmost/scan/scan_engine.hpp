@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <atomic>
 #include <cstddef>
 #include <memory>
 #include <span>
@@ -12,6 +11,7 @@
 #include "nearmost/scan/copies.hpp"
 #include "nearmost/scan/corpus.hpp"
 #include "nearmost/scan/direct_screen.hpp"
+#include "nearmost/scan/once.hpp"
 #include "nearmost/scan/tile_loop.hpp"
 
 namespace nearmost::detail {
@@ -22,15 +22,12 @@ class ScanEngine final : public Engine {
   /// and so checked, every row.
   using Planner = Cascade (*)(const ScanEngine&, Workload, Job&);
 
-  /// Reads no row: the first search plans its screens. Without a planner, measures every pair.
+  /// Reads no row: the first search plans its screens. Without a planner, asks the metric about
+  /// every pair.
   ScanEngine(Space space, Rows data, Planner planner)
       : Engine(data.rows, data.columns),
         corpus_{std::move(space), std::move(data)},
         planner_(planner) {}
-
-  ScanEngine(const ScanEngine&) = delete;
-  ScanEngine& operator=(const ScanEngine&) = delete;
-  ~ScanEngine() override { delete cascade_.load(); }
 
   /// For a stated, borrowed workload, the check of the rows may be left to its search, which
   /// reads them anyway.
@@ -50,7 +47,7 @@ class ScanEngine final : public Engine {
   const Space* space() const override { return &corpus_.space; }
 
   std::size_t bytes() const override {
-    const Cascade* planned = cascade_.load();
+    const Cascade* planned = cascade_.peek();
     return corpus_.data.bytes() + (planned == nullptr ? 0 : planned->front()->profile().bytes);
   }
 
@@ -99,14 +96,15 @@ class ScanEngine final : public Engine {
   }
 
  private:
-  /// Threads that race to plan each do so, and one wins: a lock could be held across a fork.
   const Cascade& cascade(Workload expect, Job& job) const {
-    if (const Cascade* planned = cascade_.load()) return *planned;
-    auto mine =
-        std::make_unique<Cascade>(planner_ == nullptr ? Cascade{} : planner_(*this, expect, job));
-    mine->push_back(std::make_shared<DirectScreen>(corpus_));
-    const Cascade* theirs = nullptr;
-    return cascade_.compare_exchange_strong(theirs, mine.get()) ? *mine.release() : *theirs;
+    return cascade_.get([&] {
+      Cascade screens = planner_ == nullptr ? Cascade{} : planner_(*this, expect, job);
+      if (corpus_.space.traits().has_floors) {
+        screens.push_back(std::make_shared<DirectScreen>(corpus_, DirectScreen::Keys::floors));
+      }
+      screens.push_back(std::make_shared<DirectScreen>(corpus_));
+      return screens;
+    });
   }
 
   void check_rows(Job& job) const {
@@ -120,7 +118,7 @@ class ScanEngine final : public Engine {
   Corpus corpus_;
   Planner planner_;
   bool checked_ = true;
-  mutable std::atomic<const Cascade*> cascade_{nullptr};
+  Once<Cascade> cascade_;
 };
 
 }  // namespace nearmost::detail

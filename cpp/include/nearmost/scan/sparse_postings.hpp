@@ -58,6 +58,8 @@ class Postings {
     return {rows_.data() + slot.at, codes_.data() + slot.at, slot.size};
   }
 
+  void prefetch(std::int64_t column) const { __builtin_prefetch(&slots_[home_of(column)]); }
+
   std::size_t padded() const { return coded_bulks_.size(); }
   double bulk(std::size_t row) const { return bulks_[row]; }
   const float* coded_bulks() const { return coded_bulks_.data(); }
@@ -81,11 +83,15 @@ class Postings {
     std::uint64_t size : 16 = 0;
   };
 
+  std::size_t home_of(std::int64_t column) const {
+    constexpr std::uint64_t golden = 0x9E3779B97F4A7C15;
+    return static_cast<std::uint64_t>(column) * golden >> std::countl_zero(slots_.size() - 1);
+  }
+
   /// The slot of this column, or else the free one where it belongs.
   std::size_t find(std::int64_t column) const {
-    constexpr std::uint64_t golden = 0x9E3779B97F4A7C15;
     const std::size_t mask = slots_.size() - 1;
-    std::size_t at = static_cast<std::uint64_t>(column) * golden >> std::countl_zero(mask);
+    std::size_t at = home_of(column);
     while (slots_[at].column != column && slots_[at].column >= 0) at = (at + 1) & mask;
     return at;
   }

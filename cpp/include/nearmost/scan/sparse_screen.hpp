@@ -33,7 +33,7 @@ class SparseScreen final : public Screen {
                 .row_step = tile_rows,
                 .first_tile = tile_rows,
                 .largest_tile = tile_rows,
-                .largest_block = 64,
+                .largest_block = 256,
                 .pair_cost = 0.03 + tiles_[0].pair_cost(),
                 .measure_cost = 100};
     for (const Postings& tile : tiles_) {
@@ -106,6 +106,9 @@ class SparseScreen final : public Screen {
       postings_ = &screen_.tiles_[tile.begin / tile_rows];
       for (std::size_t i = 0; i < collectors.size(); ++i) {
         if (collectors[i] == nullptr) continue;
+        if (i + 2 < collectors.size()) {
+          for (const std::int64_t column : queries_[i + 2].row.columns) postings_->prefetch(column);
+        }
         query_ = &queries_[i];
         collector_ = collectors[i];
         few_touched_ = add_lists() * lanes < postings_->padded();

@@ -1,0 +1,121 @@
+// Rows as packed bits, laid out so that one query meets many of them at once.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "nearmost/data/buffer.hpp"
+#include "nearmost/scan/corpus.hpp"
+#include "nearmost/simd/bits.hpp"
+
+namespace nearmost::detail {
+
+class BitPacker {
+ public:
+  explicit BitPacker(std::size_t columns) : columns_(columns), truths_(round_up(columns, 32)) {}
+
+  /// Writes a bit for each value, set unless it is zero, in words that lie `stride` apart.
+  /// Returns whether every value is 0 or 1.
+  template <class T>
+  bool pack(const T* row, std::uint32_t* words, std::size_t stride) {
+    const std::size_t columns = columns_;
+    std::uint8_t* __restrict truths = truths_.data();
+    std::uint8_t others = 0;
+    for (std::size_t c = 0; c < columns; ++c) {
+      truths[c] = row[c] != 0 ? 1 : 0;
+      others |= static_cast<std::uint8_t>(row[c] != 1 ? truths[c] : 0);
+    }
+    for (std::size_t c = 0; c < columns; c += 32, words += stride) {
+      *words = simd::nonzero_bytes(truths + c);
+    }
+    return others == 0;
+  }
+
+ private:
+  std::size_t columns_;
+  std::vector<std::uint8_t> truths_;
+};
+
+/// A panel holds the first word of each of its rows, then the second, and so on.
+class BitRows {
+ public:
+  static constexpr std::size_t lanes = simd::width / 4;
+  static constexpr std::size_t vectors = 4;
+  static constexpr std::size_t panel_rows = vectors * lanes;
+  using Counts = std::array<simd::Ints, vectors>;
+
+  /// Reads and checks every row, unless it finds that they are not valid().
+  BitRows(const Corpus& corpus, Job& job)
+      : words_(divide_up(corpus.data.columns, 32)),
+        ones_(round_up(corpus.data.rows, panel_rows)),
+        bits_(ones_.size() * words_) {
+    std::atomic<bool> valid = true;
+    const std::vector<std::uint32_t> full(words_, UINT32_MAX);
+    job.for_ranges(ones_.size() / panel_rows, panel_rows * corpus.read_cost(), [&](Range panels) {
+      BitPacker packer(corpus.data.columns);
+      RowReader reader(corpus.space);
+      for (std::size_t panel = panels.begin; panel < panels.end && valid; ++panel) {
+        const std::size_t first = panel * panel_rows;
+        const bool binary = fill(corpus.data, first, packer, reader);
+        if (!binary && !corpus.space.traits().reads_truth) valid = false;
+        simd::store(&ones_[first], shared_with(full.data(), first));
+      }
+    });
+    valid_ = valid;
+  }
+
+  /// Whether the bits say all that the metric reads.
+  bool valid() const { return valid_; }
+  std::size_t words() const { return words_; }
+  std::size_t bytes() const { return ones_.bytes() + bits_.bytes(); }
+  /// The set bits of each row from `first` on.
+  const std::int32_t* ones(std::size_t first) const { return &ones_[first]; }
+
+  /// How many set bits each row of the panel at `first` shares with the query.
+  [[gnu::always_inline]] Counts shared_with(const std::uint32_t* query, std::size_t first) const {
+    const std::uint32_t* bits = &bits_[first * words_];
+    Counts counts{};
+    for (std::size_t word = 0; word < words_;) {
+      simd::Words tallies[vectors] = {};
+      for (const std::size_t end = std::min(words_, word + simd::most_tallies); word < end;
+           ++word) {
+        simd::unrolled<vectors>([&](std::size_t v) {
+          const auto rows = simd::load<simd::Words>(bits + word * panel_rows + v * lanes);
+          tallies[v] += simd::bit_tally(rows & query[word]);
+        });
+      }
+      simd::unrolled<vectors>([&](std::size_t v) { counts[v] += simd::total_bits(tallies[v]); });
+    }
+    return counts;
+  }
+
+ private:
+  /// Returns whether the panel's values are all 0 or 1.
+  bool fill(const Rows& data, std::size_t first, BitPacker& packer, RowReader& reader) {
+    std::uint32_t* bits = &bits_[first * words_];
+    const std::size_t count = std::min(panel_rows, data.rows - first);
+    if (count < panel_rows) std::fill_n(bits, panel_rows * words_, 0);
+    bool binary = true;
+    for (std::size_t i = 0; i < count; ++i) {
+      if (data.element == Element::uint8 && data.is_contiguous()) {
+        const auto* row =
+            static_cast<const std::uint8_t*>(data.values) + (first + i) * data.columns;
+        binary &= packer.pack(row, bits + i, panel_rows);
+      } else {
+        binary &= packer.pack(reader.rows(data, {first + i, first + i + 1}), bits + i, panel_rows);
+      }
+    }
+    return binary;
+  }
+
+  std::size_t words_;
+  Buffer<std::int32_t> ones_;
+  Buffer<std::uint32_t> bits_;
+  bool valid_ = true;
+};
+
+}  // namespace nearmost::detail

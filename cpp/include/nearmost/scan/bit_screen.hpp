@@ -1,0 +1,141 @@
+// Measures rows of zeros and ones by counting bits, and divides only where a row may be near.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "nearmost/scan/bit_rows.hpp"
+#include "nearmost/scan/screen.hpp"
+
+namespace nearmost::detail {
+
+/// A metric's OverlapLimit for one query, in float32.
+///
+/// No weight is above 2 in size and no count above the n columns, so each term below is at most
+/// 6 n. Their dozen roundings, and the one in a distance, add up to less than 64 n 2^-24.
+class OverlapTest {
+ public:
+  OverlapTest() = default;
+  OverlapTest(OverlapLimit limit, double ones, double columns)
+      : per_one_(static_cast<float>(limit.differing)),
+        per_shared_(static_cast<float>(limit.both - 2 * limit.differing)),
+        most_(static_cast<float>((0x1p-18 - limit.columns) * columns - limit.differing * ones)) {}
+
+  /// Whether any row of a panel may be within the limit.
+  bool passes(const std::int32_t* ones, const BitRows::Counts& shared) const {
+    const auto floats = [](simd::Ints v) { return __builtin_convertvector(v, simd::Floats); };
+    const auto most = simd::splat<simd::Floats>(most_);
+    std::uint32_t passing = 0;
+    simd::unrolled<BitRows::vectors>([&](std::size_t v) {
+      const simd::Floats own = floats(simd::load<simd::Ints>(ones + v * BitRows::lanes));
+      passing |= simd::at_most(per_one_ * own + per_shared_ * floats(shared[v]), most);
+    });
+    return passing != 0;
+  }
+
+ private:
+  float per_one_ = 0;
+  float per_shared_ = 0;
+  float most_ = 0;
+};
+
+class BitScreen final : public Screen {
+ public:
+  /// Null unless the metric counts bits, and bits can stand for the rows.
+  static std::shared_ptr<const Screen> make(const Corpus& corpus, Job& job) {
+    const auto& [space, data] = corpus;
+    const bool too_sparse = data.rows * data.columns / 8 > 8 * data.bytes();
+    if (!space.traits().counts_bits || too_sparse) return nullptr;
+    BitRows rows(corpus, job);
+    return rows.valid() ? std::make_shared<BitScreen>(corpus, std::move(rows)) : nullptr;
+  }
+
+  BitScreen(const Corpus& corpus, BitRows rows) : corpus_(corpus), rows_(std::move(rows)) {
+    profile_ = {.name = "bits",
+                .row_step = panel_rows,
+                .first_tile = panel_rows,
+                .largest_tile = round_up(1 + 8000 / rows_.words(), panel_rows),
+                .pair_cost = static_cast<double>(rows_.words() + 3) / square(BitRows::lanes) * 4,
+                .measure_cost = corpus.measure_cost(),
+                .bytes = rows_.bytes()};
+  }
+
+  SieveMaker sieves(std::size_t /*queries*/) const override {
+    return [this] { return std::make_unique<Counting>(corpus_.space, rows_); };
+  }
+
+ private:
+  static constexpr std::size_t panel_rows = BitRows::panel_rows;
+
+  struct Query {
+    std::vector<std::uint32_t> bits;
+    std::int32_t ones = 0;
+    OverlapTest test;
+  };
+
+  class Counting final : public Sieve {
+   public:
+    Counting(const Space& space, const BitRows& rows)
+        : space_(space), rows_(rows), reader_(space), packer_(space.width()) {}
+
+    void aim(const Rows& queries, std::span<Probe> probes) override {
+      reader_.load(queries, probes, false);
+      room(queries_, probes.size());
+      for (std::size_t i = 0; i < probes.size(); ++i) {
+        Query& query = queries_[i];
+        query.bits.resize(rows_.words());
+        // Another value differs from every row's, and its bit from only some: a lower bound.
+        const bool binary = packer_.pack(probes[i].row, query.bits.data(), 1);
+        if (!binary && !space_.traits().reads_truth) probes[i].shortfall = infinity;
+        query.ones = 0;
+        for (const std::uint32_t word : query.bits) query.ones += std::popcount(word);
+        query.test = {};
+      }
+    }
+
+    void sift(Range tile, std::span<Collector* const> collectors) override {
+      for (std::size_t i = 0; i < collectors.size(); ++i) {
+        if (collectors[i] == nullptr) continue;
+        Query& query = queries_[i];
+        for (std::size_t first = tile.begin; first < tile.end; first += panel_rows) {
+          const BitRows::Counts shared = rows_.shared_with(query.bits.data(), first);
+          if (!query.test.passes(rows_.ones(first), shared)) continue;
+          simd::store(shared_.data(), shared);
+          offer({first, std::min(first + panel_rows, tile.end)}, query, *collectors[i]);
+        }
+      }
+    }
+
+   private:
+    [[gnu::noinline]] void offer(Range rows, Query& query, Collector& collector) {
+      const Measure& measure = space_.measure();
+      measure.from_overlap(query.ones, rows_.ones(rows.begin), shared_.data(), rows.size(),
+                           distances_.data());
+      collector.offer_distances(distances_.data(), rows.size(), rows.begin);
+      const double cutoff = std::max(collector.cutoff_ahead(), 0.0);
+      query.test = {cutoff < 1 ? measure.overlap_limit(cutoff) : OverlapLimit{},
+                    static_cast<double>(query.ones), static_cast<double>(space_.width())};
+    }
+
+    const Space& space_;
+    const BitRows& rows_;
+    RowReader reader_;
+    BitPacker packer_;
+    std::vector<Query> queries_;
+    std::array<std::int32_t, panel_rows> shared_{};
+    std::array<double, panel_rows + overhang> distances_{};
+  };
+
+  const Corpus& corpus_;
+  BitRows rows_;
+};
+
+}  // namespace nearmost::detail
