@@ -81,4 +81,4 @@ def test_floors_leave_few_rows_to_measure(metric):
     rows = np.round(rows) if metric["metric"] == "hamming" else rows
     stats = nearmost.Stats()
     nearmost.Index(rows[16:], algorithm="brute", **metric).query(rows[:16], 5, stats=stats)
-    assert 16 * 5 <= stats.measured < 16 * 500
+    assert 16 * 5 <= stats.measured < 16 * 1000

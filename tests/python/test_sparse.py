@@ -131,7 +131,8 @@ def test_few_rows_are_measured_even_if_nearly_all_tie(metric, columns):
     places = np.repeat(np.arange(20_000), 4), rng.integers(columns, size=80_000)
     data = sparse.csr_array((unit(rng.random((20_000, 4))).ravel(), places), (20_000, columns))
     stats = nearmost.Stats()
-    nearmost.Index(data, metric=metric).query(data[:50], 10, stats=stats)
+    found = nearmost.Index(data, metric=metric).query(data[:50], 10, stats=stats)
+    assert_same(nearmost.knn(data, data[:50], 10, metric=metric), found)
     assert stats.measured < 50 * 20
 
 
@@ -143,6 +144,8 @@ def test_a_bad_value_is_named_by_row_and_column(metric, value):
     bad.data[1] = value
     with pytest.raises(ValueError, match=f"data at row 2, column {2**40}"):
         nearmost.Index(bad, metric=metric)
+    with pytest.raises(ValueError, match=f"data at row 2, column {2**40}"):
+        nearmost.knn(bad, good[[1]], metric=metric, allowed=[True, False, False])
     with pytest.raises(ValueError, match=f"queries at row 2, column {2**40}"):
         nearmost.Index(good, metric=metric).query(bad)
 

@@ -13,7 +13,9 @@ namespace detail {
 
 inline std::shared_ptr<const Engine> build_scan(const Space& space, const Rows& data,
                                                 const Options& options, Job& job) {
-  if (SparseEngine::serves(space, data)) return SparseEngine::build(space, data, options.copy, job);
+  if (SparseEngine::serves(space, data)) {
+    return SparseEngine::build(space, data, options.copy, options.expect, job);
+  }
   return ScanEngine::build(space, data, options.copy, options.expect, plan_screens, job);
 }
 

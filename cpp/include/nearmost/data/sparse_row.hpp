@@ -25,17 +25,22 @@ struct SparseRow {
   }
 
   std::size_t size() const { return values.size(); }
+
+  /// Refuses NaN and infinity.
+  void check(Role role, std::size_t number) const {
+    for (std::size_t i = 0; i < size(); ++i) {
+      if (std::isfinite(values[i])) continue;
+      refuse_value(values[i], role, number, static_cast<std::size_t>(columns[i]));
+    }
+  }
 };
 
 class SparseReader {
  public:
-  /// Refuses NaN and infinity. The result lasts until the next call.
+  /// Checked. The result lasts until the next call.
   SparseRow read(const Rows& from, std::size_t number, Role role) {
     const SparseRow row = from.is_sparse() ? SparseRow::of(from, number) : compress(from, number);
-    for (std::size_t i = 0; i < row.size(); ++i) {
-      if (std::isfinite(row.values[i])) continue;
-      refuse_value(row.values[i], role, number, static_cast<std::size_t>(row.columns[i]));
-    }
+    row.check(role, number);
     return row;
   }
 

@@ -40,7 +40,8 @@ struct NanEuclidean {
       shared = square >= 0 ? shared + 1 : shared;
       return simd::max(square, simd::Doubles{});
     });
-    const simd::Doubles safe = simd::max(simd::min(sum, simd::splat(1e300)) - 1e-280, simd::Doubles{});
+    const simd::Doubles safe =
+        simd::max(simd::min(sum, simd::splat(1e300)) - 1e-280, simd::Doubles{});
     return detail::power_floor(safe * static_cast<double>(a.size()) / shared, 0.5);
   }
 };

@@ -30,7 +30,8 @@ struct Canberra {
   /// A term whose size overflows counts as 0.
   static simd::Doubles floors(Row a, detail::Abreast b) {
     return detail::sum_floor(a.size(), [&](std::size_t c) {
-      return simd::max(simd::abs(a[c] - b[c]) / (std::abs(a[c]) + simd::abs(b[c])), simd::Doubles{});
+      return simd::max(simd::abs(a[c] - b[c]) / (std::abs(a[c]) + simd::abs(b[c])),
+                       simd::Doubles{});
     });
   }
 };

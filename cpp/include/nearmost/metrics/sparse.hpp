@@ -36,10 +36,10 @@ class SparseMetric {
   bool is(Kind kind) const { return kind_ == kind; }
 
   /// The sum of magnitudes for manhattan, and otherwise of squares. Zeros do not change its bits.
-  double bulk(Row values) const {
+  double bulk(Row values, double zoom = 1) const {
     double sum = 0;
     for (const double value : values) {
-      sum += simd::unfused(is(Kind::manhattan) ? std::abs(value) : value * value);
+      sum += simd::unfused(is(Kind::manhattan) ? std::abs(value * zoom) : square(value * zoom));
     }
     return sum;
   }

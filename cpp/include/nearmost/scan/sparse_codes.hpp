@@ -20,22 +20,20 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
-#include <cstdint>
 #include <limits>
-#include <vector>
+#include <utility>
 
-#include "nearmost/collect/hits.hpp"
 #include "nearmost/metrics/sparse.hpp"
 
 namespace nearmost::detail {
 
-/// One row's codes.
-class SparseCodes {
+/// Codes the values of one row.
+class SparseCoder {
   using Kind = SparseMetric::Kind;
 
  public:
   /// No nonzero value has a smaller code, so no product of two is zero or subnormal.
-  static constexpr float faint = 0x1p-60F;
+  static constexpr double faint = 0x1p-60;
 
   /// The power of two that brings these values to about 1.
   static int exponent_of(Row values) {
@@ -43,29 +41,30 @@ class SparseCodes {
     return largest == 0 ? 0 : std::clamp(std::ilogb(largest), -1000, 1000);
   }
 
-  void encode(const SparseMetric& metric, Row values, double zoom) {
-    const std::span scaled(room(scaled_, values.size()), values.size());
-    for (std::size_t i = 0; i < values.size(); ++i) scaled[i] = values[i] * zoom;
-    double bulk = 1;
-    if (metric.is(Kind::cosine)) {
-      normalize(scaled);
-    } else {
-      bulk = metric.bulk(scaled);
+  SparseCoder() = default;
+
+  /// For a finite row with this bulk, divided by 2^exponent unless the metric is cosine.
+  SparseCoder(const SparseMetric& metric, Row values, double bulk, int exponent) {
+    if (metric.is(Kind::cosine)) exponent = in_safe_range(bulk) ? 0 : exponent_of(values);
+    if (exponent != 0) {
+      zoom_ = std::ldexp(1.0, -exponent);
+      bulk = metric.bulk(values, zoom_);
     }
+    if (metric.is(Kind::cosine)) factor_ = 1 / std::sqrt(std::exchange(bulk, 1));
     bulk_ = static_cast<float>(bulk < 0x1p100 ? bulk : undefined);
-    float* codes = room(codes_, values.size());
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      const double size = std::clamp<double>(std::abs(scaled[i]), faint, 0x1p100);
-      codes[i] = static_cast<float>(values[i] == 0 ? 0 : std::copysign(size, values[i]));
-    }
   }
 
-  float operator[](std::size_t i) const { return codes_[i]; }
+  /// The code of a value that is not zero.
+  float operator()(double value) const {
+    const double size = simd::min(simd::max(std::abs(value) * zoom_ * factor_, faint), 0x1p100);
+    return static_cast<float>(std::copysign(size, value));
+  }
+
   float bulk() const { return bulk_; }
 
  private:
-  std::vector<double> scaled_;
-  std::vector<float> codes_;
+  double zoom_ = 1;
+  double factor_ = 1;
   float bulk_ = 0;
 };
 
@@ -81,7 +80,7 @@ class SparseBound {
               int own_exponent)
       : bulk_(bulk),
         error_(static_cast<double>(shared + 32) * 0x1p-24),
-        floor_(4 * static_cast<double>(shared + 1) * SparseCodes::faint),
+        floor_(4 * static_cast<double>(shared + 1) * SparseCoder::faint),
         least_(metric.is(Kind::inner_product) ? -infinity : 0),
         rooted_(metric.is(Kind::euclidean)) {
     const double weight = (metric.is(Kind::inner_product) ? 0 : 1) - error_;

@@ -27,10 +27,15 @@ class SparseEngine final : public Engine {
         data_(std::move(data)),
         metric_(SparseMetric::named(space_.measure().name()).value()) {}
 
+  /// For a stated, borrowed workload, the postings wait for its search, which may need few of them.
   static std::shared_ptr<const Engine> build(const Space& space, const Rows& data, bool copy,
-                                             Job& job) {
+                                             Workload expect, Job& job) {
     auto engine = std::make_shared<SparseEngine>(space, copy ? copy_rows(data, job) : data);
-    engine->cascade(job);
+    if (copy || expect.queries == 0 || expect.queries == Workload::many) {
+      engine->cascade(job);
+    } else {
+      engine->only_search_ = expect.queries;
+    }
     return engine;
   }
 
@@ -43,8 +48,11 @@ class SparseEngine final : public Engine {
   }
 
   void search(Batch& batch) const override {
-    TileLoop(*this, batch.queries == nullptr ? data_ : *batch.queries, batch)
-        .run(cascade(batch.job));
+    const Rows& queries = batch.queries == nullptr ? data_ : *batch.queries;
+    const bool needs_few = batch.count >= only_search_ && queries.is_sparse() &&
+                           queries.stored_values() < data_.stored_values() / 8;
+    TileLoop(*this, queries, batch)
+        .run(needs_few ? screen_for(WantedColumns(queries), batch.job) : cascade(batch.job));
   }
 
   void measure(const Probe& probe, std::span<const Id> positions, double* distances,
@@ -59,6 +67,7 @@ class SparseEngine final : public Engine {
   }
 
   Rows rows(Job& job, const Selection& chosen = {}) const override {
+    for (std::size_t row = 0; row < size(); ++row) SparseRow::of(data_, row).check(Role::data, row);
     return chosen ? copy_rows(data_, job, chosen) : data_;
   }
 
@@ -69,20 +78,24 @@ class SparseEngine final : public Engine {
            1000 * static_cast<double>(kept);
   }
 
-  std::shared_ptr<const Engine> rebuilt(const Rows& data, Workload /*expect*/,
+  std::shared_ptr<const Engine> rebuilt(const Rows& data, Workload expect,
                                         Job& job) const override {
-    return build(space_, data, false, job);
+    return build(space_, data, false, expect, job);
   }
 
  private:
+  Cascade screen_for(const WantedColumns& wanted, Job& job) const {
+    return {std::make_shared<SparseScreen>(data_, metric_, wanted, job)};
+  }
+
   const Cascade& cascade(Job& job) const {
-    return cascade_.get(
-        [&] { return Cascade{std::make_shared<SparseScreen>(data_, metric_, job)}; });
+    return cascade_.get([&] { return screen_for({}, job); });
   }
 
   Space space_;
   Rows data_;
   SparseMetric metric_;
+  std::size_t only_search_ = Workload::many;  // a batch this large is the whole workload
   Once<Cascade> cascade_;
 };
 

@@ -15,6 +15,32 @@
 
 namespace nearmost::detail {
 
+/// A hash of a column, below `size`, which is a power of two above 1.
+inline std::size_t place_of(std::int64_t column, std::size_t size) {
+  constexpr std::uint64_t golden = 0x9E3779B97F4A7C15;
+  return static_cast<std::uint64_t>(column) * golden >> std::countl_zero(size - 1);
+}
+
+/// The columns that are worth posting, and a few others.
+class WantedColumns {
+ public:
+  /// All of them.
+  WantedColumns() : flags_(2, true) {}
+
+  explicit WantedColumns(const Rows& queries)
+      : flags_(std::bit_ceil(2 + 32 * std::min(queries.stored_values(), queries.columns))) {
+    for (std::int64_t at = queries.offsets[0]; at < queries.offsets[queries.rows]; ++at) {
+      flags_[place_of(queries.indices[at], size_)] = true;
+    }
+  }
+
+  bool operator()(std::int64_t column) const { return flags_[place_of(column, size_)]; }
+
+ private:
+  std::vector<bool> flags_;
+  std::size_t size_ = flags_.size();
+};
+
 class Postings {
  public:
   /// So that a float32 sum for each row stays in the fastest cache.
@@ -31,22 +57,23 @@ class Postings {
   Postings() = default;
 
   /// Reads and checks the rows.
-  Postings(const Rows& data, Range tile, const SparseMetric& metric, double zoom)
+  Postings(const Rows& data, Range tile, const SparseMetric& metric, int exponent,
+           const WantedColumns& wanted)
       : slots_(16), bulks_(tile.size()), coded_bulks_(round_up(tile.size(), lanes)) {
-    count_columns(data, tile);
+    count_columns(data, tile, wanted);
     lay_out_lists();
-    SparseReader reader;
-    SparseCodes codes;
     for (std::size_t row = 0; row < tile.size(); ++row) {
-      const SparseRow values = reader.read(data, tile.begin + row, Role::data);
-      codes.encode(metric, values.values, zoom);
-      for (std::size_t i = 0; i < values.size(); ++i) {
-        if (values.values[i] != 0) post(slots_[find(values.columns[i])], row, codes[i]);
-      }
+      const SparseRow values = SparseRow::of(data, tile.begin + row);
       bulks_[row] = metric.bulk(values.values);
-      coded_bulks_[row] = codes.bulk();
+      if (!std::isfinite(bulks_[row])) values.check(Role::data, tile.begin + row);
+      const SparseCoder code(metric, values.values, bulks_[row], exponent);
+      for (std::size_t i = 0; i < values.size(); ++i) {
+        if (values.values[i] == 0 || !wanted(values.columns[i])) continue;
+        post(slots_[find(values.columns[i])], row, code(values.values[i]));
+      }
+      coded_bulks_[row] = code.bulk();
       least_bulk_ = std::min(least_bulk_, bulks_[row]);
-      largest_coded_bulk_ = simd::max(codes.bulk(), largest_coded_bulk_);
+      largest_coded_bulk_ = simd::max(code.bulk(), largest_coded_bulk_);
       longest_ = std::max(longest_, values.size());
     }
   }
@@ -58,7 +85,9 @@ class Postings {
     return {rows_.data() + slot.at, codes_.data() + slot.at, slot.size};
   }
 
-  void prefetch(std::int64_t column) const { __builtin_prefetch(&slots_[home_of(column)]); }
+  void prefetch(std::int64_t column) const {
+    __builtin_prefetch(&slots_[place_of(column, slots_.size())]);
+  }
 
   std::size_t padded() const { return coded_bulks_.size(); }
   double bulk(std::size_t row) const { return bulks_[row]; }
@@ -83,15 +112,10 @@ class Postings {
     std::uint64_t size : 16 = 0;
   };
 
-  std::size_t home_of(std::int64_t column) const {
-    constexpr std::uint64_t golden = 0x9E3779B97F4A7C15;
-    return static_cast<std::uint64_t>(column) * golden >> std::countl_zero(slots_.size() - 1);
-  }
-
   /// The slot of this column, or else the free one where it belongs.
   std::size_t find(std::int64_t column) const {
     const std::size_t mask = slots_.size() - 1;
-    std::size_t at = home_of(column);
+    std::size_t at = place_of(column, slots_.size());
     while (slots_[at].column != column && slots_[at].column >= 0) at = (at + 1) & mask;
     return at;
   }
@@ -99,11 +123,11 @@ class Postings {
   /// Adding a whole vector of codes costs about as much as adding two single ones.
   bool is_full(const Slot& slot) const { return std::size_t{slot.size} * 8 > padded(); }
 
-  void count_columns(const Rows& data, Range tile) {
+  void count_columns(const Rows& data, Range tile, const WantedColumns& wanted) {
     const auto* values = static_cast<const double*>(data.values);
     std::size_t used = 0;
     for (std::int64_t at = data.offsets[tile.begin]; at < data.offsets[tile.end]; ++at) {
-      if (values[at] == 0) continue;
+      if (values[at] == 0 || !wanted(data.indices[at])) continue;
       Slot& slot = slots_[find(data.indices[at])];
       slot.column = data.indices[at];
       used += slot.size++ == 0 ? 1U : 0U;

@@ -20,14 +20,14 @@ class SparseScreen final : public Screen {
 
  public:
   /// Reads and checks every row.
-  SparseScreen(const Rows& data, SparseMetric metric, Job& job)
+  SparseScreen(const Rows& data, SparseMetric metric, const WantedColumns& wanted, Job& job)
       : metric_(metric),
         exponent_(metric.is(Kind::cosine) ? 0 : usual_exponent(data)),
         tiles_(divide_up(data.rows, tile_rows)) {
     const double work = 10 * static_cast<double>(data.stored_values() + 4 * data.rows);
     job.for_each(tiles_.size(), job.threads_for(work), [&](std::size_t t) {
       const Range tile{t * tile_rows, std::min((t + 1) * tile_rows, data.rows)};
-      tiles_[t] = Postings(data, tile, metric, std::ldexp(1.0, -exponent_));
+      tiles_[t] = Postings(data, tile, metric, exponent_, wanted);
     });
     profile_ = {.name = "postings",
                 .row_step = tile_rows,
@@ -51,7 +51,7 @@ class SparseScreen final : public Screen {
   static constexpr std::size_t tile_rows = Postings::most_rows;
   static constexpr std::size_t lanes = Postings::lanes;
 
-  /// The median among a few rows that are not empty.
+  /// The median among a few rows that are not empty, or 0 if that does as well.
   static int usual_exponent(const Rows& data) {
     const std::span offsets(data.offsets, data.rows + 1);
     const std::int64_t stored = offsets.back() - offsets.front();
@@ -60,16 +60,17 @@ class SparseScreen final : public Screen {
     for (std::int64_t i = 0; i < 31; ++i) {
       const auto after = std::ranges::upper_bound(offsets, offsets.front() + i * stored / 31);
       const auto row = static_cast<std::size_t>(after - offsets.begin() - 1);
-      exponents.push_back(SparseCodes::exponent_of(SparseRow::of(data, row).values));
+      exponents.push_back(SparseCoder::exponent_of(SparseRow::of(data, row).values));
     }
     std::ranges::sort(exponents);
-    return exponents[exponents.size() / 2];
+    const int median = exponents[exponents.size() / 2];
+    return std::abs(median) < 4 ? 0 : median;
   }
 
   struct Query {
     SparseReader reader;
     SparseRow row;
-    SparseCodes codes;
+    SparseCoder code;
     SparseBound bound;
     double bulk = 0;
   };
@@ -90,10 +91,10 @@ class SparseScreen final : public Screen {
         query.row = query.reader.read(queries, probes[i].number, Role::queries);
         const Row values = query.row.values;
         const bool free = metric_.is(Kind::inner_product);
-        const int exponent = free ? SparseCodes::exponent_of(values) : screen_.exponent_;
-        query.codes.encode(metric_, values, std::ldexp(1.0, -exponent));
+        const int exponent = free ? SparseCoder::exponent_of(values) : screen_.exponent_;
         query.bulk = metric_.bulk(values);
-        query.bound = {metric_, query.codes.bulk(), std::min(values.size(), screen_.longest_),
+        query.code = {metric_, values, query.bulk, exponent};
+        query.bound = {metric_, query.code.bulk(), std::min(values.size(), screen_.longest_),
                        screen_.exponent_, exponent};
         probes[i].sparse = &query.row;
         probes[i].margin = Margin(free ? -infinity : 0);
@@ -133,7 +134,7 @@ class SparseScreen final : public Screen {
       for (std::size_t i = 0; i < row.size(); ++i) {
         const List list = postings_->list(row.columns[i]);
         if (list.size == 0 || row.values[i] == 0) continue;
-        lists_.push_back({list, query_->codes[i]});
+        lists_.push_back({list, query_->code(row.values[i])});
         added += list.size;
         __builtin_prefetch(list.rows);
         __builtin_prefetch(list.codes);

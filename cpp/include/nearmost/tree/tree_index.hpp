@@ -19,8 +19,9 @@ inline std::shared_ptr<const Engine> tree_or_scan(Algorithm kind, const Rows& da
         if (can_bound(kind, space.traits()) && !data.is_sparse()) {
           return TreeEngine::build(kind, space, data, options.leaf_size, options.copy, job);
         }
-        if (SparseEngine::serves(space, data))
-          return SparseEngine::build(space, data, options.copy, job);
+        if (SparseEngine::serves(space, data)) {
+          return SparseEngine::build(space, data, options.copy, options.expect, job);
+        }
         return ScanEngine::build(space, data, options.copy, {}, nullptr, job);
       });
 }
