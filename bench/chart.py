@@ -14,7 +14,7 @@ TITLES = {"trees": "Trees", "scans": "Scans", "other": "Other searches"}
 OUR_COLOUR, PEER_COLOUR, QUIET_TEXT = "#0b62c4", "#b9c0c9", "#555d68"
 PEERS_SHOWN = 2
 LINES_PER_ROW = PEERS_SHOWN + 3.6  # A title, a description, the bars and a gap.
-LEFT, RIGHT = -0.5, 1.4  # The longest bar runs from 0 to 1.
+LEFT, RIGHT = -0.5, 1.45  # The longest bar runs from 0 to 1.
 
 
 def _shown(row: Row) -> dict[str, Measurement]:
@@ -29,7 +29,7 @@ def _shown(row: Row) -> dict[str, Measurement]:
 def _draw_row(axes: Axes, row: Row, top: float) -> None:
     workload, shown = row.workload, _shown(row)
     axes.text(LEFT, top, workload.name, weight="bold", size=12, va="center")
-    axes.text(1.3, top + 1.85, format_ratio(row), weight="bold", size=13, color=OUR_COLOUR,
+    axes.text(1, top, format_ratio(row), weight="bold", size=13, color=OUR_COLOUR,
               ha="right", va="center")  # fmt: skip
     axes.text(LEFT, top + 0.9, workload.describe(), size=7.5, color=QUIET_TEXT, va="center")
     longest = max(each.seconds for each in shown.values())
@@ -53,4 +53,4 @@ def draw_chart(suites: Mapping[str, Sequence[Row]], file: Path) -> None:
         axes.set_axis_off()
         for position, row in enumerate(rows):
             _draw_row(axes, row, position * LINES_PER_ROW)
-    figure.savefig(file, dpi=110, facecolor="white")
+    figure.savefig(file, dpi=110, facecolor="white", bbox_inches="tight", pad_inches=0.25)

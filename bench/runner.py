@@ -13,6 +13,7 @@ from bench.workload import Workload
 HOPELESS = 1.25  # A peer that takes this many times the fastest peer so far gets no further run.
 FIRST_CALL_COSTS = 0.4  # Seconds allowed on top of that, for lazy imports and the like.
 LONGEST_RUN = 30.0
+DECISIVE_RATIO, DECISIVE_SECONDS = 20, 5.0  # A peer beyond both has lost clearly enough.
 BUDGET_PER_RUN = 0.2  # Seconds. A slower contender gets fewer runs.
 LONG_RUN = 2.0  # Seconds. Being cold hardly shows in a run this long, so it is not repeated.
 
@@ -95,4 +96,5 @@ class Runner:
 def _patience(row: Row) -> float:
     """The seconds for one run beyond which a further peer is hopeless."""
     times = [HOPELESS * peer.seconds * row.workload.calls for peer in row.peers().values()]
-    return min([LONGEST_RUN, *times])
+    decisive = max(DECISIVE_SECONDS, DECISIVE_RATIO * row.ours.seconds * row.workload.calls)
+    return min(LONGEST_RUN, decisive, *times)

@@ -23,9 +23,11 @@ class Data:
 
     def describe(self) -> str:
         size = f"{self.rows:,} x {self.columns:,}" if self.columns else f"{self.rows:,} rows"
+        return f"{self.source} {self.dtype} {size}"
+
+    def describe_queries(self) -> str:
         origin = "" if self.query_source == "same" else f" {self.query_source}"
-        queries = f"{self.queries:,}{origin} queries" if self.queries else "self-search"
-        return f"{self.source} {self.dtype} {size}, {queries}"
+        return f"{self.queries:,}{origin} queries" if self.queries else "self-search"
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,8 @@ class Workload:
 
     def describe(self) -> str:
         parts = [self.data.describe()]
+        if self.phase in ("query", "build + query"):
+            parts.append(self.data.describe_queries())
         if self.task == "knn" and self.phase != "build":
             parts.append(f"k={self.k}")
         if self.radius is not None:

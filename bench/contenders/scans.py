@@ -9,6 +9,7 @@ from bench.contenders.job import Job
 from bench.data.inputs import Inputs
 from bench.workload import Workload
 
+# Its Jaccard works on floats, and takes several times as long as scikit-learn's.
 FAISS_METRICS = {
     "euclidean": "METRIC_L2",
     "sqeuclidean": "METRIC_L2",
@@ -20,7 +21,6 @@ FAISS_METRICS = {
     "inner_product": "METRIC_INNER_PRODUCT",
     "canberra": "METRIC_Canberra",
     "braycurtis": "METRIC_BrayCurtis",
-    "jaccard": "METRIC_Jaccard",
     "nan_euclidean": "METRIC_NaNEuclidean",
 }
 

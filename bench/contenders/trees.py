@@ -12,8 +12,8 @@ MINKOWSKI_POWERS = {"euclidean": 2.0, "sqeuclidean": 2.0, "manhattan": 1.0, "che
 
 
 def leaf_size(workload: Workload) -> int:
-    """Larger leaves build sooner, and also search sooner once pruning is weak."""
-    return 16 if workload.data.columns <= 4 and workload.phase != "build" else 32
+    """Up to 8 columns, 16 searches soonest. Larger leaves build sooner, and suit weak pruning."""
+    return 16 if workload.data.columns <= 8 and workload.phase != "build" else 32
 
 
 def reduced_radius(workload: Workload) -> float | None:

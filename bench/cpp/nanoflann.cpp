@@ -7,6 +7,8 @@
 
 namespace {
 
+constexpr std::size_t leaf_size = 16;
+
 struct AnyTree {
   virtual ~AnyTree() = default;
   virtual void search(const double* queries, std::size_t count, std::size_t k, bool one_by_one,
@@ -25,11 +27,11 @@ struct Cloud {
   bool kdtree_get_bbox(auto& /*box*/) const { return false; }
 };
 
-template <int Columns, std::size_t LeafSize>
+template <int Columns>
 class Tree : public AnyTree {
  public:
   Tree(const double* points, std::size_t rows)
-      : cloud_{points, rows}, index_(Columns, cloud_, {LeafSize}) {}
+      : cloud_{points, rows}, index_(Columns, cloud_, {leaf_size}) {}
 
   void search(const double* queries, std::size_t count, std::size_t k, bool one_by_one,
               double* distances, std::int64_t* indices) const override {
@@ -49,9 +51,9 @@ class Tree : public AnyTree {
 };
 
 AnyTree* make_tree(const double* points, std::size_t rows, std::size_t columns) {
-  if (columns == 2) return new Tree<2, 16>(points, rows);
-  if (columns == 3) return new Tree<3, 16>(points, rows);
-  if (columns == 8) return new Tree<8, 32>(points, rows);
+  if (columns == 2) return new Tree<2>(points, rows);
+  if (columns == 3) return new Tree<3>(points, rows);
+  if (columns == 8) return new Tree<8>(points, rows);
   throw std::invalid_argument("nanoflann is compiled here for 2, 3 and 8 columns");
 }
 
