@@ -2,18 +2,42 @@
 #include <cmath>
 #include <cstddef>
 #include <memory>
+#include <span>
+#include <string>
 
 #include "bindings.hpp"
+#include "native/native.hpp"
 #include "nearmost/precomputed.hpp"
 
 namespace nearmost::python {
 namespace {
 
-class CallableTable final : public detail::Table {
+/// A borrowed Python function as a metric. It may keep or change the arrays that it is given.
+struct Callable {
+  static constexpr bool triangle_inequality = true;  // only CallableTree relies on it
+  py::handle function;
+
+  /// Inlined into the flattened loop over rows, pybind11 would take GCC forever to compile.
+  [[gnu::noinline]] double operator()(Row a, Row b) const {
+    const py::gil_scoped_acquire gil;
+    const auto copy = [](Row row) { return py::array_t<double>(std::ssize(row), row.data()); };
+    const double distance = PyFloat_AsDouble(function(copy(a), copy(b)).ptr());
+    if (PyErr_Occurred() != nullptr) {
+      py::raise_from(PyExc_TypeError, "the metric must return one real number");
+      throw py::error_already_set();
+    }
+    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+    if (distance > -detail::infinity) return distance;
+    detail::refuse("the metric returned ", std::isnan(distance) ? "NaN" : "minus infinity", " for ",
+                   std::string(py::str(copy(a))), " and ", std::string(py::str(copy(b))));
+  }
+};
+
+/// Calls the function once for each pair that the search wants.
+class CallableScan : public detail::Table {
  public:
-  /// Borrows the function.
-  CallableTable(const Rows& rows, py::handle function, const Options& options)
-      : Table(rows, options), function_(function) {}
+  CallableScan(const Rows& rows, Callable metric, const Options& options)
+      : Table(rows, options), metric_(metric) {}
 
  private:
   /// More would only queue for the GIL.
@@ -21,43 +45,58 @@ class CallableTable final : public detail::Table {
 
   void feed(const Rows& queries, detail::Collector& collector, detail::Desk& desk,
             detail::Job& job) const override {
+    const std::span query(detail::room(desk.rows, 2 * columns()), columns());
+    const std::span other(query.data() + columns(), columns());
+    queries.read(collector.probe().number, 1, query.data(), columns());
     const py::gil_scoped_acquire gil;
-    const std::size_t query = collector.probe().number;
     for (detail::Id row = 0; row < size(); ++row) {
       if (!collector.wants(row)) continue;
-      const double distance = number_of(function_(copy_of(queries, query), copy_of(data(), row)));
-      if (!(distance > -detail::infinity)) {
-        detail::refuse("the metric returned ", std::isnan(distance) ? "NaN" : "minus infinity",
-                       " for query ", query, " and row ", row);
-      }
-      collector.offer(row, distance);
+      data().read(row, 1, other.data(), columns());
+      collector.offer(row, metric_(query, other));
       ++desk.stats.distances;
       job.checkpoint();
     }
   }
 
-  /// The function may keep or change what it is given.
-  static py::array_t<double> copy_of(const Rows& table, std::size_t row) {
-    py::array_t<double> values(static_cast<py::ssize_t>(table.columns));
-    table.read(row, 1, values.mutable_data(), table.columns);
-    return values;
+  Callable metric_;
+};
+
+/// Hands each search to a ball tree of its rows, on the calling thread alone.
+class CallableTree final : public CallableScan {
+ public:
+  CallableTree(const Rows& rows, Callable metric, const Options& options)
+      : CallableScan(rows, metric, options),
+        tree_(build_index(data(), {.metric = metric,
+                                   .algorithm = Algorithm::ball_tree,
+                                   .leaf_size = 4,
+                                   .copy = false,
+                                   .threads = 1})) {}
+
+  Algorithm algorithm() const override { return tree_.algorithm(); }
+  std::size_t bytes() const override { return Table::bytes() + tree_.bytes(); }
+
+  void search(detail::Batch& batch) const override {
+    const Progress relay = [&](std::size_t done, std::size_t /*total*/) {
+      batch.job.advance(done - batch.job.done());
+      batch.job.checkpoint();
+    };
+    detail::Job alone(1, &relay);
+    detail::Batch same{batch.queries, batch.count, batch.goal, batch.traversal, alone, batch.sink};
+    tree_.engine().search(same);
+    batch.add(same.stats);
   }
 
-  static double number_of(const py::object& returned) {
-    const double number = PyFloat_AsDouble(returned.ptr());
-    if (PyErr_Occurred() == nullptr) return number;
-    py::raise_from(PyExc_TypeError, "the metric must return one real number");
-    throw py::error_already_set();
-  }
-
-  py::handle function_;
+ private:
+  Searchable tree_;
 };
 
 Searchable build_table(const Rows& data, py::handle function, bool copy, int threads) {
   const Options options{.copy = copy, .threads = threads, .progress = progress_of()};
+  const bool prunes = !data.is_sparse() && py::bool_(py::getattr(function, "prunes", py::none()));
   const py::gil_scoped_release released;
   if (function.is_none()) return Precomputed(data, options);
-  return Searchable(std::make_shared<CallableTable>(data, function, options));
+  if (prunes) return Searchable(std::make_shared<CallableTree>(data, Callable{function}, options));
+  return Searchable(std::make_shared<CallableScan>(data, Callable{function}, options));
 }
 
 }  // namespace

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 def as_count(value: Any, name: str, most: int = 2**63 - 1) -> int:
     """A whole number of at least 1."""
-    if isinstance(value, bool | np.bool_) or not hasattr(value, "__index__"):
+    if isinstance(value, bool | np.bool_) or not hasattr(value, "__index__") or np.ndim(value) > 0:
         raise TypeError(f"{name} must be an integer, but is {value!r:.60}")
     count = operator.index(value)
     if count < 1:
@@ -35,6 +35,8 @@ def as_threads(threads: int | None) -> int:
 
 
 def as_floats(values: object, name: str) -> Floats:
+    if values is None:
+        raise TypeError(f"{name} must be a number, but is None")
     floats = np.asarray(as_numbers(values, name), np.float64, "C")
     return floats if floats.flags.aligned else floats.copy()
 

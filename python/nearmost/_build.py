@@ -44,7 +44,7 @@ def build(
     if callable(metric) or metric == "precomputed":
         if box_size is not None:
             raise ValueError("box_size needs a built-in metric, not a callable or 'precomputed'")
-        function = _bound(metric, parameters)
+        function = _bound(metric, parameters, algorithm)
         rows, private = as_data(data)
         return _core.build_table(rows, function, bool(copy) and not private, as_threads(threads))
     if not isinstance(metric, str):
@@ -63,10 +63,19 @@ def build(
     )
 
 
-def _bound(metric: Metric, parameters: dict[str, Any]) -> Callable[..., float] | None:
-    """A callable metric with its parameters, or None for "precomputed"."""
+class BoundMetric(partial[float]):
+    """A callable metric with its parameters."""
+
+    prunes: bool
+    """Whether a ball tree is to rely on its triangle inequality."""
+
+
+def _bound(metric: Metric, parameters: dict[str, Any], algorithm: Algorithm) -> BoundMetric | None:
+    """None for "precomputed"."""
     if callable(metric):
-        return partial(metric, **parameters) if parameters else metric
+        bound = BoundMetric(metric, **parameters)
+        bound.prunes = algorithm != "brute" and getattr(metric, "triangle_inequality", False)
+        return bound
     if parameters:
         raise ValueError(f"metric 'precomputed' has no parameters, but got {', '.join(parameters)}")
     return None
@@ -77,6 +86,8 @@ def _numbers(parameter: object, name: str) -> list[float]:
 
 
 def _merged(p: float | None, metric_params: Mapping[str, Any] | None) -> dict[str, Any]:
+    if metric_params is not None and not hasattr(metric_params, "keys"):
+        raise TypeError(f"metric_params must map names to values, but is {metric_params!r:.60}")
     parameters = dict(metric_params or {})
     if p is not None and parameters.setdefault("p", p) is not p and parameters["p"] != p:
         raise ValueError(f"p is {p}, but metric_params has p={parameters['p']}; give only one")

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
+from nearmost._build import BoundMetric
 from nearmost._input import Floats, Ints, Rows
 
 class Request:
@@ -20,7 +21,7 @@ class Request:
     def work(self) -> tuple[int, int, int, int, int]: ...
 
 class Index:
-    function: Callable[..., float] | None
+    function: BoundMetric | None
     @property
     def size(self) -> int: ...
     @property

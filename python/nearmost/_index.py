@@ -111,7 +111,7 @@ class Index:
     @property
     def metric(self) -> Metric:
         """The metric's own name, whichever alias was given, or the callable."""
-        return self._core.metric if self._core.function is None else self._core.function
+        return self._core.metric if self._core.function is None else self._core.function.func
 
     @property
     def algorithm(self) -> Algorithm:

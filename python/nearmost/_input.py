@@ -159,7 +159,10 @@ def _from_objects(array: NDArray[np.object_], name: str) -> Floats:
                 f"the {name} must hold real numbers, but found {value!r:.60} "
                 f"({type(value).__name__}){_place(at)}{hint}"
             )
-    return array.astype(np.float64)
+    try:
+        return array.astype(np.float64)
+    except OverflowError:
+        raise ValueError(f"found a number too large for float64 in the {name}") from None
 
 
 def _is_real(kind: type) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar, cast
 
 import numpy as np
 
@@ -18,6 +18,10 @@ class _Origin:
 
     _rows: int
     _searched_itself = False
+
+    def _replace(self, **arrays: Any) -> Self:
+        fields = tuple((cast(Any, self)._asdict() | arrays).values())
+        return result(type(self), fields, self._rows, self._searched_itself)
 
 
 _Result = TypeVar("_Result", bound=_Origin)
@@ -36,7 +40,7 @@ class _Neighbors(NamedTuple):
     indices: Ints
 
 
-class Neighbors(_Neighbors, _Origin):
+class Neighbors(_Origin, _Neighbors):
     """The nearest rows of each query, ordered by distance and then by row.
 
     An empty slot holds infinity and the index's row count.
@@ -64,7 +68,7 @@ class _RadiusNeighbors(NamedTuple):
     indices: Ints
 
 
-class RadiusNeighbors(_RadiusNeighbors, _Origin):
+class RadiusNeighbors(_Origin, _RadiusNeighbors):
     """The neighbours of query i lie at `offsets[i]:offsets[i + 1]`, nearest first."""
 
     def to_csr(self, *, include_self: bool | None = None) -> csr_array[np.float64]:
@@ -77,7 +81,7 @@ class _Pairs(NamedTuple):
     indices: Ints
 
 
-class Pairs(_Pairs, _Origin):
+class Pairs(_Origin, _Pairs):
     """Each row of `indices` is a pair i < j. The pairs ascend."""
 
     def to_csr(self, *, include_self: bool | None = None) -> csr_array[np.float64]:

@@ -50,6 +50,8 @@ def searching(
     """Gives the core's request for one search of `rows` rows, and then reports its work."""
     if not (progress is None or isinstance(progress, bool) or callable(progress)):
         raise TypeError(f"progress must be True or a callable(done, total), not {progress!r:.60}")
+    if stats is not None and not hasattr(stats, "__dict__"):
+        raise TypeError(f"stats must be a nearmost.Stats, not {stats!r:.60}")
     bar = _Bar() if progress is True else None
     request = _core.Request(
         None if allowed is None else _as_mask(allowed, rows),
