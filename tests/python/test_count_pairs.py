@@ -110,6 +110,7 @@ def test_whole_nodes_are_counted_at_once(data):
     ("built", "asked", "message"),
     [
         ({"algorithm": "brute"}, {}, "needs a KD-tree or a ball tree"),
+        ({"algorithm": "ball_tree", "metric": lambda a, b: 1.0}, {}, "needs a KD-tree"),
         ({"metric": "inner_product"}, {}, "inner_product"),
         ({}, {"radii": [np.nan]}, "must not be NaN"),
         ({}, {"radii": [2, 1], "cumulative": False}, "must not descend"),

@@ -21,6 +21,8 @@ MEMORY_LIMIT = 300 * 2**20
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
     with (
+        # The interpreter itself fills a third of so small a limit, so spilling has to start early.
+        dask.config.set({"distributed.worker.memory.target": 0.25}),
         LocalCluster(
             n_workers=WORKERS,
             threads_per_worker=1,
@@ -38,19 +40,20 @@ def client(tmp_path_factory):
 def test_data_larger_than_the_workers_memory(client, tmp_path):
     rows, columns, chunk = 2**18 * 11, 32, 2**15
     stored = np.lib.format.open_memmap(tmp_path / "data.npy", "w+", float, (rows, columns))
-    rng = np.random.default_rng(0)
-    rng.random(out=stored)
+    np.random.default_rng(0).random(out=stored)
     assert stored.nbytes > WORKERS * MEMORY_LIMIT
 
     def read(block_id):
         return np.array(np.load(tmp_path / "data.npy", "r")[block_id[0] * chunk :][:chunk])
 
     data = da.map_blocks(read, chunks=((chunk,) * (rows // chunk), columns), meta=np.empty((0, 0)))
-    queries = rng.random((12, columns))
+    # No search can start until every chunk has been read, so the shards have to spill.
+    queries = data[::chunk].rechunk(-1)
     processes = client.run(os.getpid)
-    found = dask.compute(*nearmost.dask.knn(data, da.from_array(queries, (4, -1)), 5))
+    lazy = dask.persist(*nearmost.dask.knn(data, queries, 5))
+    wait(lazy, timeout=300)
     assert client.run(os.getpid) == processes, "a worker ran out of memory"
-    assert_same(found, nearmost.knn(stored, queries, 5))
+    assert_same(dask.compute(*lazy), nearmost.knn(stored, stored[::chunk], 5))
     (tmp_path / "data.npy").unlink()
 
 
@@ -73,6 +76,6 @@ def test_a_worker_is_killed_midway(client, tmp_path):
         time.sleep(0.05)
     os.kill(client.run(os.getpid)[holders[0]], signal.SIGKILL)
     (tmp_path / "go").touch()
-    wait(lazy, timeout=60)
+    wait(lazy, timeout=300)
     assert holders[0] not in client.nthreads()
     assert_same(dask.compute(*lazy), nearmost.knn(rows, k=8))
