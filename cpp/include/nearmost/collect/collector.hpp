@@ -59,6 +59,12 @@ class Referee {
   virtual void measure(const Probe& probe, std::span<const Id> positions, double* distances,
                        std::vector<double>& scratch) const = 0;
 
+  /// The same, in place of the candidates' keys, which may be infinite and have an overhang.
+  virtual void resolve(const Probe& probe, std::span<const Id> positions, double* keys,
+                       std::vector<double>& scratch) const {
+    measure(probe, positions, keys, scratch);
+  }
+
   /// The row at each position, or null if they are the same.
   const Id* order() const { return order_; }
   Id row_at(Id position) const { return order_ == nullptr ? position : order_[position]; }
@@ -222,7 +228,7 @@ class Collector {
   template <class Qualifies>
   void measure(double* keys, const Id* positions, std::size_t count, Qualifies qualifies) {
     if (!keys_are_exact() || !all_finite(keys, count)) {
-      referee_->measure(*probe_, {positions, count}, keys, desk_->rows);
+      referee_->resolve(*probe_, {positions, count}, keys, desk_->rows);
       desk_->stats.measured += count;
     }
     Hit* hits = room(hits_, held_ + count);

@@ -2,13 +2,15 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <numeric>
+
 #include <span>
 #include <vector>
 
+#include "nearmost/data/network_sort.hpp"
 #include "nearmost/data/room.hpp"
 #include "nearmost/data/rows.hpp"
 #include "nearmost/data/selection.hpp"
@@ -29,14 +31,12 @@ inline bool nearer(const Hit& a, const Hit& b) {
   return a_is_nan == std::isnan(b.distance) ? a.row < b.row : !a_is_nan;
 }
 
-/// A comparison sort mispredicts a branch or two for each hit. This deals the hits into slots
-/// without comparing them, and leaves only those that share a slot to put in order.
+/// A comparison sort mispredicts a branch or two for each hit, so this ranks a few hits by
+/// counting, and sends more through a network.
 class HitSorter {
  public:
   void reserve(std::size_t count) {
-    room(values_, 3 * (count + overhang));
-    room(slots_, count);
-    room(starts_, 2 * count + 2);
+    aligned_room(values_, count + overhang);
     room(sorted_, count);
   }
 
@@ -57,69 +57,37 @@ class HitSorter {
     return {sorted_.data(), hits.size()};
   }
 
-  /// Moves the k nearest of many hits to the front, in no order, and returns them.
-  std::span<Hit> nearest(std::span<Hit> hits, std::size_t k) {
-    const std::size_t count = hits.size();
-    if (count <= k + k / 2 + 2 * simd::lanes) return hits;
-    double* values = room(values_, 3 * (count + overhang));
-    const auto value_of_rank = [&](std::size_t size, std::size_t rank) {
-      return select(values, size, rank, extent_of(values, size), values + count + overhang);
-    };
-    for (std::size_t i = 0; i < count; ++i) values[i] = simd::min(hits[i].distance, infinity);
-    const double distance = value_of_rank(count, k - 1);
-    if (distance == infinity) return hits;
-    std::size_t ties = 0;
-    std::size_t rank = k - 1;
-    for (const Hit& hit : hits) {
-      values[ties] = hit.row;
-      ties += hit.distance == distance ? 1U : 0U;
-      rank -= hit.distance < distance ? 1U : 0U;
-    }
-    const auto row = static_cast<Id>(value_of_rank(ties, rank));
-    std::size_t kept = 0;
-    for (const Hit hit : hits) {
-      hits[kept] = hit;
-      kept += (hit.distance < distance) | ((hit.distance == distance) & (hit.row <= row)) ? 1U : 0U;
-    }
-    return hits.first(kept);
-  }
-
  private:
   template <class Value, class Before>
   void sort(std::span<const Hit> hits, Value value, Before before) {
     const std::size_t count = hits.size();
-    for (std::size_t i = 0; i < count; ++i) values_[i] = value(hits[i]);
-    if (count <= 6 * simd::lanes && (deal_by_rank<false>(hits) || deal_by_rank<true>(hits))) return;
-    deal_by_value(hits, before);
+    double* values = aligned_room(values_, count + overhang);
+    for (std::size_t i = 0; i < count; ++i) values[i] = value(hits[i]);
+    if (count > 2 * simd::lanes + 8 || !sort_by_rank(hits, values)) sort_any(hits, values, before);
+  }
+
+  template <class Before>
+  [[gnu::noinline]] void sort_any(std::span<const Hit> hits, double* values, Before before) {
+    const std::size_t count = hits.size();
+    sort_roughly(hits, values);
     Hit* sorted = sorted_.data();
-    for (std::size_t i = 1; i < count; ++i) {
+    for (std::size_t i = 1, moves = 0; i < count; ++i) {
       if (!before(sorted[i], sorted[i - 1])) continue;
-      const Hit hit = sorted[i];
-      std::size_t at = i;
-      for (; at > 0 && before(hit, sorted[at - 1]); --at) sorted[at] = sorted[at - 1];
-      sorted[at] = hit;
+      for (std::size_t at = i; at > 0 && before(sorted[at], sorted[at - 1]); --at, ++moves) {
+        std::swap(sorted[at], sorted[at - 1]);
+      }
+      if (moves > 8 * count) return std::sort(sorted, sorted + count, before);
     }
   }
 
-  /// Puts each hit after those with smaller values and, if `ByRow`, after those with equal, finite
-  /// values and lower rows. False if that leaves two in one place.
-  template <bool ByRow>
-  bool deal_by_rank(std::span<const Hit> hits) {
+  /// Puts each hit after those with smaller values. False if two values are equal.
+  bool sort_by_rank(std::span<const Hit> hits, const double* values) {
     const std::size_t count = hits.size();
-    const double* values = values_.data();
-    double* rows = values_.data() + count + overhang;
-    for (std::size_t i = 0; ByRow && i < count; ++i)
-      rows[i] = values[i] < infinity ? hits[i].row : 0;
     std::size_t total = 0;
     for_vectors(count, [&](std::size_t first, std::uint32_t /*live*/) {
       const simd::Doubles some = simd::load(values + first);
-      const simd::Doubles their_rows = simd::load(rows + first);
       decltype(some < some) ranks{};
-      for (std::size_t i = 0; i < count; ++i) {
-        ranks = values[i] < some ? ranks + 1 : ranks;
-        if constexpr (ByRow)
-          ranks = (values[i] == some) & (rows[i] < their_rows) ? ranks + 1 : ranks;
-      }
+      for (std::size_t i = 0; i < count; ++i) ranks = values[i] < some ? ranks + 1 : ranks;
       for (std::size_t i = first; i < std::min(count, first + simd::lanes); ++i) {
         const auto rank = static_cast<std::size_t>(ranks[i - first]);
         sorted_[rank] = hits[i];
@@ -129,34 +97,33 @@ class HitSorter {
     return 2 * total + count == count * count;
   }
 
-  /// Deals into evenly spaced slots, and sorts any slot too full for an insertion pass.
-  template <class Before>
-  void deal_by_value(std::span<const Hit> hits, Before before) {
-    constexpr std::size_t crowded = 16;
+  /// Sorts numbers in [1, 2) whose 52 bits hold the top of a hit's value, then its row if there is
+  /// room, then its place. Only hits whose values nearly agree can come out of order.
+  void sort_roughly(std::span<const Hit> hits, double* values) {
     const std::size_t count = hits.size();
-    const std::size_t slots = std::min<std::size_t>(2 * count, 1U << 30U);
-    const Interval extent = extent_of(values_.data(), count);
-    const auto last = static_cast<double>(slots - 1);
-    const double scale = last / (extent.high - extent.low);
-    Id* starts = starts_.data();
-    std::fill_n(starts, slots + 1, 0);
+    Id rows = 0;
+    for (const Hit& hit : hits) rows |= hit.row;
+    const auto place_bits = static_cast<int>(std::bit_width(count));
+    const int row_bits = static_cast<int>(std::bit_width(rows));
+    const int lost_bits = std::max(place_bits + row_bits - 44, 0);
+    const std::uint64_t top = ~std::uint64_t{0} << (place_bits + row_bits - lost_bits);
+    const Interval extent = extent_of(values, count);
+    const double scale = 0.99 / (extent.high - extent.low);
     for (std::size_t i = 0; i < count; ++i) {
-      slots_[i] = static_cast<std::int32_t>(simd::min((values_[i] - extent.low) * scale, last));
+      const double share = simd::min(1 + (values[i] - extent.low) * scale, 1.995);
+      values[i] =
+          std::bit_cast<double>((std::bit_cast<std::uint64_t>(share) & top) |
+                                (std::uint64_t{hits[i].row} >> lost_bits << place_bits) | i);
     }
-    const auto slot = [&](std::size_t i) { return static_cast<std::size_t>(slots_[i]); };
-    Id fullest = 0;
-    for (std::size_t i = 0; i < count; ++i) fullest = std::max(fullest, ++starts[slot(i) + 1]);
-    std::partial_sum(starts, starts + slots, starts);
-    for (std::size_t i = 0; i < count; ++i) sorted_[starts[slot(i)]++] = hits[i];
-    if (fullest <= crowded) return;
-    for (std::size_t s = 0, begin = 0; s < slots; begin = starts[s++]) {
-      if (starts[s] - begin > crowded) std::sort(&sorted_[begin], &sorted_[0] + starts[s], before);
+    simd::store(values + count, simd::splat(infinity));
+    NetworkSort::sort(values, (count + simd::lanes - 1) / simd::lanes * simd::lanes);
+    const std::uint64_t place = (std::uint64_t{1} << place_bits) - 1;
+    for (std::size_t i = 0; i < count; ++i) {
+      sorted_[i] = hits[std::bit_cast<std::uint64_t>(values[i]) & place];
     }
   }
 
   std::vector<double> values_;
-  std::vector<std::int32_t> slots_;
-  std::vector<Id> starts_;
   std::vector<Hit> sorted_;
 };
 

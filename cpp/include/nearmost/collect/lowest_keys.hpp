@@ -19,13 +19,12 @@ namespace nearmost::detail {
 class LowestKeys {
  public:
   static constexpr std::size_t per_vector = simd::width / sizeof(float);
-  static constexpr std::size_t most = 8 * per_vector;
+  static constexpr std::size_t most = 4 * per_vector;
 
   void clear(std::size_t k) {
     k_ = k;
     lowest_ = infinity;
-    const std::size_t vectors = std::bit_ceil((k + per_vector - 1) / per_vector);
-    for (std::size_t v = 0; v < vectors; ++v) list_[v] = simd::splat<simd::Floats>(beyond);
+    for (simd::Floats& part : list_) part = simd::splat<simd::Floats>(beyond);
   }
 
   /// Overwrites the four keys after the last.
@@ -61,8 +60,8 @@ class LowestKeys {
 
   [[gnu::flatten, gnu::noinline]] void insert_in_many(const double* keys, std::size_t count) {
     if (k_ <= 2 * per_vector) return insert_in<2>(keys, count);
-    if (k_ <= 4 * per_vector) return insert_in<4>(keys, count);
-    insert_in<8>(keys, count);
+    if (k_ <= 3 * per_vector) return insert_in<3>(keys, count);
+    insert_in<4>(keys, count);
   }
 
   template <std::size_t Vectors>

@@ -57,9 +57,9 @@ class Nearest final : public Collector {
     measure_up_to(listing_ ? lowest_.kth() : key_of_rank(k_));
   }
 
-  bool close() override {
+  [[gnu::flatten]] bool close() override {
     drop_beyond_cutoff();
-    if (!listing_ && size_ > k_ + 4) {
+    if (!listing_ && size_ > k_ + k_ / 8) {
       guess_from(key_of_rank(k_));
       drop_beyond_cutoff();
     }
@@ -91,9 +91,19 @@ class Nearest final : public Collector {
     cutoff_ = std::min(cutoff_, lowest_guess_);
   }
 
-  /// The `rank`-th lowest waiting key, counting from 1.
-  double key_of_rank(std::size_t rank) {
+  /// A key that at least `rank` of those waiting do not exceed, and seldom many more: a few passes
+  /// that only count are far quicker than an exact selection.
+  [[gnu::noinline]] double key_of_rank(std::size_t rank) {
     if (rank > size_) return infinity;
+    Interval range = extent_of(keys_.data(), size_);
+    std::size_t under = size_;
+    for (int pass = 0; pass < 8 && under > rank + rank / 16 + 1; ++pass) {
+      const double middle = range.low / 2 + range.high / 2;
+      const std::size_t count = tally(keys_.data(), size_, {-infinity, middle}).inside;
+      range = count < rank ? Interval{middle, range.high} : Interval{range.low, middle};
+      under = count < rank ? under : count;
+    }
+    if (under <= 2 * rank + 8) return range.high;
     return select(keys_.data(), size_, rank - 1, extent_of(keys_.data(), size_),
                   desk_->values.data());
   }
@@ -126,12 +136,14 @@ class Nearest final : public Collector {
   }
 
   void measure_lowest(std::size_t batch) {
-    if (size_ > batch + batch / 2 + 4) return measure_up_to(key_of_rank(batch));
+    // Keys that fall short by no more than rounding were already told apart, but for ties.
+    const bool tight = probe_->shortfall == 0 && probe_->margin.is_tight();
+    if (!tight && size_ > batch + batch / 2 + 4) return measure_up_to(key_of_rank(batch));
     take(keys_.data(), positions_.data(), size_);
     size_ = 0;
   }
 
-  void measure_up_to(double key) {
+  [[gnu::noinline]] void measure_up_to(double key) {
     const Tail chosen{desk_->values.data(), desk_->positions.data()};
     std::size_t count = 0;
     for (std::size_t i = 0; i < size_; ++i) {
@@ -153,9 +165,9 @@ class Nearest final : public Collector {
   }
 
   void review_hits() override {
-    const std::span<const Hit> sorted = desk_->sort(desk_->sort.nearest({hits_.data(), held_}, k_));
+    const std::span<const Hit> sorted = desk_->sort({hits_.data(), held_});
     held_ = std::min(held_, k_);
-    std::copy_n(sorted.begin(), held_, hits_.begin());
+    for (std::size_t i = 0; i < held_; ++i) hits_[i] = {sorted[i].distance, sorted[i].row};
     if (held_ < k_) return;
     reach_of_hits_ = probe_->margin.reach(hits_[k_ - 1].distance);
     cutoff_ = std::min(cutoff_, reach_of_hits_);

@@ -9,9 +9,13 @@
 namespace nearmost::detail {
 
 template <class T>
-T* room(std::vector<T>& values, std::size_t size) {
-  if (values.size() < size) [[unlikely]]
-    values.resize(std::max(size, values.size() * 3 / 2));
+[[gnu::noinline]] void grow(std::vector<T>& values, std::size_t size) {
+  values.resize(std::max(size, values.size() * 3 / 2));
+}
+
+template <class T>
+inline T* room(std::vector<T>& values, std::size_t size) {
+  if (values.size() < size) grow(values, size);
   return values.data();
 }
 

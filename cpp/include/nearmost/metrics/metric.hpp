@@ -69,6 +69,8 @@ struct Traits {
   bool has_floors = false;   ///< floors() is quicker than distances()
   bool reads_truth = false;  ///< any value but zero counts as one
   bool weighs_gaps = false;  ///< a function of |a - b| by column, embedded by scaling columns
+  /// Up to 16 columns, the distance is the embedding's key, summed in column order, or its root.
+  enum class Key : std::uint8_t { bound, distance, square } key = Key::bound;
   double least = -infinity;  ///< no distance is smaller
   double extra_cost = 0;     ///< rough nanoseconds a column, beyond what a plain norm takes
   std::optional<Embedding> embedding = {};

@@ -9,10 +9,11 @@
 namespace nearmost {
 namespace detail {
 
-template <Norm Kind>
+template <Norm Kind, Traits::Key Key = Traits::Key::distance>
 struct PlainNorm {
   static void describe(Traits& traits) {
     traits.weighs_gaps = true;
+    traits.key = Key;
     traits.least = 0;
     traits.embedding = Embedding{Kind, traits.columns};
   }
@@ -20,7 +21,7 @@ struct PlainNorm {
 
 }  // namespace detail
 
-struct Euclidean : detail::PlainNorm<detail::Norm::l2> {
+struct Euclidean : detail::PlainNorm<detail::Norm::l2, detail::Traits::Key::square> {
   static constexpr const char* registered_name = "euclidean";
 
   double operator()(Row a, Row b) const {

@@ -77,10 +77,13 @@ inline V square(V value) {
   return value * value;
 }
 
+inline constexpr double least_safe_sum = 1e-280;
+inline constexpr double largest_safe_sum = 1e300;
+
 /// Whether a plain sum of powers has neither overflowed nor lost digits to underflow, given the
 /// largest factor that was applied to a power after it was rounded.
 inline bool in_safe_range(double sum, double largest_weight = 1) {
-  return sum >= 1e-280 * largest_weight && sum <= 1e300;
+  return sum >= least_safe_sum * largest_weight && sum <= largest_safe_sum;
 }
 
 /// root(sum of power(value)), with each value first divided by the largest.

@@ -66,9 +66,9 @@ class Choice {
     const double direct = queries_ * rows_ * (2.5 + 0.1 * columns_);
     if (!space_.traits().periods.empty()) return 2 * direct;
     const double pair = (columns_ + 16) / simd::width / (simd::width > 16 ? 5.5 : 2.5);
-    const double survivors =
-        static_cast<double>(k_) * (60 + 20 * std::log2(rows_ / static_cast<double>(k_)));
-    return std::min(direct, rows_ * (25 + columns_) + queries_ * (800 + survivors + rows_ * pair));
+    const double survivors = static_cast<double>(k_) *
+                             (20 + 0.3 * columns_ + 6 * std::log2(rows_ / static_cast<double>(k_)));
+    return std::min(direct, rows_ * (25 + columns_) + queries_ * (350 + survivors + rows_ * pair));
   }
 
   Rows sample(std::size_t size) const {
@@ -88,7 +88,7 @@ class Choice {
     const Stats work = tree.trial(queries, std::min(k_ + 1, tree.size()), job_);
     const double total = static_cast<double>(work.distances) * row_cost() +
                          static_cast<double>(work.leaves) * (25 + columns_) +
-                         static_cast<double>(work.measured) * (25 + 0.5 * columns_);
+                         static_cast<double>(work.measured) * (15 + 0.3 * columns_);
     return 100 + total / static_cast<double>(queries.rows);
   }
 

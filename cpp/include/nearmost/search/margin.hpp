@@ -28,10 +28,15 @@ class Margin {
     const double error = static_cast<double>(embedding.columns + 4096) * 2 * roundoff;
     high_ = embedding.high * zoom * (1 + error);
     low_ = embedding.low * zoom * (1 - error);
+    ratio_ = high_ / low_;
     placement_.slack *= 1 + error;
+    is_norm_ = embedding.norm == Norm::l2 ? measure.traits().key == Traits::Key::square
+                                          : measure.traits().key == Traits::Key::distance;
   }
 
   bool keys_are_distances() const { return measure_ == nullptr; }
+  /// Whether rows with clearly different keys have their distances in the same order.
+  bool is_tight() const { return ratio_ < 1.001 && placement_.slack < infinity; }
   double least() const { return placement_.least; }
   double slack() const { return placement_.slack; }
   double key_of(double norm) const { return squared_ ? norm * norm : norm; }
@@ -61,7 +66,7 @@ class Margin {
     Guess() = default;
     Guess(const Margin& margin, double shortfall)
         : squared_(margin.squared_), plain_(margin.keys_are_distances()) {
-      factor_ = plain_ ? 1 : margin.high_ / margin.low_;
+      factor_ = margin.ratio_;
       offset_ = (factor_ + 1) * margin.placement_.slack + factor_ * shortfall;
     }
 
@@ -88,13 +93,17 @@ class Margin {
  private:
   static constexpr double tiny = std::numeric_limits<double>::min();
 
-  double span(double distance) const { return measure_->span(distance, placement_.size); }
+  double span(double distance) const {
+    return is_norm_ ? std::max(distance, 0.0) : measure_->span(distance, placement_.size);
+  }
 
   const Measure* measure_ = nullptr;
   Placement placement_;
   bool squared_ = false;
   double high_ = 1;
   double low_ = 1;
+  double ratio_ = 1;
+  bool is_norm_ = false;  // the distance is S, which saves a call
 };
 
 }  // namespace nearmost::detail

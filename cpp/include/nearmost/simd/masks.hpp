@@ -65,6 +65,16 @@ inline std::uint32_t below(Doubles a, Doubles b) {
 #endif
 }
 
+inline Doubles sqrt(Doubles values) {
+#if defined(NEARMOST_AVX512)
+  return _mm512_maskz_sqrt_pd(0xFF, values);
+#elif defined(__AVX2__)
+  return _mm256_sqrt_pd(values);
+#else
+  return Doubles{std::sqrt(values[0]), std::sqrt(values[1])};
+#endif
+}
+
 /// `a` in the chosen lanes and `b` in the others.
 inline Doubles blend(std::uint32_t chosen, Doubles a, Doubles b) {
 #if defined(NEARMOST_AVX512)

@@ -154,13 +154,19 @@ inline auto fold(V value, Join join) {
   }
 }
 
+/// Swaps each lane with the one whose number differs in the bits of `Flip`.
+template <std::size_t Flip>
+inline Doubles flip_lanes(Doubles value) {
+  return [&]<std::size_t... Lane>(std::index_sequence<Lane...>) {
+    return __builtin_shufflevector(value, value, (Lane ^ Flip)...);
+  }(std::make_index_sequence<lanes>{});
+}
+
 /// Folds the lanes in a fixed tree: each with its neighbour, then each pair with its own, and so
 /// on.
 template <std::size_t Apart = 1, class Join>
 inline double fold_neighbours(Doubles value, Join join) {
-  const Doubles joined = [&]<std::size_t... Lane>(std::index_sequence<Lane...>) {
-    return join(value, Doubles(__builtin_shufflevector(value, value, (Lane ^ Apart)...)));
-  }(std::make_index_sequence<lanes>{});
+  const Doubles joined = join(value, flip_lanes<Apart>(value));
   if constexpr (2 * Apart == lanes) {
     return joined[0];
   } else {
@@ -208,15 +214,21 @@ inline V clamp(V value, T limit) {
 /// Writes change(value, index) for each value, in double precision, to `out`, which may be `from`.
 /// `change` also takes a vector, with its first index.
 template <class From, class To, class Change>
-inline void convert(const From* from, std::size_t count, To* out, Change change) {
-  std::size_t i = 0;
-  for (; i + lanes <= count; i += lanes) {
+[[gnu::flatten]] inline void convert(const From* from, std::size_t count, To* out, Change change) {
+  if (count < lanes) {
+    for (std::size_t i = 0; i < count; ++i)
+      out[i] = static_cast<To>(change(static_cast<double>(from[i]), i));
+    return;
+  }
+  const auto changed = [&](std::size_t i) {
     const Doubles wide = [&]<std::size_t... Lane>(std::index_sequence<Lane...>) {
       return Doubles{static_cast<double>(from[i + Lane])...};
     }(std::make_index_sequence<lanes>{});
-    store(out + i, __builtin_convertvector(change(wide, i), Vector<To, lanes * sizeof(To)>));
-  }
-  for (; i < count; ++i) out[i] = static_cast<To>(change(static_cast<double>(from[i]), i));
+    return __builtin_convertvector(change(wide, i), Vector<To, lanes * sizeof(To)>);
+  };
+  const auto last = changed(count - lanes);
+  for (std::size_t i = 0; i + lanes < count; i += lanes) store(out + i, changed(i));
+  store(out + count - lanes, last);
 }
 
 /// Starts fetching a cache line. GCC drops any call to a function that only prefetches, so this one

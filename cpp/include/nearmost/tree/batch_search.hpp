@@ -26,7 +26,12 @@ class TreeSearch {
         space_(*engine.space()),
         tree_(engine.tree()),
         batch_(batch),
-        stride_(space_.width() + tree_.columns) {}
+        stride_(space_.width() + tree_.columns) {
+    // A plain norm's margin does not depend on the query.
+    if (space_.is_plain() && space_.traits().key != Traits::Key::bound) {
+      shared_margin_.emplace(space_.measure(), Placement{}, 1);
+    }
+  }
 
   void run() {
     if (batch_.count == 1 && batch_.queries != nullptr) return search_one();
@@ -55,6 +60,8 @@ class TreeSearch {
   struct Worker {
     Desk desk;
     C collector;
+    Probe probe;
+    std::size_t leaf = 0;  // of the last position, in a self-search
     std::vector<double> coordinates;
     Sink::Shelf shelf;
     std::uint64_t next_checkpoint = 0;
@@ -75,19 +82,29 @@ class TreeSearch {
     return 100 + std::min(rows, static_cast<double>(tree_.size() * tree_.columns) / 8);
   }
 
-  /// The query with this number or, in a self-search, at this position. It must have been checked.
-  Probe probe_for(std::size_t which, double* row) const {
+  /// Aims at the query with this number or, in a self-search, at this position. It must have been
+  /// checked.
+  void aim(Probe& probe, std::size_t which, double* row) const {
     if (batch_.queries == nullptr) {
       engine_.read(static_cast<Id>(which), row);
-      return probe_of(tree_.order[which], static_cast<Id>(which), row);
+      return aim_at_row(probe, tree_.order[which], static_cast<Id>(which), row);
     }
     space_.reload(*batch_.queries, which, 1, row);
-    return probe_of(which, batch_.own(which), row);
+    aim_at_row(probe, which, batch_.own(which), row);
   }
 
-  Probe probe_of(std::size_t number, Id own, double* row) const {
-    const double* point = space_.embed(row, 1, Role::queries, row + space_.width());
-    return {number, row, point, own, space_.margin(row, point)};
+  /// Fills the probe in place: copying a fresh one stalls for as long as scanning a leaf takes.
+  void aim_at_row(Probe& probe, std::size_t number, Id own, double* row) const {
+    probe.number = number;
+    probe.row = row;
+    probe.point = space_.embed(row, 1, Role::queries, row + space_.width());
+    probe.own = own;
+    probe.shortfall = 0;
+    if (shared_margin_) {
+      probe.margin = *shared_margin_;
+    } else {
+      probe.margin = space_.margin(row, probe.point);
+    }
   }
 
   Trail trail_for(Stats& stats) { return {stats, vacancies_ ? &*vacancies_ : nullptr}; }
@@ -119,10 +136,10 @@ class TreeSearch {
     batch_.sink.put(probe.number, collector.found(), worker.shelf);
   }
 
-  void answer(Worker& worker, Probe probe, std::size_t home) {
-    worker.collector.open(probe, batch_.goal.limit(probe.number));
+  void answer(Worker& worker, std::size_t home) {
+    worker.collector.open(worker.probe, batch_.goal.limit(worker.probe.number));
     walk(worker.collector, home, worker.desk.stats);
-    deliver(worker, worker.collector, probe);
+    deliver(worker, worker.collector, worker.probe);
   }
 
   /// Reuses the calling thread's last worker, and so allocates nothing.
@@ -132,8 +149,8 @@ class TreeSearch {
     enlist(*worker);
     if constexpr (std::is_same_v<C, Nearest>) worker->collector.reserve();
     space_.load(*batch_.queries, 0, 1, Role::queries, worker->coordinates.data());
-    const Probe probe = probe_of(0, batch_.own(0), worker->coordinates.data());
-    answer(*worker, probe, find_home_ahead(tree_, probe.point));
+    aim_at_row(worker->probe, 0, batch_.own(0), worker->coordinates.data());
+    answer(*worker, find_home_ahead(tree_, worker->probe.point));
     batch_.stats += worker->desk.stats;
     if (std::max(batch_.goal.k, worker->collector.found().hits.size()) <= 1U << 14U) {
       spare = std::move(worker);
@@ -173,16 +190,19 @@ class TreeSearch {
           range.begin + visits[std::min(i + lookahead, visits.size() - 1)].query;
       batch_.queries->prefetch(soon);
       batch_.sink.prefetch(soon);
-      answer(worker, probe_for(range.begin + visits[i].query, worker.coordinates.data()),
-             tree_.first_leaf() + visits[i].leaf);
+      aim(worker.probe, range.begin + visits[i].query, worker.coordinates.data());
+      answer(worker, tree_.first_leaf() + visits[i].leaf);
     });
   }
 
   void search_self() {
     share(tree_.size(), [&](Worker& worker, std::size_t position) {
       batch_.sink.prefetch(tree_.order[std::min(position + lookahead, tree_.size() - 1)]);
-      const Probe probe = probe_for(position, worker.coordinates.data());
-      answer(worker, probe, home_of(probe));
+      aim(worker.probe, position, worker.coordinates.data());
+      // A row's point as a query may lie in another leaf than its own.
+      worker.leaf = space_.traits().moves_queries ? home_of(worker.probe)
+                                                  : tree_.leaf_of(position, worker.leaf);
+      answer(worker, worker.leaf);
     });
   }
 
@@ -202,7 +222,7 @@ class TreeSearch {
         const Range range = queries.nodes[count - 1 + task].range();
         for (std::size_t i = 0, at = range.begin; at < range.end; ++i, ++at) {
           const std::size_t which = batch_.queries == nullptr ? at : first + queries.order[at];
-          probes[i] = probe_for(which, &worker.coordinates[i * stride_]);
+          aim(probes[i], which, &worker.coordinates[i * stride_]);
           collectors[i].open(probes[i], batch_.goal.limit(probes[i].number));
         }
         DualWalk<C>::run(bounds_.geometry(), queries, count - 1 + task,
@@ -221,6 +241,7 @@ class TreeSearch {
   const Tree& tree_;
   Batch& batch_;
   std::optional<Vacancies> vacancies_;
+  std::optional<Margin> shared_margin_;
   std::size_t stride_;  // of a prepared row followed by its point
 };
 

@@ -18,21 +18,22 @@ class Boxes final : public Geometry {
 
   const G& gauge() const { return gauge_; }
 
-  double near(const double* point, std::size_t node) const override {
+  [[gnu::flatten]] double near(const double* point, std::size_t node) const override {
     return near_from<double>(point, node);
   }
 
-  simd::Pair near_children(const double* point, std::size_t node) const override {
+  [[gnu::flatten]] simd::Pair near_children(const double* point, std::size_t node) const override {
     return near_from<simd::Pair>(point, 2 * node + 1);
   }
 
-  double far(const double* point, std::size_t node) const override {
+  [[gnu::flatten]] double far(const double* point, std::size_t node) const override {
     return gauge_.total([&](std::size_t c) {
       return gauge_.largest_gap(tree_.side(node, c), {point[c], point[c]}, c);
     });
   }
 
-  Interval between(const Tree& other, std::size_t their, std::size_t node) const override {
+  [[gnu::flatten]] Interval between(const Tree& other, std::size_t their,
+                                    std::size_t node) const override {
     const simd::Pair both = gauge_.total([&](std::size_t c) {
       const Interval a = tree_.side(node, c);
       const Interval b = other.side(their, c);
@@ -48,7 +49,7 @@ class Boxes final : public Geometry {
 
   /// near() for as many nodes as V has lanes, all within one block.
   template <class V>
-  [[gnu::always_inline]] V near_from(const double* point, std::size_t node) const {
+  V near_from(const double* point, std::size_t node) const {
     const double* box = tree_.boxes.data() + Tree::offset(node + 1, 2 * gauge_.columns());
     return gauge_.total([&](std::size_t c) {
       const double* low = box + 2 * Tree::block * c;

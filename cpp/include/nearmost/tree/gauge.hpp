@@ -26,23 +26,30 @@ class Gauge {
   static double key_of(double norm) { return Kind == Norm::l2 ? norm * norm : norm; }
   static double norm_of(double key) { return Kind == Norm::l2 ? std::sqrt(key) : key; }
 
-  /// The key of gap(column) over the columns. Signs do not matter.
-  template <class Gap>
-  [[gnu::always_inline]] auto total(Gap gap) const {
+  /// The key of gap(column) over the columns; signs do not matter. Up to 16 columns, `Exact` gives
+  /// the bits that fold_columns() does.
+  template <bool Exact = false, class Gap>
+  auto total(Gap gap) const {
     using V = decltype(gap(0));
-    V even = term(gap(0));
+    const auto exact = [&](std::size_t c) {
+      return Exact ? simd::unfused(term(gap(c))) : term(gap(c));
+    };
+    V even = exact(0);
     if constexpr (Fixed > 0) {
-      simd::unrolled<Fixed - 1>([&](std::size_t c) { even = join(even, term(gap(c + 1))); });
+      simd::unrolled<Fixed - 1>([&](std::size_t c) { even = join(even, exact(c + 1)); });
       return even;
-    } else {
+    }
+    std::size_t c = 1;
+    if (columns_ > 16) {
       V odd{};
-      std::size_t c = 1;
       for (; c + 1 < columns_; c += 2) {
         odd = join(odd, term(gap(c)));
         even = join(even, term(gap(c + 1)));
       }
-      return join(even, c < columns_ ? join(odd, term(gap(c))) : odd);
+      even = join(even, odd);
     }
+    for (; c < columns_; ++c) even = join(even, exact(c));
+    return even;
   }
 
   /// The gap between two coordinates that differ by `difference`.
@@ -68,14 +75,14 @@ class Gauge {
   }
 
   /// The keys from the point to a vector of positions that lies within one block.
-  [[gnu::always_inline]] simd::Doubles keys_at(const double* points, const double* point,
-                                               std::size_t position) const {
+  simd::Doubles keys_at(const double* points, const double* point, std::size_t position) const {
     const double* first = points + Tree::offset(position, columns());
-    return total(
+    return total<true>(
         [&](std::size_t c) { return gap(simd::load(first + c * Tree::block) - point[c], c); });
   }
 
-  void keys(const Tree& tree, const double* point, Range positions, double* out) const {
+  [[gnu::flatten]] void keys(const Tree& tree, const double* point, Range positions,
+                             double* out) const {
     const std::size_t skipped = positions.begin % simd::lanes;
     std::size_t at = positions.begin - skipped;
     simd::store(out, simd::pack(keys_at(tree.points.data(), point, at),

@@ -33,14 +33,35 @@ class StoredTree : public Engine {
     space_.reload(originals_, tree_.order[position], 1, row);
   }
 
-  void measure(const Probe& probe, std::span<const Id> positions, double* distances,
-               std::vector<double>& scratch) const final {
+  [[gnu::noinline]] void measure(const Probe& probe, std::span<const Id> positions,
+                                 double* distances, std::vector<double>& scratch) const final {
     if (!space_.points_are_rows()) {
       for (const Id position : positions) originals_.prefetch(tree_.order[position]);
     }
     space_.measure(
         probe.row, positions.size(), [&](std::size_t i, double* row) { read(positions[i], row); },
         distances, scratch);
+  }
+
+  /// Where a key is the metric's own sum and is in the safe range, the row need not be read again.
+  [[gnu::flatten]] void resolve(const Probe& probe, std::span<const Id> positions,
+                                double* distances, std::vector<double>& scratch) const final {
+    if (key_ == Traits::Key::bound) return measure(probe, positions, distances, scratch);
+    for_vectors(positions.size(), [&](std::size_t at, std::uint32_t live) {
+      const simd::Doubles keys = simd::load(distances + at);
+      const std::uint32_t safe = simd::at_most(simd::splat(least_safe_sum), keys) &
+                                 simd::at_most(keys, simd::splat(largest_safe_sum));
+      if (key_ == Traits::Key::square) simd::store(distances + at, simd::sqrt(keys));
+      std::uint32_t rest = live & ~safe;
+      if (rest != 0 && is_coarse(probe.point)) rest &= ~simd::at_most(keys, simd::Doubles{});
+      for (; rest != 0; rest &= rest - 1) {
+        const std::size_t i = at + static_cast<std::size_t>(std::countr_zero(rest));
+        distances[i] = 0;
+        if (!tree_.holds_at(positions[i], probe.point)) {
+          measure(probe, positions.subspan(i, 1), distances + i, scratch);
+        }
+      }
+    });
   }
 
   Rows rows(Job& job, const Selection& chosen = {}) const final {
@@ -65,12 +86,20 @@ class StoredTree : public Engine {
         tree_(std::move(tree)),
         originals_(std::move(originals)) {
     order_ = tree_.order.data();
+    if (space_.points_are_rows() && tree_.columns <= 16) key_ = space_.traits().key;
   }
 
  private:
+  /// Whether any number that differs from one of the point's does so by enough for the square not
+  /// to underflow. Then a key of 0 means an equal row.
+  bool is_coarse(const double* point) const {
+    return std::all_of(point, point + tree_.columns, [](double x) { return std::abs(x) > 1e-130; });
+  }
+
   Space space_;
   Tree tree_;
   Rows originals_;
+  Traits::Key key_ = Traits::Key::bound;
 };
 
 }  // namespace nearmost::detail

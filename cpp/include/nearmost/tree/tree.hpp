@@ -62,6 +62,13 @@ struct Tree {
     for (std::size_t c = 0; c < columns; ++c) point[c] = first[c * block];
   }
 
+  bool holds_at(std::size_t position, const double* point) const {
+    const double* first = points.data() + offset(position, columns);
+    bool equal = true;
+    for (std::size_t c = 0; c < columns; ++c) equal &= point[c] == first[c * block];
+    return equal;
+  }
+
   /// Where a node's low in a column lies in `boxes`; its high is `block` further on.
   std::size_t box_offset(std::size_t node, std::size_t column = 0) const {
     return offset(node + 1, 2 * columns) + 2 * block * column;
@@ -79,6 +86,15 @@ struct Tree {
   /// The child on the point's side of the cut. A point on the cut goes left, to the lower rows.
   std::size_t child_for(std::size_t node, const double* point) const {
     return 2 * node + (point[nodes[node].column] > nodes[node].cut ? 2 : 1);
+  }
+
+  /// The leaf that holds a position. Quickest if `likely` is that leaf.
+  std::size_t leaf_of(std::size_t position, std::size_t likely) const {
+    if (is_leaf(likely) && position >= nodes[likely].begin && position < nodes[likely].end)
+      return likely;
+    std::size_t node = 0;
+    while (!is_leaf(node)) node = 2 * node + (position < nodes[2 * node + 1].end ? 1 : 2);
+    return node;
   }
 
   std::size_t bytes() const {
