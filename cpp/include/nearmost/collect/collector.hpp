@@ -45,6 +45,7 @@ struct Probe {
   /// About how far the norms or distances that keys stand for fall short of the true ones: 0 if
   /// only by rounding (for distances, not at all), and infinite if there is no telling.
   double shortfall = 0;
+  bool is_remote = false;             ///< from where a screen can tell rows apart
   const SparseRow* sparse = nullptr;  ///< in place of `row`, where rows are merged
 };
 
@@ -112,6 +113,9 @@ class Collector {
   virtual void admit(std::size_t count) = 0;
   /// Measures a few candidates now, if that is free or the only way to lower the cutoff.
   virtual void tighten() {}
+  /// Once every candidate is in, in ascending order, may measure those before this position. Calls
+  /// ascend, and end with one that takes in every position.
+  virtual void measure_before(std::size_t /*position*/) {}
   /// False if the cutoff was guessed too low. The search must then be repeated with
   /// `retry_limit()` and a probe whose shortfall is infinite, which cannot fail.
   virtual bool close() = 0;

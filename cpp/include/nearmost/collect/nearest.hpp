@@ -34,7 +34,7 @@ class Nearest final : public Collector {
     begin(probe, limit);
     guess_ = Margin::Guess(probe.margin, probe.shortfall);
     lowest_guess_ = infinity;
-    admitted_ = 0;
+    admitted_ = measured_ = 0;
     listing_ = k_ <= LowestKeys::most;
     if (listing_) lowest_.clear(k_);
     review_at_ = listing_ ? capacity_ : k_;
@@ -57,12 +57,24 @@ class Nearest final : public Collector {
     measure_up_to(listing_ ? lowest_.kth() : key_of_rank(k_));
   }
 
+  void measure_before(std::size_t position) override {
+    if (!guess_.is_useful()) return;
+    if (measured_ == 0) drop_overtaken();
+    const Id* first = positions_.data() + measured_;
+    const Id* last = positions_.data() + size_;
+    const auto count = static_cast<std::size_t>(std::lower_bound(first, last, position) - first);
+    if (count == 0) return;
+    measure(keys_.data() + measured_, first, count, [limit = limit_](double distance) {
+      return (distance <= limit) | (limit == infinity);
+    });
+    measured_ += count;
+    if (measured_ < size_) return;
+    size_ = measured_ = 0;
+    review_hits();
+  }
+
   [[gnu::flatten]] bool close() override {
-    drop_beyond_cutoff();
-    if (!listing_ && size_ > k_ + k_ / 8) {
-      guess_from(key_of_rank(k_));
-      drop_beyond_cutoff();
-    }
+    drop_overtaken();
     for (std::size_t batch = k_; size_ > 0; batch = 2 * batch + 8) measure_lowest(batch);
     found_ = {{hits_.data(), held_}, held_};
     if (held_ == k_ && hits_[k_ - 1].distance <= limit_) {
@@ -86,6 +98,13 @@ class Nearest final : public Collector {
   std::size_t admitted() const { return admitted_; }
 
  private:
+  void drop_overtaken() {
+    drop_beyond_cutoff();
+    if (listing_ || size_ <= k_ + k_ / 8) return;
+    guess_from(key_of_rank(k_));
+    drop_beyond_cutoff();
+  }
+
   void guess_from(double kth_key) {
     lowest_guess_ = std::min(lowest_guess_, guess_(kth_key));
     cutoff_ = std::min(cutoff_, lowest_guess_);
@@ -177,7 +196,8 @@ class Nearest final : public Collector {
   std::size_t capacity_ = 0;
   std::size_t review_at_ = 0;
   std::size_t admitted_ = 0;
-  bool listing_ = true;  // otherwise k is too large for `lowest_`, and review() selects
+  std::size_t measured_ = 0;  // of those waiting, by measure_before()
+  bool listing_ = true;       // otherwise k is too large for `lowest_`, and review() selects
   Margin::Guess guess_;
   double lowest_guess_ = infinity;
   double reach_of_hits_ = infinity;

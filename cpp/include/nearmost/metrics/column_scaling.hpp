@@ -37,11 +37,13 @@ class ColumnScaling {
   }
 
  protected:
-  /// The gap in each column times its factor; 0 where the factor is, even if the gap overflowed.
+  /// The gap in each column times its factor, which may fit even if the gap does not.
   auto scaled_gaps(Row a, Row b) const {
     return [this, a, b](auto at) {
       const auto factor = at(factors_);
-      return factor > 0.0 ? simd::abs(at(a) - at(b)) * factor : factor;
+      const auto gap = simd::abs(at(a) - at(b));
+      const auto half = simd::abs(at(a) / 2 - at(b) / 2);
+      return gap < infinity ? gap * factor : half * factor * 2;
     };
   }
 

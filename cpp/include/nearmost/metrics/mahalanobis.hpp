@@ -72,10 +72,15 @@ class Mahalanobis {
     const std::size_t columns = a.size();
     scratch.resize(2 * columns);
     double* gaps = scratch.data();
-    for (std::size_t c = 0; c < columns; ++c) gaps[c] = a[c] - b[c];
-    embed(Row(gaps, columns), detail::Role::data, gaps + columns);
-    if (!detail::all_finite(gaps + columns, columns)) return detail::infinity;
-    return detail::length(Row(gaps + columns, columns));
+    // The gaps may overflow though the distance does not.
+    for (const double unit : {1.0, 0x1p-64}) {
+      for (std::size_t c = 0; c < columns; ++c)
+        gaps[c] = simd::unfused(a[c] * unit) - simd::unfused(b[c] * unit);
+      embed(Row(gaps, columns), detail::Role::data, gaps + columns);
+      if (detail::all_finite(gaps + columns, columns))
+        return detail::length(Row(gaps + columns, columns)) / unit;
+    }
+    return detail::infinity;
   }
 
  private:

@@ -63,7 +63,8 @@ class BitScreen final : public Screen {
                 .row_step = panel_rows,
                 .first_tile = panel_rows,
                 .largest_tile = round_up(1 + 8000 / rows_.words(), panel_rows),
-                .pair_cost = static_cast<double>(rows_.words() + 3) / square(BitRows::lanes) * 4,
+                .pair_cost = static_cast<double>(rows_.words() + 3) /
+                             double{BitRows::lanes * BitRows::lanes} * 4,
                 .measure_cost = corpus.measure_cost(),
                 .bytes = rows_.bytes()};
   }

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <random>
 #include <unordered_map>
 #include <vector>
 
@@ -18,11 +19,12 @@ namespace nearmost::detail {
 /// can be among the `keep` nearest. Returns `allowed` (null for all) without the later copies of
 /// any row that a sample shows to be common; or nothing, if there is no such row.
 inline Buffer<bool> without_surplus_copies(const Rows& data, const bool* allowed, std::size_t keep,
-                                           Job& job) {
+                                           std::size_t queries, Job& job) {
   const std::size_t columns = data.columns;
   std::vector<double> weights(columns);
+  std::mt19937_64 random;  // NOLINT(cert-*,bugprone-random-generator-seed): the same on every run
   for (std::size_t c = 0; c < columns; ++c) {
-    weights[c] = static_cast<double>((c + 1) * 0x9E3779B97F4A7C15U >> 11U) * 0x1p-80;
+    weights[c] = static_cast<double>(random() >> 11U) * 0x1p-80;
   }
   // Equal rows share a fingerprint. Unequal ones that do are told apart below.
   const auto fingerprint = [&](std::size_t row, std::vector<double>& values) {
@@ -34,9 +36,12 @@ inline Buffer<bool> without_surplus_copies(const Rows& data, const bool* allowed
   std::unordered_map<std::uint64_t, std::size_t> sightings;
   std::unordered_map<std::uint64_t, std::size_t> groups;
   std::vector<std::vector<double>> originals;
-  for (const Id row : sample_rows(data.rows, std::min<std::size_t>(data.rows / 32, 1024))) {
+  const std::size_t samples = std::min<std::size_t>(data.rows / 32, 1024);
+  // A pass over the rows costs about as much as measuring each of them twice.
+  const std::size_t common = std::max<std::size_t>(3, 2 * samples / queries);
+  for (const Id row : sample_rows(data.rows, samples)) {
     const std::uint64_t print = fingerprint(row, values);
-    if (++sightings[print] != 3) continue;
+    if (++sightings[print] != common) continue;
     groups[print] = originals.size();
     originals.push_back(values);
   }

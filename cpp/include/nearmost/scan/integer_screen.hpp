@@ -143,6 +143,7 @@ class IntegerScreen final : public Screen {
           probes.size(), Role::queries, [&](std::size_t i, const Code* codes, Rounding rounding) {
             std::copy_n(codes, grid_.stride(), &codes_[i * grid_.stride()]);
             roundings_[i] = rounding;
+            probes[i].is_remote = rounding.clipped > (K::norm == Norm::l1 ? 2 : 0.4) * K::limit;
             const double steps = rounding.error + row_error + rounding.clipped + grid_.noise();
             probes[i].shortfall = grid_.projection() ? infinity : steps / grid_.scale();
           });

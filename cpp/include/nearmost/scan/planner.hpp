@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "nearmost/scan/bit_screen.hpp"
+#include "nearmost/scan/difference_screen.hpp"
 #include "nearmost/scan/gemm_screen.hpp"
 #include "nearmost/scan/integer_screen.hpp"
 #include "nearmost/scan/scan_engine.hpp"
@@ -119,9 +120,17 @@ inline Cascade plan_screens(const ScanEngine& engine, Workload expect, Job& job)
   if (auto bits = BitScreen::make(engine.corpus(), job)) return {bits};
   const Traits& traits = engine.space()->traits();
   if (!traits.embedding || !traits.periods.empty()) return {};
-  // Below this, measuring every pair is quicker than getting a screen ready.
-  if (expect.queries <= 4 || engine.size() < 64 + 4 * std::min(expect.k, engine.size())) return {};
-  return ScreenPlanner(engine, expect, job).plan();
+  const auto differences = difference_screen(engine.corpus());
+  const double unprepared = differences ? differences->profile().pair_cost
+                                        : DirectScreen(engine.corpus()).profile().pair_cost;
+  // Encoding a row costs about this much, and few rows are mostly measured in the end anyway.
+  const double encoding = 25 + 3 * engine.corpus().read_cost();
+  const bool pays = static_cast<double>(expect.queries) * unprepared > encoding &&
+                    engine.size() > 64 + 2 * std::min(expect.k, engine.size());
+  Cascade cascade = pays ? ScreenPlanner(engine, expect, job).plan() : Cascade{};
+  if (differences && engine.size() > 2 * std::min(expect.k, engine.size()))
+    cascade.push_back(differences);
+  return cascade;
 }
 
 }  // namespace nearmost::detail

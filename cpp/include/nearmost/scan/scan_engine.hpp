@@ -63,6 +63,14 @@ class ScanEngine final : public Engine {
     const auto& [space, data] = corpus_;
     const std::size_t ahead = std::clamp<std::size_t>(1024 / columns(), 1, 16);
     for (const Id row : positions.first(std::min(ahead, positions.size()))) data.prefetch(row);
+    if (data.element == Element::float64 && data.is_contiguous() && !space.traits().prepares) {
+      for (std::size_t i = 0; i < positions.size(); ++i) {
+        if (i + ahead < positions.size() && columns() < 512) data.prefetch(positions[i + ahead]);
+        const double* row = static_cast<const double*>(data.values) + positions[i] * columns();
+        space.measure().distances(probe.row, row, 1, distances + i);
+      }
+      return;
+    }
     const auto fetch = [&](std::size_t i, double* row) {
       if (i + ahead < positions.size()) corpus_.data.prefetch(positions[i + ahead]);
       corpus_.space.reload(corpus_.data, positions[i], 1, row);
@@ -80,7 +88,8 @@ class ScanEngine final : public Engine {
                       size() >= 2048 && !corpus_.data.is_sparse();
     if (!pays) return {};
     // One more, as a self-search leaves a copy out.
-    return without_surplus_copies(corpus_.data, batch.goal.allowed, batch.goal.k + 1, batch.job);
+    return without_surplus_copies(corpus_.data, batch.goal.allowed, batch.goal.k + 1, batch.count,
+                                  batch.job);
   }
 
   /// Copying and encoding a row costs about as much as screening it for a hundred queries, or for

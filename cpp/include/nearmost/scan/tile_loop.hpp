@@ -122,9 +122,10 @@ class TileLoop {
         const Range block = Range{0, count}.part(task / parts, blocks);
         const Range part = Range{0, steps}.part(task % parts, parts);
         open(worker, std::span(errands).subspan(block.begin, block.size()));
-        sweep(
-            worker, profile, patience,
-            {part.begin * profile.row_step, std::min(part.end * profile.row_step, engine_.size())});
+        const Range rows{part.begin * profile.row_step,
+                         std::min(part.end * profile.row_step, engine_.size())};
+        sweep(worker, profile, patience, rows);
+        measure_together(worker, rows);
         for (std::size_t i = 0; i < block.size(); ++i) {
           Errand errand = errands[block.begin + i];
           const Found found = close(worker, i, errand);
@@ -174,6 +175,11 @@ class TileLoop {
       rows.begin = std::max(rows.begin, first / profile.row_step * profile.row_step);
     }
     std::size_t remaining = worker.active.size();
+    for (Collector*& collector : worker.active) {
+      if (patience == infinity || !collector->probe().is_remote) continue;
+      collector = nullptr;
+      --remaining;
+    }
     std::size_t tighten_at = 0;
     for (Range tile{rows.begin, rows.begin}; tile.end < rows.end && remaining > 0;) {
       const std::size_t size =
@@ -196,6 +202,22 @@ class TileLoop {
           collector = nullptr;
           --remaining;
         }
+      }
+    }
+  }
+
+  /// Where most rows are among the neighbours of several queries of the block, measures them a
+  /// cacheful at a time, so that each comes from memory once.
+  void measure_together(Worker& worker, Range rows) const {
+    const std::size_t run = 1 + (1U << 15U) / engine_.columns();
+    if (queries_.is_sparse() || worker.active.size() * batch_.goal.k < 2 * rows.size() ||
+        rows.size() < 8 * run || run * batch_.goal.k < rows.size() / 2) {
+      return;
+    }
+    for (std::size_t first = rows.begin; first < rows.end; first += run) {
+      batch_.job.checkpoint();
+      for (Collector* collector : worker.active) {
+        if (collector != nullptr) collector->measure_before(first + run);
       }
     }
   }

@@ -63,7 +63,7 @@ class Choice {
   }
 
   double scan_cost() const {
-    const double direct = queries_ * rows_ * (2.5 + 0.1 * columns_);
+    const double direct = queries_ * rows_ * (2.5 + (columns_ <= 16 ? 0.1 : 0.03) * columns_);
     if (!space_.traits().periods.empty()) return 2 * direct;
     const double pair = (columns_ + 16) / simd::width / (simd::width > 16 ? 5.5 : 2.5);
     const double survivors = static_cast<double>(k_) *
@@ -88,7 +88,7 @@ class Choice {
     const Stats work = tree.trial(queries, std::min(k_ + 1, tree.size()), job_);
     const double total = static_cast<double>(work.distances) * row_cost() +
                          static_cast<double>(work.leaves) * (25 + columns_) +
-                         static_cast<double>(work.measured) * (15 + 0.3 * columns_);
+                         static_cast<double>(work.measured) * (columns_ <= 16 ? 15 : 15 + columns_);
     return 100 + total / static_cast<double>(queries.rows);
   }
 

@@ -1,0 +1,187 @@
+// Takes the norm of each difference in the rows' own precision and in any order. It needs nothing
+// prepared, so a few queries cost one pass over the data.
+//
+// Rounding the query to T moves it by a known distance. After that, each term of the sum is rounded
+// at most columns + 8 times, and underflow adds at most 1e-38 to a float sum of 2^17 squares.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "nearmost/scan/corpus.hpp"
+#include "nearmost/scan/screen.hpp"
+
+namespace nearmost::detail {
+
+/// For a plain space. T holds every value of the data exactly.
+template <class T, Norm Kind>
+class DifferenceScreen final : public Screen {
+ public:
+  static constexpr std::size_t lanes = simd::width / sizeof(T);
+
+  static bool suits(const Corpus& corpus) {
+    return corpus.space.is_plain() && corpus.space.takes_rows_as_given() &&
+           corpus.data.columns >= lanes && corpus.data.columns <= 1U << 17U;
+  }
+
+  explicit DifferenceScreen(const Corpus& corpus) : corpus_(corpus) {
+    const std::size_t columns = corpus.data.columns;
+    const std::size_t tile = round_up(1 + (1U << 16U) / columns, 8);
+    profile_ = {.name = "differences",
+                .first_tile = std::min<std::size_t>(tile, 64),
+                .largest_tile = tile,
+                .largest_block = 32,
+                .pair_cost = 1.2 + 0.25 * static_cast<double>(columns) / lanes,
+                .row_cost = corpus.read_cost() / 4,
+                .measure_cost = corpus.measure_cost()};
+  }
+
+  SieveMaker sieves(std::size_t /*queries*/) const override {
+    return [this] { return std::make_unique<Sifter>(corpus_); };
+  }
+
+ private:
+  using V = simd::Vector<T>;
+
+  class Sifter final : public Sieve {
+   public:
+    explicit Sifter(const Corpus& corpus)
+        : data_(corpus.data),
+          columns_(data_.columns),
+          stride_(round_up(columns_, lanes)),
+          error_(static_cast<double>(columns_ + 8) * std::numeric_limits<T>::epsilon()),
+          query_reader_(corpus.space),
+          row_reader_(corpus.space) {}
+
+    void aim(const Rows& queries, std::span<Probe> probes) override {
+      query_reader_.load(queries, probes, true);
+      queries_ = aligned_room(query_room_, probes.size() * stride_);
+      moves_.resize(probes.size());
+      const Row some_row(row_reader_.rows(data_, {0, 1}), columns_);
+      for (std::size_t i = 0; i < probes.size(); ++i) {
+        const Row point(probes[i].point, columns_);
+
+        T* rounded = queries_ + i * stride_;
+        simd::convert(point.data(), columns_, rounded, [](auto value, std::size_t) {
+          return simd::clamp(value, double{std::numeric_limits<T>::max()});
+        });
+        const std::vector<double> moved(rounded, rounded + columns_);
+        moves_[i] = norm_between(point, moved) * (1 + 1e-9) + (sizeof(T) == 4 ? 1e-19 : 0);
+        probes[i].shortfall =
+            2 * moves_[i] + 4 * error_ * norm_between(point, some_row) + Margin::faint;
+      }
+    }
+
+    void sift(Range tile, std::span<Collector* const> collectors) override {
+      // Enough rows to fill a vector of keys, and few enough to stay in the fastest cache.
+      const std::size_t most = std::clamp<std::size_t>(round_up(1 + 1024 / columns_, 8), 8, 64);
+      for (std::size_t first = tile.begin; first < tile.end; first += most) {
+        const Range run{first, std::min(first + most, tile.end)};
+        const T* rows = rows_of(run);
+        const T* later = data_.is_contiguous() && data_.element_bytes() == sizeof(T) &&
+                                 run.end + most <= data_.rows
+                             ? rows + most * columns_
+                             : rows;
+        for (std::size_t i = 0; i < collectors.size(); ++i) {
+          if (collectors[i] == nullptr) continue;
+          double keys[64 + overhang];
+          add_up(queries_ + i * stride_, rows, run.size(), std::exchange(later, rows), keys);
+          offer(keys, run, moves_[i], *collectors[i]);
+        }
+      }
+    }
+
+   private:
+    static double norm_between(Row a, Row b) {
+      return Kind == Norm::l2 ? Euclidean{}(a, b) : Manhattan{}(a, b);
+    }
+
+    /// Not checked: a value that is not finite shows in the sums.
+    const T* rows_of(Range run) {
+      if (data_.is_contiguous() && data_.element_bytes() == sizeof(T)) {
+        return static_cast<const T*>(data_.values) + run.begin * columns_;
+      }
+      T* rows = aligned_room(row_room_, run.size() * columns_);
+      data_.read(run.begin, run.size(), rows, columns_);
+      data_.prefetch(run.end, run.size());
+      return rows;
+    }
+
+    /// Also starts fetching as many values from `later` on.
+    [[gnu::flatten]] void add_up(const T* query, const T* rows, std::size_t count, const T* later,
+                                 double* sums) const {
+      const std::size_t columns = columns_;
+      const std::size_t last = columns - lanes;
+      // The last vector of a row overlaps the one before it.
+      const auto fresh = simd::lane_numbers<V>() >= static_cast<T>(stride_ - columns);
+      const auto term = [](V gap) { return Kind == Norm::l2 ? gap * gap : simd::max(gap, -gap); };
+      const auto some_rows = [&]<std::size_t Count>(std::size_t first) {
+        V totals[Count];
+        const auto gap = [&](std::size_t r, std::size_t c) {
+          simd::prefetch(later + (first + r) * columns + c);
+          return simd::load<V>(rows + (first + r) * columns + c) - simd::load<V>(query + c);
+        };
+        simd::unrolled<Count>([&](std::size_t r) { totals[r] = term(fresh ? gap(r, last) : V{}); });
+        for (std::size_t c = 0; c < last; c += lanes) {
+          simd::unrolled<Count>([&](std::size_t r) { totals[r] += term(gap(r, c)); });
+        }
+        simd::unrolled<Count>([&](std::size_t r) { sums[first + r] = simd::sum(totals[r]); });
+      };
+      std::size_t row = 0;
+      for (; row + 4 <= count; row += 4) some_rows.template operator()<4>(row);
+      for (; row < count; ++row) some_rows.template operator()<1>(row);
+    }
+
+    void offer(double* keys, Range run, double move, Collector& collector) {
+      if (!all_finite(keys, run.size())) {
+        row_reader_.rows(data_, run);  // refuses a bad row; otherwise a sum overflowed
+        std::replace(keys, keys + run.size(), infinity, 0.0);
+      }
+      const Margin& margin = collector.probe().margin;
+      const double reach =
+          margin.key_of(margin.norm_of(collector.cutoff()) + move) * (1 + 2 * error_);
+      if (extent_of(keys, run.size()).low > reach) return;
+      for (double& key : std::span(keys, run.size())) {
+        key = margin.key_of(std::max(margin.norm_of(key * (1 - error_)) - move, 0.0));
+      }
+      collector.offer(keys, run.size(), run.begin);
+    }
+
+    const Rows& data_;
+    std::size_t columns_;
+    std::size_t stride_;
+    double error_;  // relative, of a sum
+    RowReader query_reader_;
+    RowReader row_reader_;
+    std::vector<T> query_room_;
+    std::vector<T> row_room_;
+    T* queries_ = nullptr;
+    std::vector<double> moves_;
+  };
+
+  const Corpus& corpus_;
+};
+
+/// Null if none suits the corpus.
+inline std::shared_ptr<const Screen> difference_screen(const Corpus& corpus) {
+  const auto make = [&]<class T, Norm Kind>() -> std::shared_ptr<const Screen> {
+    if (corpus.space.traits().embedding->norm != Kind ||
+        !DifferenceScreen<T, Kind>::suits(corpus)) {
+      return nullptr;
+    }
+    return std::make_shared<DifferenceScreen<T, Kind>>(corpus);
+  };
+  const auto in = [&]<class T>(T /*precision*/) {
+    const auto screen = make.template operator()<T, Norm::l2>();
+    return screen ? screen : make.template operator()<T, Norm::l1>();
+  };
+  return corpus.data.element == Element::float64 ? in(0.0) : in(0.0F);
+}
+
+}  // namespace nearmost::detail
