@@ -1,0 +1,46 @@
+# The C++ tests: a project of their own, which gets nearmost through add_subdirectory.
+cmake_minimum_required(VERSION 3.21)
+project(nearmost_tests LANGUAGES CXX)
+
+add_subdirectory(../.. nearmost)
+find_package(doctest REQUIRED)
+enable_testing()
+add_compile_options(-Wall -Wextra -Wconversion -Werror)
+link_libraries(nearmost::nearmost)
+
+# One translation unit, so that the library is compiled once.
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
+add_executable(unit ${unit_sources})
+set_target_properties(unit PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+set_source_files_properties(unit/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+target_link_libraries(unit PRIVATE doctest::doctest)
+
+add_executable(differential differential/main.cpp)
+
+# Each header alone.
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS ${nearmost_SOURCE_DIR}/cpp/include/*.hpp)
+add_library(headers OBJECT EXCLUDE_FROM_ALL)
+foreach(header IN LISTS headers)
+  cmake_path(RELATIVE_PATH header BASE_DIRECTORY ${nearmost_SOURCE_DIR}/cpp/include)
+  file(CONFIGURE OUTPUT alone/${header}.cpp CONTENT "#include <${header}>\n")
+  target_sources(headers PRIVATE ${PROJECT_BINARY_DIR}/alone/${header}.cpp)
+endforeach()
+
+# A test that passes when compiling `source` with `flags` stops with `message`.
+function(expect_refusal name source flags message)
+  file(CONFIGURE OUTPUT ${name}.cpp CONTENT "${source}\n")
+  add_library(${name} OBJECT EXCLUDE_FROM_ALL ${PROJECT_BINARY_DIR}/${name}.cpp)
+  target_compile_options(${name} PRIVATE ${flags} -Wfatal-errors)
+  add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} --build . --target ${name})
+  set_tests_properties(${name} PROPERTIES PASS_REGULAR_EXPRESSION "${message}" RUN_SERIAL ON)
+endfunction()
+
+set(tree "#include <nearmost/kd_tree.hpp>")
+set(ieee "nearmost needs IEEE arithmetic")
+expect_refusal(fast_math ${tree} -ffast-math ${ieee})
+expect_refusal(finite_math ${tree} -ffinite-math-only ${ieee})
+expect_refusal(reciprocal_math ${tree} -freciprocal-math ${ieee})
+expect_refusal(associative_math ${tree}
+  "-fassociative-math;-fno-signed-zeros;-fno-trapping-math" ${ieee})
+expect_refusal(columns_as_points
+  "${tree}\nconst nearmost::KdTree tree{Eigen::Matrix3Xd(3, 9)};" "" "pass points.transpose")

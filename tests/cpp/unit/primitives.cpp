@@ -1,0 +1,110 @@
+// The pieces that differ by instruction set, each against a scalar loop.
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <tuple>
+#include <vector>
+
+#include <doctest/doctest.h>
+
+#include "../differential/random.hpp"
+#include "nearmost/collect/hits.hpp"
+#include "nearmost/collect/lowest_keys.hpp"
+#include "nearmost/data/selection.hpp"
+#include "nearmost/metrics/embedding.hpp"
+
+namespace primitives {
+
+using namespace nearmost::detail;
+using differential::Random;
+namespace simd = nearmost::simd;
+
+/// Even, tied, or spread over every exponent and beyond.
+std::vector<double> awkward_values(Random& random, std::size_t count) {
+  const std::size_t kind = random.below(4);
+  std::vector<double> values(count);
+  for (double& value : values) {
+    value = kind == 0 ? static_cast<double>(random.below(3)) : random.uniform() - 0.3;
+    if (kind >= 2) value *= random.power_of_two(kind == 2 ? 40 : 1050);
+  }
+  return values;
+}
+
+TEST_CASE("pack and append keep the chosen lanes, in order") {
+  const auto numbers = simd::lane_numbers<simd::Doubles>();
+  for (std::uint32_t chosen = 0; chosen <= simd::all_lanes; ++chosen) {
+    std::vector<double> expected;
+    simd::Doubles flags{};
+    for (std::size_t lane = 0; lane < simd::lanes; ++lane) {
+      flags[lane] = (chosen >> lane) & 1U;
+      if (flags[lane] == 1) expected.push_back(numbers[lane]);
+    }
+    CHECK(simd::at_most(simd::splat(1.0), flags) == chosen);
+    CHECK(simd::below(simd::splat(0.0), flags) == chosen);
+    CHECK(simd::count(chosen) == expected.size());
+    std::vector<double> out(expected.size());
+    double* end = out.data() + out.size();
+    CHECK(simd::append(out.data(), end, numbers, chosen) == end);
+    CHECK(out == expected);
+    const simd::Ids ids = simd::pack(simd::lane_numbers<simd::Ids>(), chosen);
+    for (std::size_t i = 0; i < expected.size(); ++i) CHECK(double(ids[i]) == expected[i]);
+  }
+}
+
+TEST_CASE("select finds the value that a sort puts at a rank") {
+  Random random(1);
+  for (int round = 0; round < 300; ++round) {
+    const std::size_t count = random.magnitude(5000);
+    const std::size_t rank = random.below(count);
+    std::vector<double> values = awkward_values(random, count);
+    std::vector<double> sorted = values;
+    std::ranges::sort(sorted);
+    values.resize(count + overhang);
+    std::vector<double> scratch(2 * values.size());
+    REQUIRE(select(values.data(), count, rank, extent_of(values.data(), count), scratch.data()) ==
+            sorted[rank]);
+  }
+}
+
+TEST_CASE("the k-th lowest key is rounded up, and only a little") {
+  Random random(2);
+  LowestKeys lowest;
+  for (std::size_t k = 1; k <= LowestKeys::most; ++k) {
+    std::vector<double> keys = awkward_values(random, k + random.below(200));
+    for (double& key : keys) key = std::clamp(key, -1e300, 1e300);
+    const auto insert = [&](std::size_t first, std::size_t count) {
+      std::vector<double> tail(count + overhang);
+      std::copy_n(keys.data() + first, count, tail.data());
+      lowest.insert(tail.data(), count);
+    };
+    lowest.clear(k);
+    insert(0, k - 1);
+    CHECK(lowest.kth() == infinity);
+    insert(k - 1, keys.size() - k + 1);
+    std::ranges::sort(keys);
+    CHECK(lowest.kth() >= keys[k - 1]);
+    CHECK(lowest.kth() <= keys[k - 1] + 1e-6 * std::abs(keys[k - 1]) + 1e-308);
+  }
+}
+
+TEST_CASE("hits sort by distance with NaN last, and then by row") {
+  Random random(3);
+  HitSorter sort;
+  for (int round = 0; round < 300; ++round) {
+    std::vector<Hit> hits;
+    for (const double value : awkward_values(random, random.magnitude(1000) - 1)) {
+      const bool is_undefined = round % 4 == 0 && random.one_in(5);
+      hits.push_back(
+          {is_undefined ? undefined : value, static_cast<Id>(hits.size() * 7919 % 1009)});
+    }
+    const auto sorted = sort(hits);
+    std::ranges::sort(hits, {}, [](const Hit& hit) {
+      const bool is_undefined = std::isnan(hit.distance);
+      return std::tuple(is_undefined, is_undefined ? 0 : hit.distance, hit.row);
+    });
+    REQUIRE(std::ranges::equal(sorted, hits, {}, &Hit::row, &Hit::row));
+  }
+}
+
+}  // namespace primitives

@@ -1,0 +1,196 @@
+// No screen discards a row that is within a query's limit, or gives it too large a key.
+//
+// Whole searches rarely show such a fault: the row must be a neighbour, and a failing screen may
+// not be chosen. So each screen is watched alone, pair by pair, on points placed at its margin.
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <memory>
+#include <vector>
+
+#include <doctest/doctest.h>
+#include <Eigen/Core>
+
+#include "../differential/cloud.hpp"
+#include "nearmost/nearmost.hpp"
+
+namespace screens {
+
+using namespace nearmost::detail;
+using differential::Random;
+using Table = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+
+/// Notes the key of each row that it is offered, and never lowers its cutoff.
+class Witness final : public Collector {
+ public:
+  std::vector<double> keys;  ///< NaN for a row that was discarded
+
+  void aim(const Goal& goal, const Referee& referee, Desk& desk) override {
+    attach(goal, referee, desk, 0);
+  }
+  void open(const Probe& probe, double limit) override { begin(probe, limit); }
+  void admit(std::size_t count) override {
+    for (std::size_t i = 0; i < count; ++i) keys.at(tail().positions[i]) = tail().keys[i];
+  }
+  bool close() override { return true; }
+  void review_hits() override {}
+};
+
+/// Rows that are their own queries.
+struct Subject {
+  Job job{1};
+  Table points;
+  ScanEngine engine;
+
+  Subject(const Table& table, Norm norm)
+      : points(table),
+        engine(Space(metric_of(norm).fit({0, std::size_t(table.cols()), {}}), 1),
+               nearmost::Points(points), nullptr) {}
+
+  static nearmost::Metric metric_of(Norm norm) {
+    return nearmost::metric_named(norm == Norm::l1 ? "l1" : norm == Norm::l2 ? "l2" : "infinity");
+  }
+
+  /// Each query's limit is exactly its distance from the row after it. Returns how many pairs the
+  /// screen discarded.
+  std::size_t watch(const Screen& screen) const {
+    const std::size_t rows = engine.size();
+    const std::size_t count = std::min<std::size_t>({rows, 13, screen.profile().largest_block});
+    std::vector<Probe> probes(count);
+    for (std::size_t i = 0; i < count; ++i) probes[i].number = i;
+    const auto make_sieve = screen.sieves(count);
+    const std::unique_ptr<Sieve> sieve = make_sieve();
+    sieve->aim(engine.corpus().data, probes);
+
+    const Goal goal;
+    Desk desk;
+    std::vector<std::vector<double>> distances(count, std::vector<double>(rows));
+    std::vector<Witness> witnesses(count);
+    std::vector<Collector*> collectors;
+    for (std::size_t i = 0; i < count; ++i) {
+      engine.space()->measure().distances(probes[i].row, points.data(), rows, distances[i].data());
+      witnesses[i].keys.assign(rows, undefined);
+      witnesses[i].aim(goal, engine, desk);
+      witnesses[i].open(probes[i], distances[i][(i + 1) % rows]);
+      collectors.push_back(&witnesses[i]);
+    }
+    for (std::size_t first = 0, tile = screen.profile().first_tile; first < rows; first += tile) {
+      sieve->sift({first, std::min(first + tile, rows)}, collectors);
+    }
+
+    std::size_t discarded = 0;
+    std::size_t faults = 0;
+    for (std::size_t i = 0; i < count; ++i) {
+      for (std::size_t row = 0; row < rows; ++row) {
+        const double key = witnesses[i].keys[row];
+        discarded += std::isnan(key);
+        faults += std::isnan(key) ? distances[i][row] <= distances[i][(i + 1) % rows]
+                                  : key > probes[i].margin.reach(distances[i][row]);
+      }
+    }
+    REQUIRE(faults == 0);
+    return discarded;
+  }
+
+  template <class K>
+  std::size_t watch(const Grid<K>& grid) {
+    IntegerScreen<K> screen(engine.corpus(), grid);
+    const std::size_t discarded = watch(screen);
+    screen.keep_codes(job);
+    return std::min(discarded, watch(screen));
+  }
+};
+
+Table hard_points(Random& random, std::size_t rows, std::size_t columns) {
+  differential::Cloud cloud(random, rows - 1, 1, columns, false);
+  const Eigen::Map<Table> points(cloud.values().data(), Eigen::Index(rows), Eigen::Index(columns));
+  return points.unaryExpr([](double value) { return std::fmax(std::fmin(value, 1e308), -1e308); });
+}
+
+#define KERNELS \
+  ByteProducts, ShortProducts, ByteGapSums, ShortGapSums, ByteLargestGaps, ShortLargestGaps
+
+TEST_CASE_TEMPLATE("an integer screen holds where rounding widens every gap", K, KERNELS) {
+  Random random(1);
+  for (const Eigen::Index columns : {1, 2, 7, 16, 33, 300}) {
+    CAPTURE(columns);
+    const Subject model(Table::Random(64, columns), K::norm);
+    const Survey survey(model.engine.corpus(), 64);
+    const Grid<K> grid(survey, nullptr);
+    // In every column, each even row rounds down by almost half a step and the next rounds up,
+    // away from it. So the triangle inequality is tight.
+    Table points(100, columns);
+    for (Eigen::Index row = 0; row < points.rows(); row += 2) {
+      const auto steps = static_cast<double>(random.magnitude(8));
+      for (Eigen::Index c = 0; c < columns; ++c) {
+        const double code = std::floor(random.bell() * 0.3 * grid.scale());
+        const double centre = survey.centre()[std::size_t(c)];
+        points(row, c) = centre + (code + 0.499) / grid.scale();
+        points(row + 1, c) = centre + (code + steps - 0.499) / grid.scale();
+      }
+    }
+    CHECK(Subject(points, K::norm).watch(grid) > 0);
+  }
+}
+
+TEST_CASE_TEMPLATE("an integer screen holds at its grid's corners, and beyond", K, KERNELS) {
+  for (const Eigen::Index columns : {Eigen::Index{5}, Eigen::Index{most_coded_columns}}) {
+    const Subject model(Table::Random(9, columns), K::norm);
+    const Grid<K> grid(Survey(model.engine.corpus(), 9), nullptr);
+    Table points = Table::Ones(6, columns);
+    points.array().colwise() *= Eigen::Array<double, 6, 1>(9, -9, 9, 1e300, -1e300, 0);
+    Subject(points, K::norm).watch(grid);
+  }
+}
+
+TEST_CASE_TEMPLATE("an integer screen holds on generated points", K, KERNELS) {
+  Random random(2);
+  for (int round = 0; round < 100; ++round) {
+    CAPTURE(round);
+    Subject subject(hard_points(random, 70, random.magnitude(200)), K::norm);
+    subject.watch(Grid<K>(Survey(subject.engine.corpus(), 48), nullptr));
+  }
+}
+
+TEST_CASE_TEMPLATE("a projection holds for gaps it keeps whole", K, ByteProducts, ShortProducts) {
+  for (const Eigen::Index rank : {2, 16, 25}) {
+    CAPTURE(rank);
+    Table points = Table::Random(200, rank).lazyProduct(Table::Random(rank, 128).eval());
+    const Subject model(points, Norm::l2);
+    const Survey survey(model.engine.corpus(), 200);
+    const auto projection = Projection::fit(survey);
+    REQUIRE(projection);
+    for (const double factor : {1.0, 1.3, 1e5, 1e300}) {
+      for (const double share : {0.5, 1e-2, 1e-4}) {
+        Table near = factor * points;
+        for (Eigen::Index row = 1; row < 13; ++row) {
+          near.row(row) = near.row(row - 1) + share * near.row(row);
+        }
+        const std::size_t discarded = Subject(near, Norm::l2).watch(Grid<K>(survey, projection));
+        CHECK((discarded > 0 || factor > 1));
+      }
+    }
+  }
+}
+
+TEST_CASE_TEMPLATE("a gemm screen holds where its terms cancel", T, float, double) {
+  const auto watch = [](const Table& points) {
+    const Subject subject(points, Norm::l2);
+    const Corpus& corpus = subject.engine.corpus();
+    return subject.watch(GemmScreen<T>(corpus, Survey(corpus, 48)));
+  };
+  Random random(3);
+  for (int round = 0; round < 200; ++round) {
+    CAPTURE(round);
+    const std::size_t columns = random.magnitude(400);
+    watch(hard_points(random, 70, columns));
+    // Two tight clusters, far from the centre. Equal columns make the roundings add up.
+    Table points = Table::Random(70, 1).eval().replicate(1, Eigen::Index(columns));
+    points *= std::ldexp(1.0, round % 40 - 42);
+    points.topRows(35).array() += 1;
+    points.bottomRows(35).array() -= random.uniform();
+    CHECK(watch(points) > 0);
+  }
+}
+
+}  // namespace screens
