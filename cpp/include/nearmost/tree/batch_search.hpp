@@ -2,7 +2,7 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
+
 #include <cstddef>
 #include <memory>
 #include <optional>
@@ -56,22 +56,23 @@ class TreeSearch {
   }
 
  private:
-  /// One thread's state.
+  /// One thread's state, for a group of queries at a time.
   struct Worker {
     Desk desk;
-    C collector;
-    Probe probe;
-    std::size_t leaf = 0;  // of the last position, in a self-search
+    std::unique_ptr<C[]> collectors;
+    std::vector<Probe> probes;
     std::vector<double> coordinates;
     Sink::Shelf shelf;
-    std::uint64_t next_checkpoint = 0;
   };
 
-  void enlist(Worker& worker) const {
+  void enlist(Worker& worker, std::size_t group) const {
+    if (!worker.collectors) worker.collectors = std::make_unique<C[]>(group);
+    for (std::size_t i = 0; i < group; ++i)
+      worker.collectors[i].aim(batch_.goal, engine_, worker.desk);
+    worker.probes.resize(group);
+    room(worker.coordinates, group * stride_);
     worker.desk.stats = {};
     worker.shelf = {};
-    worker.collector.aim(batch_.goal, engine_, worker.desk);
-    room(worker.coordinates, stride_);
   }
 
   /// A rough cost, which only decides how the work is shared.
@@ -82,29 +83,31 @@ class TreeSearch {
     return 100 + std::min(rows, static_cast<double>(tree_.size() * tree_.columns) / 8);
   }
 
-  /// Aims at the query with this number or, in a self-search, at this position. It must have been
-  /// checked.
-  void aim(Probe& probe, std::size_t which, double* row) const {
+  /// Opens slot i for the query with this number or, in a self-search, at this position. It must
+  /// have been checked. Fills the probe in place, as copying one stalls for as long as a leaf
+  /// takes.
+  void open(Worker& worker, std::size_t i, std::size_t which) const {
+    Probe& probe = worker.probes[i];
+    double* row = &worker.coordinates[i * stride_];
     if (batch_.queries == nullptr) {
       engine_.read(static_cast<Id>(which), row);
-      return aim_at_row(probe, tree_.order[which], static_cast<Id>(which), row);
+      probe.number = tree_.order[which];
+      probe.own = static_cast<Id>(which);
+    } else {
+      batch_.count == 1 ? space_.load(*batch_.queries, which, 1, Role::queries, row)
+                        : space_.reload(*batch_.queries, which, 1, row);
+      probe.number = which;
+      probe.own = batch_.own(which);
     }
-    space_.reload(*batch_.queries, which, 1, row);
-    aim_at_row(probe, which, batch_.own(which), row);
-  }
-
-  /// Fills the probe in place: copying a fresh one stalls for as long as scanning a leaf takes.
-  void aim_at_row(Probe& probe, std::size_t number, Id own, double* row) const {
-    probe.number = number;
     probe.row = row;
     probe.point = space_.embed(row, 1, Role::queries, row + space_.width());
-    probe.own = own;
     probe.shortfall = 0;
     if (shared_margin_) {
       probe.margin = *shared_margin_;
     } else {
       probe.margin = space_.margin(row, probe.point);
     }
+    worker.collectors[i].open(probe, batch_.goal.limit(probe.number));
   }
 
   Trail trail_for(Stats& stats) { return {stats, vacancies_ ? &*vacancies_ : nullptr}; }
@@ -126,58 +129,61 @@ class TreeSearch {
     return node;
   }
 
-  void deliver(Worker& worker, C& collector, Probe& probe) {
-    if (!collector.close()) [[unlikely]] {
-      probe.shortfall = infinity;
-      collector.open(probe, collector.retry_limit());
-      walk(collector, home_of(probe), worker.desk.stats);
-      collector.close();
+  /// Closes the first `count` slots, and hands in their answers.
+  void deliver(Worker& worker, std::size_t count) {
+    for (std::size_t i = 0; i < count; ++i) {
+      C& collector = worker.collectors[i];
+      Probe& probe = worker.probes[i];
+      if (!collector.close()) [[unlikely]] {
+        probe.shortfall = infinity;
+        collector.open(probe, collector.retry_limit());
+        walk(collector, home_of(probe), worker.desk.stats);
+        collector.close();
+      }
+      batch_.sink.put(probe.number, collector.found(), worker.shelf);
     }
-    batch_.sink.put(probe.number, collector.found(), worker.shelf);
-  }
-
-  void answer(Worker& worker, std::size_t home) {
-    worker.collector.open(worker.probe, batch_.goal.limit(worker.probe.number));
-    walk(worker.collector, home, worker.desk.stats);
-    deliver(worker, worker.collector, worker.probe);
   }
 
   /// Reuses the calling thread's last worker, and so allocates nothing.
   void search_one() {
     thread_local std::unique_ptr<Worker> spare;
     std::unique_ptr<Worker> worker = spare ? std::move(spare) : std::make_unique<Worker>();
-    enlist(*worker);
-    if constexpr (std::is_same_v<C, Nearest>) worker->collector.reserve();
-    space_.load(*batch_.queries, 0, 1, Role::queries, worker->coordinates.data());
-    aim_at_row(worker->probe, 0, batch_.own(0), worker->coordinates.data());
-    answer(*worker, find_home_ahead(tree_, worker->probe.point));
+    enlist(*worker, 1);
+    C& collector = worker->collectors[0];
+    if constexpr (std::is_same_v<C, Nearest>) collector.reserve();
+    open(*worker, 0, 0);
+    walk(collector, find_home_ahead(tree_, collector.probe().point), worker->desk.stats);
+    deliver(*worker, 1);
     batch_.stats += worker->desk.stats;
-    if (std::max(batch_.goal.k, worker->collector.found().hits.size()) <= 1U << 14U) {
+    if (std::max(batch_.goal.k, collector.found().hits.size()) <= 1U << 14U)
       spare = std::move(worker);
-    }
   }
 
-  /// Shares out [0, count) in runs, calling step(worker, i) for each item.
-  template <class Step>
-  void share(std::size_t count, const Step& step) {
+  /// Answers `count` queries, where start(worker, i, the last home) opens the i-th and returns its
+  /// home. Taking several through each stage in turn, to overlap their waits, gains nothing.
+  template <class Start>
+  void share(std::size_t count, const Start& start) {
     const double total = static_cast<double>(count) * nanoseconds_each();
     const std::size_t team = batch_.job.threads_for(total);
     const std::size_t runs = std::min(count, 8 * team + static_cast<std::size_t>(total / 200e3));
     batch_.job.share(runs, team, [&](Job::Tasks& tasks) {
       Worker worker;
-      enlist(worker);
-      for (std::size_t run = 0; tasks.take(run);) {
+      enlist(worker, 1);
+      Stats& stats = worker.desk.stats;
+      std::uint64_t next_checkpoint = 0;
+      for (std::size_t run = 0, home = 0; tasks.take(run);) {
         const Range part = Range{0, count}.part(run, runs);
         for (std::size_t i = part.begin; i < part.end; ++i) {
-          step(worker, i);
-          const std::uint64_t work = worker.desk.stats.distances + worker.desk.stats.measured;
-          if (work < worker.next_checkpoint) continue;
+          home = start(worker, i, home);
+          walk(worker.collectors[0], home, stats);
+          deliver(worker, 1);
+          if (stats.distances + stats.measured < next_checkpoint) continue;
           batch_.job.checkpoint();
-          worker.next_checkpoint = work + (1U << 20U) / tree_.columns;
+          next_checkpoint = stats.distances + stats.measured + (1U << 20U) / tree_.columns;
         }
         batch_.job.advance(part.size());
       }
-      batch_.add(worker.desk.stats);
+      batch_.add(stats);
     });
   }
 
@@ -185,24 +191,23 @@ class TreeSearch {
 
   void search_ordered(Range range) {
     const Buffer<Visit> visits = plan_visits(tree_, space_, *batch_.queries, range, batch_.job);
-    share(visits.size(), [&](Worker& worker, std::size_t i) {
+    share(visits.size(), [&](Worker& worker, std::size_t i, std::size_t /*last*/) {
       const std::size_t soon =
           range.begin + visits[std::min(i + lookahead, visits.size() - 1)].query;
       batch_.queries->prefetch(soon);
       batch_.sink.prefetch(soon);
-      aim(worker.probe, range.begin + visits[i].query, worker.coordinates.data());
-      answer(worker, tree_.first_leaf() + visits[i].leaf);
+      open(worker, 0, range.begin + visits[i].query);
+      return tree_.first_leaf() + visits[i].leaf;
     });
   }
 
   void search_self() {
-    share(tree_.size(), [&](Worker& worker, std::size_t position) {
+    share(tree_.size(), [&](Worker& worker, std::size_t position, std::size_t last) {
       batch_.sink.prefetch(tree_.order[std::min(position + lookahead, tree_.size() - 1)]);
-      aim(worker.probe, position, worker.coordinates.data());
+      open(worker, 0, position);
       // A row's point as a query may lie in another leaf than its own.
-      worker.leaf = space_.traits().moves_queries ? home_of(worker.probe)
-                                                  : tree_.leaf_of(position, worker.leaf);
-      answer(worker, worker.leaf);
+      return space_.traits().moves_queries ? home_of(worker.probes[0])
+                                           : tree_.leaf_of(position, last);
     });
   }
 
@@ -210,25 +215,20 @@ class TreeSearch {
   void search_dual(const Tree& queries, std::size_t first) {
     const std::size_t level = std::min(queries.depth(), Tree::depth_for(queries.size(), 64));
     const std::size_t count = std::size_t{1} << level;
-    const std::size_t most = divide_up(queries.size(), count);
     const double total = static_cast<double>(queries.size()) * nanoseconds_each();
     batch_.job.share(count, batch_.job.threads_for(total), [&](Job::Tasks& tasks) {
       Worker worker;
-      std::vector<C> collectors(most);
-      std::vector<Probe> probes(most);
-      worker.coordinates.resize(most * stride_);
-      for (C& collector : collectors) collector.aim(batch_.goal, engine_, worker.desk);
+      enlist(worker, divide_up(queries.size(), count));
       for (std::size_t task = 0; tasks.take(task);) {
         const Range range = queries.nodes[count - 1 + task].range();
-        for (std::size_t i = 0, at = range.begin; at < range.end; ++i, ++at) {
-          const std::size_t which = batch_.queries == nullptr ? at : first + queries.order[at];
-          aim(probes[i], which, &worker.coordinates[i * stride_]);
-          collectors[i].open(probes[i], batch_.goal.limit(probes[i].number));
+        for (std::size_t at = range.begin; at < range.end; ++at) {
+          open(worker, at - range.begin,
+               batch_.queries == nullptr ? at : first + queries.order[at]);
         }
         DualWalk<C>::run(bounds_.geometry(), queries, count - 1 + task,
-                         std::span(collectors).first(range.size()), trail_for(worker.desk.stats),
+                         {worker.collectors.get(), range.size()}, trail_for(worker.desk.stats),
                          batch_.job);
-        for (std::size_t i = 0; i < range.size(); ++i) deliver(worker, collectors[i], probes[i]);
+        deliver(worker, range.size());
         batch_.job.advance(range.size());
       }
       batch_.add(worker.desk.stats);

@@ -41,7 +41,7 @@ void with_ruler(const Space& space, const Use& use) {
 inline Tree build_tree(Algorithm kind, const Space& space, const Rows& data, Range rows, Role role,
                        std::size_t leaf_size, Job& job) {
   const std::size_t columns = space.point_columns();
-  if (leaf_size == 0) leaf_size = columns <= 3 ? 16 : columns <= 8 ? 32 : 64;
+  if (leaf_size == 0) leaf_size = columns == 1 ? 16 : columns <= 3 ? 24 : columns <= 8 ? 40 : 64;
   Tree tree = TreeBuilder::build(space, data, rows, role, leaf_size, job);
   if (kind == Algorithm::ball_tree) {
     with_ruler(space, [&](const auto& ruler) { fit_balls(tree, ruler, job); });
