@@ -56,6 +56,8 @@ def differences(recorded: Counts, counted: Counts) -> tuple[list[str], list[str]
 
 def gate(update: bool) -> bool:
     """Whether the work is within the record, which `update` rewrites first."""
+    if not update and not RECORD.exists():
+        raise ValueError(f"{RECORD} does not exist; `python -m bench counters --update` writes it")
     counted = count_work()
     if update:
         RECORD.write_text(json.dumps(counted, indent=2) + "\n")

@@ -7,9 +7,9 @@ from dataclasses import replace
 from bench.workload import Data, Task, Workload
 
 SMALL_ROWS, SMALL_QUERIES = 1_000, 100
-TREE = Data("uniform", 200_000, 3, 50_000)
+TREE = Data("uniform", 100_000, 3, 20_000)
 SCAN = Data("normal", 20_000, 64, 500)
-ESTIMATOR = Data("uniform", 50_000, 3, 20_000)
+ESTIMATOR = Data("uniform", 30_000, 3, 10_000)
 SPARSE = Data("sparse", 30_000, 5_000, 500)
 BITS = Data("bits", 10_000, 256, 200, "bool")
 PLACES = Data("places", 100_000, 2, 5_000)
@@ -53,7 +53,7 @@ def _radius(data: Data) -> float:
 
 
 def _metrics() -> Iterator[Workload]:
-    for kind, data in ("tree", replace(TREE, queries=20_000)), ("scan", SCAN):
+    for kind, data in ("tree", TREE), ("scan", SCAN):
         for metric in TREE_METRICS if kind == "tree" else SCAN_METRICS:
             # Peers take a matrix product for each pair, or fall back on a scan.
             slow = metric == "mahalanobis" or (metric, kind) == ("sqeuclidean", "tree")
