@@ -1,11 +1,13 @@
 """What sharding costs: `python -m bench.dask_overhead` prints the table in docs/dask.md."""
 
 import time
+from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Any
 
-import dask
 import dask.array as da
 import numpy as np
+from dask.base import compute
 from distributed import Client, LocalCluster, wait
 
 import nearmost
@@ -18,11 +20,11 @@ SHARDS = (1, 4, 16)
 SHAPES = {"tree": (4_000_000, 3, 1_000_000), "scan": (400_000, 128, 8_000)}
 
 
-def cpu_seconds(client, work):
+def cpu_seconds(client: Any, work: Callable[[], Any]) -> tuple[float, Any]:
     """The least of three runs, summed over this process, its scheduler and the workers."""
 
-    def clock():
-        return time.process_time() + sum(client.run(time.process_time).values())
+    def clock() -> float:
+        return time.process_time() + float(sum(client.run(time.process_time).values()))
 
     times = []
     for _ in range(3):
@@ -32,7 +34,7 @@ def cpu_seconds(client, work):
     return min(times), result
 
 
-def spread(client, array, chunks):
+def spread(client: Any, array: Any, chunks: int) -> Any:
     """The array in equal chunks of rows, which the workers hold."""
     parts = np.array_split(array, chunks)
     futures = client.scatter(parts, hash=False)
@@ -42,7 +44,7 @@ def spread(client, array, chunks):
     )
 
 
-def measure(client, rows, columns, count):
+def measure(client: Any, rows: int, columns: int, count: int) -> Iterator[str]:
     rng = np.random.default_rng(0)
     data, queries = (rng.random((size, columns), np.float32) for size in (rows, count))
     alone, expected = cpu_seconds(client, partial(nearmost.knn, data, queries, K, threads=1))
@@ -50,12 +52,12 @@ def measure(client, rows, columns, count):
     asked = spread(client, queries, QUERY_CHUNKS)
     for shards in SHARDS:
         lazy = nearmost.dask.knn(spread(client, data, shards), asked, K)
-        seconds, found = cpu_seconds(client, partial(dask.compute, *lazy))
+        seconds, found = cpu_seconds(client, partial(compute, *lazy))
         np.testing.assert_array_equal(found, expected)
         yield f"{seconds:.2f} s ({seconds / alone:.1f}x)"
 
 
-def main():
+def main() -> None:
     print("| Search | Rows x columns, queries | One process |", *(f"S = {s} |" for s in SHARDS))
     print("|---" * (3 + len(SHARDS)) + "|")
     with (
