@@ -80,7 +80,8 @@ inline Doubles blend(std::uint32_t chosen, Doubles a, Doubles b) {
 #if defined(NEARMOST_AVX512)
   return _mm512_mask_blend_pd(static_cast<__mmask8>(chosen), b, a);
 #else
-  const auto flags = 1 << lane_numbers<Vector<std::int64_t> >();
+  using Bits = Vector<std::int64_t>;
+  const Bits flags = splat<Bits>(1) << lane_numbers<Bits>();
   return (flags & chosen) == flags ? a : b;
 #endif
 }
