@@ -89,7 +89,7 @@ class Panels {
           const auto query = std::bit_cast<simd::Ints>(
               simd::splat<simd::Vector<Cell>>(simd::load<Cell>(codes[q] + offset)));
           simd::unrolled<vectors>([&](std::size_t v) {
-            sums[q * vectors + v] = K::step(sums[q * vectors + v], cells[v], query);
+            sums[q * vectors + v] = simd::in_turn(K::step(sums[q * vectors + v], cells[v], query));
           });
         });
         at += line;

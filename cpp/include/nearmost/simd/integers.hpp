@@ -11,6 +11,15 @@ namespace nearmost::simd {
 using Bytes = Vector<std::uint8_t>;
 using Shorts = Vector<std::int16_t>;
 
+/// Has `value` computed here and now. Left alone, GCC starts all of a kernel's products before it
+/// adds any, runs out of registers, and halves the speed.
+inline Ints in_turn(Ints value) {
+#if defined(__SSE2__)
+  asm volatile("" : "+v"(value));
+#endif
+  return value;
+}
+
 /// Adds in lanes of type Lane, which is unsigned.
 template <class Lane = std::uint32_t, class A, class B>
 inline Ints wrapping_add(A a, B b) {
