@@ -22,6 +22,10 @@ struct NormRuler {
   static double key_of(double length) { return G::key_of(std::max(length, 0.0)); }
   static double length_of(double key) { return G::norm_of(key); }
 
+  double beyond_cut(const double* point, const Node& node) const {
+    return gauge.beyond_cut(point, node);
+  }
+
   double length(const double* a, const double* b) const {
     return length_of(gauge.total([&](std::size_t c) { return gauge.gap(a[c] - b[c], c); }));
   }
@@ -40,7 +44,9 @@ struct MetricRuler {
   static double key_of(double length) { return length; }
   static double length_of(double key) { return key; }
 
-  double length(const double* a, const double* b) const {
+  static double beyond_cut(const double* /*point*/, const Node& /*node*/) { return -infinity; }
+
+  [[gnu::noinline]] double length(const double* a, const double* b) const {
     double distance = 0;
     space.measure().distances(a, b, 1, &distance);
     return distance;
@@ -60,8 +66,20 @@ class Balls final : public Geometry {
  public:
   Balls(const Tree& tree, Ruler ruler) : Geometry(tree), ruler_(std::move(ruler)) {}
 
-  double near(const double* point, std::size_t node) const override {
+  [[gnu::flatten]] double near(const double* point, std::size_t node) const override {
     return around(point, 0, node).low;
+  }
+
+  /// Balls overlap, so the cut often tells more than they do.
+  [[gnu::flatten]] simd::Pair near_children(const double* point, std::size_t node) const override {
+    const double cut = beyond_cut(point, node);
+    const bool is_left = tree_.child_for(node, point) == 2 * node + 1;
+    return simd::max(simd::Pair{near(point, 2 * node + 1), near(point, 2 * node + 2)},
+                     simd::Pair{is_left ? -infinity : cut, is_left ? cut : -infinity});
+  }
+
+  double beyond_cut(const double* point, std::size_t node) const override {
+    return ruler_.beyond_cut(point, tree_.nodes[node]);
   }
 
   double far(const double* point, std::size_t node) const override {

@@ -26,6 +26,10 @@ class Boxes final : public Geometry {
     return near_from<simd::Pair>(point, 2 * node + 1);
   }
 
+  double beyond_cut(const double* point, std::size_t node) const override {
+    return gauge_.beyond_cut(point, tree_.nodes[node]);
+  }
+
   [[gnu::flatten]] double far(const double* point, std::size_t node) const override {
     return gauge_.total([&](std::size_t c) {
       return gauge_.largest_gap(tree_.side(node, c), {point[c], point[c]}, c);

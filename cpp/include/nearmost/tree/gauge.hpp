@@ -74,6 +74,15 @@ class Gauge {
     return simd::min(periods_[column] - simd::max(apart, periods_[column] / 2), direct);
   }
 
+  /// At most the key to any point on the other side of the cut, which is also reached by going
+  /// through the nearer wall of a periodic box.
+  double beyond_cut(const double* point, const Node& node) const {
+    const double at = point[node.column];
+    const double direct = std::abs(at - node.cut);
+    if (!Wraps || periods_[node.column] == infinity) return key_of(direct);
+    return key_of(std::min({direct, at, periods_[node.column] - at}));
+  }
+
   /// The keys from the point to a vector of positions that lies within one block.
   simd::Doubles keys_at(const double* points, const double* point, std::size_t position) const {
     const double* first = points + Tree::offset(position, columns());

@@ -20,10 +20,10 @@ class Geometry {
   /// At most, and at least, the key from the point to any row of the node.
   virtual double near(const double* point, std::size_t node) const = 0;
   virtual double far(const double* point, std::size_t node) const = 0;
+  /// At most the key from the point to any row on the other side of the node's cut.
+  virtual double beyond_cut(const double* point, std::size_t node) const = 0;
   /// near() for the node's left and right child.
-  virtual simd::Pair near_children(const double* point, std::size_t node) const {
-    return simd::Pair{near(point, 2 * node + 1), near(point, 2 * node + 2)};
-  }
+  virtual simd::Pair near_children(const double* point, std::size_t node) const = 0;
   /// Covers the keys from any point of `their` node, in a tree with the same kind of bound, to any
   /// row of this tree's node.
   virtual Interval between(const Tree& other, std::size_t their, std::size_t node) const = 0;

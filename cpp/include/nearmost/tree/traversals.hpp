@@ -57,27 +57,23 @@ class Walk {
     }
   }
 
-  /// Depth first through boxes, three levels to a step. Starts in the query's home leaf, and looks
-  /// round each ancestor only if a cut on the way up to it is in reach: in an open space, every
-  /// point beyond a cut is at least as far as the cut.
+  /// Depth first. Starts in the query's home leaf, and looks beyond each cut above it that is in
+  /// reach.
   [[gnu::flatten]] void climb(std::size_t home) {
     // Equal rows are best met at the top of their subtree.
-    if (tree_.nodes[home].uniform != 0) [[unlikely]]
-      return descend(0);
-
-    const std::size_t depth = tree_.depth();
+    if (tree_.nodes[home].uniform != 0) return descend(0);
     settle(home);
-    stats_.splits += depth;
-    for (std::size_t entry = home + 1; entry > 1; entry /= Tree::block) {
-      double cut = infinity;
-      simd::unrolled<3>([&](std::size_t up) {
-        const Node& parent = tree_.nodes[std::max<std::size_t>(entry >> (up + 1), 1) - 1];
-        cut = std::min(cut, std::abs(point_[parent.column] - parent.cut));
-      });
-      if (bounds_.gauge().key_of(cut) > collector_.cutoff()) continue;
-      const std::uint32_t level = entry >= 8 ? 0xFF : entry >= 4 ? 0xF0 : 0x0C;
-      const std::uint32_t own = 1U << (entry % Tree::block);
-      stats_.splits += parents_of(fan_out(entry / Tree::block, level ^ own) | own) - 2;
+    stats_.splits += tree_.depth();
+    for (std::size_t entry = home + 1; entry > 1;) {
+      if constexpr (has_boxes) {
+        look_round_block(entry);
+        entry /= Tree::block;
+      } else {
+        const std::size_t sibling = (entry ^ 1U) - 1;
+        entry /= 2;
+        if (bounds_.beyond_cut(point_, entry - 1) > collector_.cutoff()) continue;
+        if (bounds_.near(point_, sibling) <= collector_.cutoff()) descend(sibling);
+      }
     }
   }
 
@@ -126,6 +122,21 @@ class Walk {
   }
 
  private:
+  static constexpr bool has_boxes = !std::is_same_v<Bounds, Geometry>;
+
+  /// Three levels of a climb at once: searches the others in the block of boxes with this entry.
+  void look_round_block(std::size_t entry) {
+    double cut = infinity;
+    simd::unrolled<3>([&](std::size_t up) {
+      cut = std::min(cut,
+                     bounds_.beyond_cut(point_, std::max<std::size_t>(entry >> (up + 1), 1) - 1));
+    });
+    if (cut > collector_.cutoff()) return;
+    const std::uint32_t level = entry >= 8 ? 0xFF : entry >= 4 ? 0xF0 : 0x0C;
+    const std::uint32_t own = 1U << (entry % Tree::block);
+    stats_.splits += parents_of(fan_out(entry / Tree::block, level ^ own) | own) - 2;
+  }
+
   /// How many parents and grandparents the chosen nodes of a block have.
   static std::size_t parents_of(std::uint32_t chosen) {
     static constexpr auto counts = [] {
@@ -198,7 +209,7 @@ class Walk {
     std::size_t kept = 0;
     const Collector::Tail tail = collector_.tail();
     const double cutoff = collector_.cutoff();
-    if constexpr (requires { bounds_.gauge(); }) {
+    if constexpr (has_boxes) {
       const double* points = tree_.points.data();
       std::uint32_t live = simd::all_lanes << (range.begin % simd::lanes);
       for (std::size_t at = range.begin / simd::lanes * simd::lanes; at < range.end;

@@ -76,12 +76,7 @@ class TreeBounds {
 
   template <class Bounds, class C>
   static void walk(const Geometry& geometry, C& collector, std::size_t home, const Trail& trail) {
-    Walk<Bounds, C> walk(static_cast<const Bounds&>(geometry), collector, trail);
-    if constexpr (std::is_same_v<Bounds, Geometry>) {
-      walk.descend(0);
-    } else {
-      walk.climb(home);
-    }
+    Walk<Bounds, C>(static_cast<const Bounds&>(geometry), collector, trail).climb(home);
   }
 
   template <Norm Kind, bool Wraps, std::size_t Fixed>
@@ -92,7 +87,8 @@ class TreeBounds {
     }
     using Bounds = Boxes<Gauge<Kind, Wraps, Fixed>>;
     geometry_ = std::make_unique<Bounds>(tree_, std::move(gauge));
-    if constexpr (!Wraps) walkers_ = {walk<Bounds, Nearest>, walk<Bounds, Within>};
+    if constexpr (!Wraps || Kind == Norm::l2)
+      walkers_ = {walk<Bounds, Nearest>, walk<Bounds, Within>};
   }
 
   const Tree& tree_;
