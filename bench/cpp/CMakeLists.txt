@@ -22,3 +22,8 @@ add_contender(nearmost)
 if(nanoflann_FOUND)
   add_contender(nanoflann)
 endif()
+
+add_executable(serial_share EXCLUDE_FROM_ALL serial_share.cpp)
+target_compile_options(serial_share PRIVATE -march=native)
+target_link_libraries(serial_share PRIVATE nearmost::nearmost OpenMP::OpenMP_CXX)
+target_link_options(serial_share PRIVATE LINKER:--wrap=GOMP_parallel)

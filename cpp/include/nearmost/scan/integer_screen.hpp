@@ -12,8 +12,7 @@
 #include <utility>
 #include <vector>
 
-#include "nearmost/scan/grid.hpp"
-#include "nearmost/scan/panels.hpp"
+#include "nearmost/scan/packer.hpp"
 #include "nearmost/scan/screen.hpp"
 
 namespace nearmost::detail {
@@ -46,17 +45,18 @@ class IntegerScreen final : public Screen {
     Layout& panels = kept_.emplace(rows, grid_.columns());
     const double work = profile_.row_cost * static_cast<double>(rows);
     const std::size_t team = job.threads_for(work);
-    const std::size_t chunks = divide_up(rows, chunk());
+    const std::size_t chunk = Packer<K>::chunk(grid_);
+    const std::size_t chunks = divide_up(rows, chunk);
     const std::size_t pieces =
         std::min(chunks, round_up(1 + static_cast<std::size_t>(work / 2e6), team));
     const Gemm gemm(projection_work(rows));
     std::mutex mutex;
     job.share(pieces, team, [&](Job::Tasks& tasks) {
-      Packer packer(*this, gemm);
+      Packer<K> packer(corpus_, grid_, gemm);
       for (std::size_t piece = 0; tasks.take(piece);) {
         const Range part = Range{0, chunks}.part(piece, pieces);
         const double error =
-            packer.pack({part.begin * chunk(), std::min(rows, part.end * chunk())}, 0, panels);
+            packer.pack({part.begin * chunk, std::min(rows, part.end * chunk)}, 0, panels);
         const std::scoped_lock lock(mutex);
         kept_error_ = std::max(kept_error_, error);
       }
@@ -81,42 +81,6 @@ class IntegerScreen final : public Screen {
     return 2 * static_cast<double>(points * grid_.columns() * corpus_.space.point_columns());
   }
 
-  /// The rows that one thread encodes at a time: whole panels, and enough for a quick gemm.
-  std::size_t chunk() const { return grid_.projection() ? 192 : 64; }
-
-  class Packer {
-   public:
-    Packer(const IntegerScreen& screen, const Gemm& gemm)
-        : screen_(screen),
-          reader_(screen.corpus_.space),
-          batch_(screen.grid_.projection() ? screen.chunk() : 1 + 256 / screen.grid_.columns()),
-          encoder_(screen.grid_, gemm, batch_) {}
-
-    /// Puts rows in panels that begin with row `origin`. Returns their largest error.
-    double pack(Range rows, std::size_t origin, Layout& panels) {
-      if (rows.end % Layout::rows != 0) panels.clear_panel_of(rows.end - origin);
-      double error = 0;
-      for (std::size_t first = rows.begin; first < rows.end; first += batch_) {
-        const std::size_t count = std::min(batch_, rows.end - first);
-        reader_.for_points(
-            screen_.corpus_.data, {first, first + count},
-            [&](std::size_t row, const auto* point) { encoder_.place(row - first, point); });
-        encoder_.encode(count, Role::data,
-                        [&](std::size_t i, const Code* codes, Rounding rounding) {
-                          panels.put(first + i - origin, codes, rounding.bias);
-                          error = std::max(error, rounding.error);
-                        });
-      }
-      return error;
-    }
-
-   private:
-    const IntegerScreen& screen_;
-    RowReader reader_;
-    std::size_t batch_;
-    Encoder encoder_;
-  };
-
   class Sifter final : public Sieve {
    public:
     Sifter(const IntegerScreen& screen, const Gemm& gemm, std::size_t most_queries)
@@ -131,7 +95,7 @@ class IntegerScreen final : public Screen {
           records_(std::min(most_queries, Layout::group) * panels_each_),
           numbers_(records_.size()) {
       if (screen.kept_) return;
-      packer_.emplace(screen, gemm);
+      packer_.emplace(screen.corpus_, grid_, gemm);
       tile_.emplace(panels_each_ * Layout::rows, grid_.columns());
     }
 
@@ -234,7 +198,7 @@ class IntegerScreen final : public Screen {
     std::size_t panels_each_;
     Buffer<typename Layout::Record> records_;
     Buffer<std::uint32_t> numbers_;
-    std::optional<Packer> packer_;
+    std::optional<Packer<K>> packer_;
     std::optional<Layout> tile_;
     std::size_t origin_ = 0;  // the row that the first panel begins with
     double row_error_ = 0;

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -89,16 +90,20 @@ inline Buffer<Visit> plan_visits(const Tree& tree, const Space& space, const Row
       for (std::size_t i = first; i < first + some; ++i) ++sizes[leaves[i] >> shift];
     }
   });
-  Id total = 0;
-  for (std::size_t bucket = 0; bucket < buckets; ++bucket) {
-    for (std::size_t piece = 0; piece < team; ++piece) {
-      total += std::exchange(starts[piece * buckets + bucket], total);
+  // Each piece's start within a bucket, then each bucket's start.
+  std::vector<Id> totals(buckets);
+  job.for_ranges(buckets, static_cast<double>(team), [&](Range part) {
+    for (Id* sizes = starts.begin(); sizes < starts.end(); sizes += buckets) {
+      for (std::size_t b = part.begin; b < part.end; ++b)
+        totals[b] += std::exchange(sizes[b], totals[b]);
     }
-  }
+  });
+  std::exclusive_scan(totals.begin(), totals.end(), totals.begin(), Id{0});
   Buffer<Visit> visits(count);
   job.for_each(team, team, [&](std::size_t piece) {
     const Range part = Range{0, count}.part(piece, team);
     Id* next = &starts[piece * buckets];
+    for (std::size_t b = 0; b < buckets; ++b) next[b] += totals[b];
     for (std::size_t i = part.begin; i < part.end; ++i) {
       visits[next[leaves[i] >> shift]++] = {static_cast<std::uint32_t>(i), leaves[i]};
     }
