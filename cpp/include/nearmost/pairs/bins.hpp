@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "nearmost/data/selection.hpp"
+#include "nearmost/parallel.hpp"
 #include "nearmost/search/margin.hpp"
 
 namespace nearmost::detail {
