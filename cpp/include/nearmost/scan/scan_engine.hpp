@@ -4,10 +4,12 @@
 #include <algorithm>
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
 
+#include "nearmost/data/narrow.hpp"
 #include "nearmost/scan/copies.hpp"
 #include "nearmost/scan/corpus.hpp"
 #include "nearmost/scan/direct_screen.hpp"
@@ -33,7 +35,15 @@ class ScanEngine final : public Engine {
   /// reads them anyway.
   static std::shared_ptr<const ScanEngine> build(const Space& space, const Rows& data, bool copy,
                                                  Workload expect, Planner planner, Job& job) {
-    auto engine = std::make_shared<ScanEngine>(space, copy ? copy_rows(data, job) : data, planner);
+    // Measuring a long row takes as long as fetching it, so the narrowest form is the quickest.
+    const bool narrows = data.columns >= 64 &&
+                         (copy || (expect.queries >= 1000 && expect.queries != Workload::many));
+    const std::optional<Rows> bytes = narrows ? as_bytes(data, job) : std::nullopt;
+    auto engine = std::make_shared<ScanEngine>(space,
+                                               bytes  ? *bytes
+                                               : copy ? copy_rows(data, job)
+                                                      : data,
+                                               planner);
     engine->checked_ = engine->cascade(expect, job).front()->profile().bytes > 0;
     if (copy || expect.queries == 0 || expect.queries == Workload::many) {
       engine->check_rows(job);
