@@ -164,7 +164,7 @@ class Job {
  private:
   using Clock = std::chrono::steady_clock;
   static constexpr std::chrono::milliseconds report_period{20};
-  struct Cancelled {};
+  struct Cancelled : std::exception {};
 
   template <class Work>
   void keeping_first_error(const Work& work) noexcept {

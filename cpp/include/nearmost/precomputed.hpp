@@ -17,7 +17,7 @@ class StoredTable final : public Table {
   StoredTable(const Rows& distances, const Options& options) : Table(square(distances), options) {}
 
  private:
-  static const Rows& square(const Rows& table) {
+  static Rows square(const Rows& table) {
     if (table.rows != table.columns) {
       refuse("precomputed data must be square, with the distance between each two rows, but has ",
              table.rows, " rows and ", table.columns, " columns; distances from other points go ",

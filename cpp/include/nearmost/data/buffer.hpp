@@ -34,7 +34,8 @@ class Buffer {
     // Fewer page faults while filling it, and fewer TLB misses while searching it.
     if (bytes >= huge_page) madvise(memory, bytes, MADV_HUGEPAGE);
 #endif
-    data_ = std::shared_ptr<T>(static_cast<T*>(memory), [](T* held) { std::free(held); });
+    data_ = std::shared_ptr<T>(static_cast<T*>(memory),
+                               [](T* held) { std::free(static_cast<void*>(held)); });
   }
 
   /// A view of `size` values that `owner` keeps alive.

@@ -47,7 +47,8 @@ inline Rows copy_sparse(const Rows& from, const Selection& chosen) {
   for (std::size_t i = 0; i < count; ++i) {
     const std::int64_t first = from.offsets[row(i)];
     const std::int64_t length = offsets[i + 1] - offsets[i];
-    std::copy_n(static_cast<const double*>(from.values) + first, length, &values[0] + offsets[i]);
+    std::copy_n(static_cast<const double*>(from.values) + first, length,
+                values.data() + offsets[i]);
     std::copy_n(from.indices + first, length, indices.data() + offsets[i]);
   }
   return owned_rows(values, offsets, indices, from.columns);

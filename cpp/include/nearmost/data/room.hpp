@@ -23,7 +23,8 @@ inline T* room(std::vector<T>& values, std::size_t size) {
 template <class T>
 T* aligned_room(std::vector<T>& values, std::size_t size) {
   T* first = room(values, size + 64 / sizeof(T));
-  return first + (0 - reinterpret_cast<std::uintptr_t>(first)) % 64 / sizeof(T);
+  const std::size_t skipped = (0 - reinterpret_cast<std::uintptr_t>(first)) % 64 / sizeof(T);
+  return first + skipped;
 }
 
 }  // namespace nearmost::detail

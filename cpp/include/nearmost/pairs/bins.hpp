@@ -57,7 +57,7 @@ class Bins {
 };
 
 /// The keys from some queries to some rows, a query at a time, and then a vector of infinities.
-struct KeyBlock {
+struct KeyBlock {  // NOLINT(*-member-init)
   static constexpr std::size_t most_members = 32;
   static constexpr std::size_t most_positions = 64;
   static constexpr std::size_t room = most_members * most_positions + overhang;

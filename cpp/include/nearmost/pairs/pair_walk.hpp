@@ -49,7 +49,7 @@ class PairWalk : PairProblem {
   }
 
  private:
-  PairWalk(const PairProblem& problem, std::size_t root, PairSink& sink)
+  PairWalk(const PairProblem& problem, std::size_t root, PairSink& sink)  // NOLINT(*-member-init)
       : PairProblem(problem),
         bounds_(index.geometry()),
         rows_(index.tree()),

@@ -38,8 +38,8 @@ class Gemm {
   template <class T>
   struct Matrix {
     T* values;
-    std::size_t rows;
-    std::size_t columns;
+    std::size_t rows = 0;
+    std::size_t columns = 0;
     std::size_t stride = columns;
   };
 
@@ -51,7 +51,7 @@ class Gemm {
     int depth = static_cast<int>(a.columns);
     int strides[] = {static_cast<int>(a.stride), static_cast<int>(b.stride),
                      static_cast<int>(out_stride)};
-    const auto pick = [](auto single, auto twice) {
+    const auto pick = []([[maybe_unused]] auto single, [[maybe_unused]] auto twice) {
       if constexpr (std::is_same_v<T, float>) {
         return single;
       } else {

@@ -134,7 +134,7 @@ class SparseScreen final : public Screen {
       for (std::size_t i = 0; i < row.size(); ++i) {
         const List list = postings_->list(row.columns[i]);
         if (list.size == 0 || row.values[i] == 0) continue;
-        lists_.push_back({list, query_->code(row.values[i])});
+        lists_.emplace_back(list, query_->code(row.values[i]));
         added += list.size;
         __builtin_prefetch(list.rows);
         __builtin_prefetch(list.codes);

@@ -21,7 +21,7 @@ inline bool can_bound(Algorithm kind, const Traits& traits) {
 /// Calls use(gauge) with the gauge of a space that has an embedding.
 template <class Use>
 void with_gauge(const Space& space, const Use& use) {
-  const auto with_norm = [&]<Norm Kind>() {
+  const auto with_norm = [&]<Norm Kind> {
     if (space.traits().periods.empty()) return use(Gauge<Kind, false>(space.point_columns(), {}));
     use(Gauge<Kind, true>(space.point_columns(), space.periods()));
   };
