@@ -204,7 +204,7 @@ class Job {
     }
   }
 
-  std::size_t threads_;
+  [[maybe_unused]] std::size_t threads_;
   const Progress* progress_;
   std::size_t total_;
   std::thread::id caller_ = std::this_thread::get_id();

@@ -87,7 +87,7 @@ inline V splat(T value) {
 /// Lane by lane; a NaN in `a` gives `b`.
 template <bool Largest, class V>
 inline V extreme(V a, V b) {
-#if defined(__AVX2__)
+#if defined(__AVX2__) && !defined(__clang__)
   // Where one side is a constant, GCC would compare and blend, which takes three times as long.
   if constexpr (requires { requires std::is_same_v<decltype(+a[0]), double>; }) {
     if constexpr (Largest) asm("vmaxpd %2, %1, %0" : "=v"(a) : "v"(a), "v"(b));
