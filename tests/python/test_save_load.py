@@ -73,7 +73,7 @@ def test_a_loaded_scan_plans_its_screens():
 
 @pytest.mark.parametrize(
     "data",
-    [np.ones((1, 1)), np.zeros((9, 2)), sparse.csr_array((5, 3)), sparse.eye_array(5, 2**20)],
+    [np.ones((1, 1)), np.zeros((9, 2)), sparse.csr_array((5, 3)), sparse.eye_array(5, 2**40)],
     ids=["one value", "zeros", "no stored value", "wide"],
 )
 @pytest.mark.parametrize("metric", ["euclidean", "inner_product"])

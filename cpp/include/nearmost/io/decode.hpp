@@ -24,7 +24,7 @@ class Decoder {
         job_(sections.job()),
         index_(sections.setting<Summary>("index", 1)[0]) {
     if (index_.rows == 0 || index_.rows > most_rows || index_.columns == 0 ||
-        index_.columns > most_dense_columns) {
+        index_.columns > (index_.sparse == 1 ? INT64_MAX : most_dense_columns)) {
       refuse_damage("it has ", index_.rows, " rows and ", index_.columns, " columns");
     }
     if (index_.algorithm < Algorithm::brute || index_.algorithm > Algorithm::ball_tree ||
@@ -68,8 +68,11 @@ class Decoder {
       parameters[name].assign(values.begin(), values.end());
     }
     const auto box_size = parameters.extract("box_size");
+    if (index_.columns > most_dense_columns && !Space::merges(rows(), metric, !box_size.empty())) {
+      refuse_damage("it has ", index_.columns, " columns");
+    }
     // Whatever the metric took from the data is among its parameters, so it is shown no rows.
-    const Census nothing{0, index_.columns, [](const auto& /*use*/) {}};
+    const Census nothing{0, index_.columns, [](const auto& /*use*/) {}, [&] { job_.checkpoint(); }};
     auto measure = metrics(metric, parameters).fit(nothing);
     if (box_size) measure = std::make_shared<Periodic>(measure, box_size.mapped());
     int exponent = 0;
@@ -111,7 +114,7 @@ class Decoder {
         sections_.array<Node>("tree.nodes", nodes),
         sections_.array<Id>("tree.order", index_.rows),
         sections_.array<double>("tree.points", round_up(index_.rows, Tree::block) * columns),
-        sections_.array<double>("tree.boxes", boxes ? 2 * columns * (nodes + 1) : 0),
+        sections_.array<double>("tree.boxes", boxes ? Tree::box_values(nodes, columns) : 0),
         sections_.array<double>("tree.balls", boxes ? 0 : nodes * (columns + 1))};
     if (sections_.checks_arrays()) {
       check_nodes(tree);

@@ -118,8 +118,10 @@ inline Buffer<std::byte> read_saved(const Path& path, bool mapped, Job& job) {
 /// an old file's permissions are kept.
 inline void write_saved(const Path& path, const SectionWriter& sections, Job& job) {
   const std::filesystem::file_status old = regular_or_absent(path);
-  const Path target = std::filesystem::weakly_canonical(std::filesystem::absolute(path));
+  Path target = absolute(path);
+  while (is_symlink(target)) target = target.parent_path() / read_symlink(target);
   const File folder(target.parent_path(), O_RDONLY | O_DIRECTORY, path);
+  if (exists(old)) folder.checked(access(target.c_str(), W_OK));  // rename() would not ask
   const Path draft = target.parent_path() / (".nearmost-" + text_of(std::random_device{}()));
   const File file(draft, O_WRONLY | O_CREAT | O_EXCL, path);
   try {

@@ -39,6 +39,8 @@ struct Census {
   std::size_t rows;
   std::size_t columns;
   std::function<void(const std::function<void(Row)>&)> for_each_row;
+  /// A long fit calls it every few milliseconds, so that it can be cancelled.
+  std::function<void()> checkpoint = [] {};
 };
 
 /// How many columns are true in both rows, in each row, and how many there are.

@@ -60,7 +60,8 @@ class Minkowski : public detail::ColumnScaling {
     if (std::isinf(p_)) return detail::max_columns(a.size(), scaled_gaps(a, b));
     const double sum = detail::sum_columns(
         a.size(), [&](auto at) { return at(weights_) * power(simd::abs(at(a) - at(b))); });
-    if (detail::in_safe_range(sum, largest_weight_)) return root(sum);
+    const bool is_manhattan = whole_p_ == 1 && !weighted_;  // and is loaded as that
+    if (is_manhattan || detail::in_safe_range(sum, largest_weight_)) return root(sum);
     return detail::rescaled_norm(
         a.size(), scaled_gaps(a, b), [this](auto gap) { return power(gap); },
         [this](double total) { return root(total); });

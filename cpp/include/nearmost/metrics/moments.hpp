@@ -18,6 +18,7 @@ struct Moments {
   /// `parameter` is what the user may pass in place of the estimate.
   Moments(const Census& data, const char* parameter)
       : units(data.columns), means(data.columns), variances(data.columns) {
+    if (data.rows == 0) refuse("cannot estimate ", parameter, " without rows");
     std::vector<double> first;
     data.for_each_row([&](Row row) {
       if (first.empty()) first.assign(row.begin(), row.end());
