@@ -44,10 +44,8 @@ Rows sparse_view(const py::tuple& parts) {
 }  // namespace
 
 std::shared_ptr<const py::object> hold(py::object object) {
-  return {new py::object(std::move(object)), [](const py::object* held) {
-            const py::gil_scoped_acquire gil;
-            delete held;
-          }};
+  return {new py::object(std::move(object)),
+          [](const py::object* held) { with_gil([held] { delete held; }); }};
 }
 
 std::optional<Rows> view_of(const py::array& array) {

@@ -10,6 +10,7 @@
 #include <span>
 #include <utility>
 
+#include "gil.hpp"
 #include "nearmost/searchable.hpp"
 
 namespace py = pybind11;
@@ -17,7 +18,7 @@ namespace py = pybind11;
 namespace nearmost::python {
 
 using IndexClass = py::class_<Searchable>;
-using WithoutGil = py::call_guard<py::gil_scoped_release>;
+using WithoutGil = py::call_guard<GilReleased>;
 template <class T>
 using Contiguous = py::array_t<T, py::array::c_style>;
 

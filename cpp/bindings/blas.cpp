@@ -24,30 +24,32 @@ void raise_later(const py::error_already_set& error) {
 /// A deleter cannot throw, yet a signal that came during the search is raised in this call.
 void give_back(const detail::Blas* loan) {
   const std::unique_ptr<const detail::Blas> ended(loan);
-  const py::gil_scoped_acquire gil;
-  std::optional<py::error_already_set> interrupt;
-  for (int attempt = 0; attempt < 2; ++attempt) {
-    try {
-      lender("give_back")(reinterpret_cast<std::uintptr_t>(loan));
-      break;
-    } catch (const py::error_already_set& error) {
-      interrupt = error;
+  with_gil([&] {
+    std::optional<py::error_already_set> interrupt;
+    for (int attempt = 0; attempt < 2; ++attempt) {
+      try {
+        lender("give_back")(reinterpret_cast<std::uintptr_t>(loan));
+        break;
+      } catch (const py::error_already_set& error) {
+        interrupt = error;
+      }
     }
-  }
-  if (interrupt) raise_later(*interrupt);
+    if (interrupt) raise_later(*interrupt);
+  });
 }
 
 std::shared_ptr<const detail::Blas> borrow(double operations) {
   // Less work takes about as long as limiting the threads.
   if (operations < 1e8) return nullptr;
-  const py::gil_scoped_acquire gil;
-  const std::shared_ptr<detail::Blas> loan(new detail::Blas{}, give_back);
-  const auto products = lender("borrow")(reinterpret_cast<std::uintptr_t>(loan.get()), operations)
-                            .cast<std::optional<std::pair<py::capsule, py::capsule>>>();
-  if (!products) return nullptr;
-  loan->sgemm = reinterpret_cast<detail::Blas::Product<float>>(products->first.get_pointer());
-  loan->dgemm = reinterpret_cast<detail::Blas::Product<double>>(products->second.get_pointer());
-  return loan;
+  return with_gil([&]() -> std::shared_ptr<const detail::Blas> {
+    const std::shared_ptr<detail::Blas> loan(new detail::Blas{}, give_back);
+    const auto products = lender("borrow")(reinterpret_cast<std::uintptr_t>(loan.get()), operations)
+                              .cast<std::optional<std::pair<py::capsule, py::capsule>>>();
+    if (!products) return nullptr;
+    loan->sgemm = reinterpret_cast<detail::Blas::Product<float>>(products->first.get_pointer());
+    loan->dgemm = reinterpret_cast<detail::Blas::Product<double>>(products->second.get_pointer());
+    return loan;
+  });
 }
 
 }  // namespace

@@ -20,7 +20,7 @@ Searchable build(const Rows& data, const std::string& metric, const Parameters& 
                         .threads = threads,
                         .progress = progress_of(),
                         .expect = expect ? Workload{expect->first, expect->second} : Workload{}};
-  const py::gil_scoped_release released;
+  const GilReleased released;
   return build_index(data, options);
 }
 

@@ -51,7 +51,7 @@ ShardAnswer merge_shards(const std::vector<ShardAnswer>& shards, py::ssize_t k) 
                      total};
   double* distance = std::get<0>(merged).mutable_data();
   std::int64_t* index = std::get<1>(merged).mutable_data();
-  const py::gil_scoped_release released;
+  const GilReleased released;
   for (py::ssize_t query = 0; query < queries; ++query) {
     for (py::ssize_t slot = 0; slot < k; ++slot) {
       ShardCursor* best = nullptr;

@@ -1,6 +1,8 @@
 // Progress reports and Ctrl-C, heard while the GIL is released.
 #include <cstddef>
 
+#include <pthread.h>
+
 #include "bindings.hpp"
 
 namespace nearmost::python {
@@ -10,14 +12,16 @@ void check_signals() {
   if (PyErr_CheckSignals() != 0) throw py::error_already_set();
 }
 
-/// Only it runs signal handlers, so other threads need not wait for the GIL to ask.
+/// Only it runs signal handlers, so other threads need not wait for the GIL to ask. In a
+/// forked child, it is the thread that forked.
 bool on_main_thread() {
-  PYBIND11_CONSTINIT static py::gil_safe_call_once_and_store<unsigned long> main;
-  main.call_once_and_store_result([] {
-    const py::object thread = py::module_::import("threading").attr("main_thread")();
-    return thread.attr("ident").cast<unsigned long>();
-  });
-  return PyThread_get_thread_ident() == main.get_stored();
+  static unsigned long main = 0;  // guarded by the GIL
+  if (main == 0) {
+    main =
+        py::module_::import("threading").attr("main_thread")().attr("ident").cast<unsigned long>();
+    pthread_atfork(nullptr, nullptr, [] { main = PyThread_get_thread_ident(); });
+  }
+  return PyThread_get_thread_ident() == main;
 }
 
 }  // namespace
@@ -26,16 +30,16 @@ Progress progress_of(py::handle callback) {
   if (!callback.is_none()) {
     return [held = hold(py::reinterpret_borrow<py::object>(callback))](std::size_t done,
                                                                        std::size_t total) {
-      const py::gil_scoped_acquire gil;
-      check_signals();
-      (*held)(done, total);
+      with_gil([&] {
+        check_signals();
+        (*held)(done, total);
+      });
     };
   }
   if (!on_main_thread()) return {};
   return [](std::size_t done, std::size_t total) {
     if (done == total && total > 0) return;  // Python is about to look for itself
-    const py::gil_scoped_acquire gil;
-    check_signals();
+    with_gil(check_signals);
   };
 }
 

@@ -32,7 +32,7 @@ py::tuple nearest(const Searchable& index, const Queries& queries, std::size_t k
   py::array_t<double> distances(shape);
   py::array_t<std::int64_t> indices(shape);
   {
-    const py::gil_scoped_release released;
+    const GilReleased released;
     index.query(queries, k, distances.mutable_data(), indices.mutable_data(), options);
   }
   return py::make_tuple(std::move(distances), std::move(indices));

@@ -23,7 +23,7 @@ Buffer<std::uint8_t> room_for_saved(std::size_t size) {
 
 Buffer<std::uint8_t> encode_index(const Searchable& index) {
   const Progress progress = progress_of();
-  const py::gil_scoped_release released;
+  const GilReleased released;
   detail::Job job(0, &progress);
   const detail::SectionWriter sections = detail::encode(index.engine(), job);
   Buffer<std::uint8_t> saved = room_for_saved(sections.size());
@@ -54,7 +54,7 @@ template <class Work>
 auto with_path(const std::string& path, const Work& work) {
   const Progress progress = progress_of();
   try {
-    const py::gil_scoped_release released;
+    const GilReleased released;
     return work(progress);
   } catch (const std::filesystem::filesystem_error& failure) {
     errno = failure.code().value();

@@ -19,17 +19,19 @@ struct Callable {
 
   /// Inlined into the flattened loop over rows, pybind11 would take GCC forever to compile.
   [[gnu::noinline]] double operator()(Row a, Row b) const {
-    const py::gil_scoped_acquire gil;
-    const auto copy = [](Row row) { return py::array_t<double>(std::ssize(row), row.data()); };
-    const double distance = PyFloat_AsDouble(function(copy(a), copy(b)).ptr());
-    if (PyErr_Occurred() != nullptr) {
-      py::raise_from(PyExc_TypeError, "the metric must return one real number");
-      throw py::error_already_set();
-    }
-    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-    if (distance > -detail::infinity) return distance;
-    detail::refuse("the metric returned ", std::isnan(distance) ? "NaN" : "minus infinity", " for ",
-                   std::string(py::str(copy(a))), " and ", std::string(py::str(copy(b))));
+    return with_gil([&] {
+      const auto copy = [](Row row) { return py::array_t<double>(std::ssize(row), row.data()); };
+      const double distance = PyFloat_AsDouble(function(copy(a), copy(b)).ptr());
+      if (PyErr_Occurred() != nullptr) {
+        py::raise_from(PyExc_TypeError, "the metric must return one real number");
+        throw py::error_already_set();
+      }
+      if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+      if (distance > -detail::infinity) return distance;
+      detail::refuse("the metric returned ", std::isnan(distance) ? "NaN" : "minus infinity",
+                     " for ", std::string(py::str(copy(a))), " and ",
+                     std::string(py::str(copy(b))));
+    });
   }
 };
 
@@ -48,14 +50,15 @@ class CallableScan : public detail::Table {
     const std::span query(detail::room(desk.rows, 2 * columns()), columns());
     const std::span other(query.data() + columns(), columns());
     queries.read(collector.probe().number, 1, query.data(), columns());
-    const py::gil_scoped_acquire gil;
-    for (detail::Id row = 0; row < size(); ++row) {
-      if (!collector.wants(row)) continue;
-      data().read(row, 1, other.data(), columns());
-      collector.offer(row, metric_(query, other));
-      ++desk.stats.distances;
-      job.checkpoint();
-    }
+    with_gil([&] {
+      for (detail::Id row = 0; row < size(); ++row) {
+        if (!collector.wants(row)) continue;
+        data().read(row, 1, other.data(), columns());
+        collector.offer(row, metric_(query, other));
+        ++desk.stats.distances;
+        job.checkpoint();
+      }
+    });
   }
 
   Callable metric_;
@@ -93,7 +96,7 @@ class CallableTree final : public CallableScan {
 Searchable build_table(const Rows& data, py::handle function, bool copy, int threads) {
   const Options options{.copy = copy, .threads = threads, .progress = progress_of()};
   const bool prunes = !data.is_sparse() && py::bool_(py::getattr(function, "prunes", py::none()));
-  const py::gil_scoped_release released;
+  const GilReleased released;
   if (function.is_none()) return Precomputed(data, options);
   if (prunes) return Searchable(std::make_shared<CallableTree>(data, Callable{function}, options));
   return Searchable(std::make_shared<CallableScan>(data, Callable{function}, options));

@@ -40,7 +40,7 @@ def borrow(borrower: int, operations: float) -> tuple[object, object] | None:
         _borrowers.add(borrower)
         for library in libraries:
             _threads_before.setdefault(library, library.num_threads)
-            library.set_num_threads(1)
+            _set_threads(library, 1)
     return capsules
 
 
@@ -60,18 +60,25 @@ def _libraries() -> list[Any]:
     return list(ThreadpoolController().select(user_api="blas").lib_controllers)
 
 
+def _set_threads(library: Any, threads: int) -> None:
+    """For OpenBLAS, threadpoolctl 3.8's public method obeys only the first thread to call it."""
+    getattr(library, "_real_set_num_threads", library.set_num_threads)(threads)
+
+
 def _lift_limit() -> None:
     for library, threads in _threads_before.items():
-        library.set_num_threads(threads)
+        _set_threads(library, threads)
     _threads_before.clear()
 
 
 def _forget_borrowers() -> None:
     """A forked child has none of the threads that were searching."""
-    global _lock
-    _lock = threading.RLock()
     _borrowers.clear()
     _lift_limit()
+    _lock.release()
 
 
-os.register_at_fork(after_in_child=_forget_borrowers)
+# OpenBLAS stops its threads for a fork, and must not be starting them meanwhile.
+os.register_at_fork(
+    before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_forget_borrowers
+)

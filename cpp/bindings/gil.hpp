@@ -1,0 +1,49 @@
+// Taking and releasing the GIL.
+//
+// While it shuts down, Python before 3.14 ends any daemon thread that wants the GIL by unwinding
+// its stack, which aborts the process at a destructor or an OpenMP region. These park the thread.
+#pragma once
+
+#include <pybind11/pybind11.h>
+
+#include <exception>
+#include <optional>
+
+#include <unistd.h>
+
+namespace nearmost::python {
+
+template <class Work>
+auto parking_at_exit(const Work& work) {
+  try {
+    return work();
+  } catch (...) {
+    while (!std::current_exception()) pause();  // that unwinding is no C++ exception
+    throw;
+  }
+}
+
+class GilReleased {
+ public:
+  GilReleased() = default;
+  GilReleased(const GilReleased&) = delete;
+  GilReleased& operator=(const GilReleased&) = delete;
+  ~GilReleased() {  // NOLINT(bugprone-exception-escape): the call is C, and throws nothing
+    parking_at_exit([this] { PyEval_RestoreThread(state_); });
+  }
+
+ private:
+  PyThreadState* state_ = PyEval_SaveThread();
+};
+
+/// Any thread may call it.
+template <class Work>
+auto with_gil(const Work& work) {
+  std::optional<pybind11::gil_scoped_acquire> gil;
+  return parking_at_exit([&] {
+    gil.emplace();
+    return work();
+  });
+}
+
+}  // namespace nearmost::python

@@ -1,0 +1,139 @@
+"""Forks, Python threads, thread counts, and other libraries in the same process."""
+
+import copy
+import importlib.util
+import os
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pytest
+import scipy.linalg  # noqa: F401 - with it loaded, scans borrow its BLAS at once
+from scipy import sparse
+from threadpoolctl import threadpool_info, threadpool_limits
+
+import nearmost
+from children import in_child
+from oracle import assert_same
+
+RANDOM = np.random.default_rng(0)
+LOW = RANDOM.random((5000, 3))
+# Clusters this tight defeat the integer screens, and so reach BLAS.
+CLUSTERS = RANDOM.normal(size=(4, 64))[np.arange(6000) % 4] * 1e6 + RANDOM.normal(size=(6000, 64))
+KINDS = {
+    "kd_tree": (LOW, {"algorithm": "kd_tree"}),
+    "ball_tree": (LOW, {"algorithm": "ball_tree"}),
+    "scan": (RANDOM.normal(size=(5000, 32)), {"algorithm": "brute"}),
+    "gemm": (CLUSTERS, {"algorithm": "brute"}),
+    "sparse": (sparse.csr_array(RANDOM.random((2000, 200)) > 0.95) * 1.0, {"metric": "cosine"}),
+}
+
+
+@pytest.fixture(params=KINDS)
+def subject(request):
+    data, options = KINDS[request.param]
+    index, queries = nearmost.Index(data, threads=2, **options), data[:400]
+    return index, queries, index.query(queries, 5, threads=1)
+
+
+def test_a_search_works_before_in_and_after_a_fork(subject):
+    index, queries, expected = subject
+
+    def search():
+        assert_same(index.query(queries, 5, threads=2), expected)
+
+    def search_and_fork():
+        search()
+        assert in_child(search) == 0
+
+    search()
+    assert in_child(search_and_fork) == 0
+    search()
+
+
+def test_a_fork_while_another_thread_searches(subject):
+    index, queries, expected = subject
+    stop = threading.Event()
+
+    def search():
+        assert_same(copy.deepcopy(index).query(queries, 5, threads=2), expected)
+
+    def keep_searching():
+        while not stop.is_set():
+            search()
+
+    with ThreadPoolExecutor(1) as pool:
+        searching = pool.submit(keep_searching)
+        codes = [in_child(search) for _ in range(3)]
+        stop.set()
+        searching.result()
+    assert codes == [0, 0, 0]
+
+
+def test_python_threads_share_an_index_and_leave_blas_as_it_was(subject):
+    index, queries, expected = subject
+    shared = copy.deepcopy(index)  # so that the threads race to prepare it
+    with threadpool_limits(3, "blas"), ThreadPoolExecutor(4) as pool:
+        for found in pool.map(lambda i: shared.query(queries, 5, threads=1 + i % 2), range(8)):
+            assert_same(found, expected)
+        counts = {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
+    assert counts == {3}
+
+
+def test_a_search_on_another_thread_limits_blas_too():
+    def blas_threads(*_):
+        seen.update(each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas")
+
+    seen = set()
+    index = nearmost.Index(np.tile(CLUSTERS, (2, 1)), algorithm="brute")
+    with threadpool_limits(3, "blas"), ThreadPoolExecutor(1) as pool:
+        pool.submit(index.query, k=9, threads=1, progress=blas_threads).result()
+    assert seen == {1, 3}  # during the search, and at its end
+
+
+def test_joblib_workers_search_a_mapped_index():
+    index = nearmost.Index(LOW)
+    search = joblib.delayed(nearmost.Index.query)
+    for found in joblib.Parallel(2, max_nbytes=1000)(search(index, LOW[:9]) for _ in range(2)):
+        assert_same(found, index.query(LOW[:9]))
+
+
+def run(code, **environment):
+    command = [sys.executable, "-c", code]
+    environment = {**os.environ, **environment}
+    return subprocess.check_output(command, env=environment, text=True, timeout=300)
+
+
+def test_default_threads_follow_affinity_and_the_environment():
+    show = "print(nearmost.config()['threads'])"
+    pin = "os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])"
+    assert run(f"import nearmost, os; {pin}; {show}", OMP_NUM_THREADS="8") == "1\n"
+    assert run(f"import nearmost; {show}", OMP_NUM_THREADS="1") == "1\n"
+
+
+def test_the_interpreter_exits_while_a_daemon_thread_searches():
+    assert "done" in run("""
+import threading, numpy, nearmost
+index = nearmost.Index(numpy.random.default_rng(0).random((2000, 3)))
+searched = threading.Event()
+def keep_searching():
+    while True:
+        index.query(k=5, progress=lambda done, total: searched.set())
+for _ in range(3):
+    threading.Thread(target=keep_searching, daemon=True).start()
+searched.wait()
+print("done")
+""")
+
+
+@pytest.mark.parametrize("first", ["nearmost", "the peer"])
+@pytest.mark.parametrize("peer", ["sklearn", "faiss", "torch"])
+def test_beside_another_openmp_library(peer, first):
+    if importlib.util.find_spec(peer) is None:
+        pytest.skip(f"{peer} is not installed")
+    order = ["nearmost", peer] if first == "nearmost" else [peer, "nearmost"]
+    subprocess.run([sys.executable, Path(__file__).with_name("beside.py"), *order], check=True)
