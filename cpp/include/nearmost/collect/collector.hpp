@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "nearmost/collect/desk.hpp"
 #include "nearmost/collect/hits.hpp"
 #include "nearmost/data/sparse_row.hpp"
 #include "nearmost/search/margin.hpp"
@@ -74,15 +75,6 @@ class Referee {
   const Id* order_ = nullptr;
 };
 
-/// What the collectors of one thread share.
-struct Desk {
-  std::vector<double> rows;
-  std::vector<double> values;
-  std::vector<Id> positions;
-  HitSorter sort;
-  Stats stats;
-};
-
 /// One query's answer. Lasts until its collector or its desk is used again.
 struct Found {
   std::span<const Hit> hits;
@@ -132,6 +124,7 @@ class Collector {
   /// Candidates that were measured and fell short, which tighter keys would have spared.
   std::size_t wasted() const { return wasted_; }
   const Probe& probe() const { return *probe_; }
+  Desk& desk() const { return *desk_; }
 
   /// Whether the open query may have this row in its answer.
   bool wants(Id position) const {
@@ -151,7 +144,7 @@ class Collector {
 
   /// Takes rows that are measured already and within the limit, where positions are rows.
   void accept(std::span<const Hit> measured) {
-    Hit* hits = room(hits_, held_ + measured.size());
+    Hit* hits = desk_->guarded_room(hits_, held_ + measured.size());
     for (const Hit& hit : measured) {
       hits[held_] = hit;
       held_ += wants(hit.row) ? 1U : 0U;
@@ -198,8 +191,8 @@ class Collector {
     goal_ = &goal;
     referee_ = &referee;
     desk_ = &desk;
-    room(keys_, capacity + most_at_once + overhang);
-    room(positions_, capacity + most_at_once + overhang);
+    desk.guarded_room(keys_, capacity + most_at_once + overhang);
+    desk.guarded_room(positions_, capacity + most_at_once + overhang);
   }
 
   void begin(const Probe& probe, double limit) {
@@ -232,10 +225,14 @@ class Collector {
   template <class Qualifies>
   void measure(double* keys, const Id* positions, std::size_t count, Qualifies qualifies) {
     if (!keys_are_exact() || !all_finite(keys, count)) {
-      referee_->resolve(*probe_, {positions, count}, keys, desk_->rows);
+      for (std::size_t first = 0; first < count; first += 512) {
+        const std::size_t some = std::min<std::size_t>(512, count - first);
+        referee_->resolve(*probe_, {positions + first, some}, keys + first, desk_->rows);
+        desk_->pace(16 * some);
+      }
       desk_->stats.measured += count;
     }
-    Hit* hits = room(hits_, held_ + count);
+    Hit* hits = desk_->guarded_room(hits_, held_ + count);
     std::size_t held = held_;
     for (std::size_t i = 0; i < count; ++i) {
       hits[held] = {keys[i], referee_->row_at(positions[i])};

@@ -20,8 +20,8 @@ class Nearest final : public Collector {
     k_ = goal.k;
     capacity_ = 3 * k_ + 1280;
     attach(goal, referee, desk, capacity_);
-    room(desk.values, 2 * keys_.size());
-    room(desk.positions, keys_.size());
+    desk.guarded_room(desk.values, 2 * keys_.size());
+    desk.guarded_room(desk.positions, keys_.size());
   }
 
   /// Makes room for the worst case, so that no query allocates.

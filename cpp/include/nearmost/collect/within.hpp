@@ -78,7 +78,7 @@ class Within final : public Collector {
       const std::size_t sure = tally(keys_.data(), size_, {-infinity, inside_}).inside;
       if (sure == size_) count_ += std::exchange(size_, 0);
     }
-    Hit* hits = room(hits_, held_ + size_);
+    Hit* hits = desk_->guarded_room(hits_, held_ + size_);
     std::size_t doubtful = 0;
     for (std::size_t i = 0; i < size_; ++i) {
       if (keys_[i] <= inside_) {

@@ -25,10 +25,12 @@ class Buffer {
     constexpr std::size_t huge_page = std::size_t{1} << 21U;
     const std::size_t bytes = std::max<std::size_t>(size * sizeof(T), 1);
     const std::size_t alignment = bytes >= huge_page ? huge_page : 64;
+    constexpr const char* way_out = "use fewer rows or queries at a time";
+    detail::require_memory(static_cast<double>(bytes), "an array", way_out);
     void* memory = nullptr;
     if (posix_memalign(&memory, alignment, bytes) != 0) {
       throw OutOfMemory("could not allocate " + detail::size_text(static_cast<double>(bytes)) +
-                        "; use fewer rows or queries at a time");
+                        "; " + way_out);
     }
 #ifdef MADV_HUGEPAGE
     // Fewer page faults while filling it, and fewer TLB misses while searching it.

@@ -34,7 +34,7 @@ inline Rows owned_rows(const Buffer<double>& values, const Buffer<std::int64_t>&
 /// Some of a table's rows, ascending, or all of them if empty.
 using Selection = std::optional<std::span<const Id>>;
 
-inline Rows copy_sparse(const Rows& from, const Selection& chosen) {
+inline Rows copy_sparse(const Rows& from, Job& job, const Selection& chosen) {
   const std::size_t count = chosen ? chosen->size() : from.rows;
   const auto row = [&](std::size_t i) { return chosen ? (*chosen)[i] : i; };
   Buffer<std::int64_t> offsets(count + 1);
@@ -45,6 +45,7 @@ inline Rows copy_sparse(const Rows& from, const Selection& chosen) {
   Buffer<double> values(static_cast<std::size_t>(offsets[count]));
   Buffer<std::int64_t> indices(values.size());
   for (std::size_t i = 0; i < count; ++i) {
+    if (i % 256 == 255) job.checkpoint();
     const std::int64_t first = from.offsets[row(i)];
     const std::int64_t length = offsets[i + 1] - offsets[i];
     std::copy_n(static_cast<const double*>(from.values) + first, length,
@@ -56,7 +57,7 @@ inline Rows copy_sparse(const Rows& from, const Selection& chosen) {
 
 /// A contiguous copy, in the same element type.
 inline Rows copy_rows(const Rows& from, Job& job, const Selection& chosen = {}) {
-  if (from.is_sparse()) return copy_sparse(from, chosen);
+  if (from.is_sparse()) return copy_sparse(from, job, chosen);
   const std::size_t count = chosen ? chosen->size() : from.rows;
   const std::size_t columns = from.columns;
   require_memory(static_cast<double>(count * columns * from.element_bytes()), "a copy of the data",

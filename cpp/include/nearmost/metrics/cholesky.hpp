@@ -6,6 +6,7 @@
 
 #include <cmath>
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -36,12 +37,16 @@ struct Square {
   }
 };
 
+/// Called before each row of a factor, and may throw to cancel it.
+using Checkpoint = std::function<void()>;
+
 /// A lower triangle L with L L' = `matrix`, or nothing if the matrix is not positive
 /// semi-definite. A column that depends on the earlier ones, to rounding, is left zero.
-inline std::optional<Square> cholesky(const Square& matrix) {
+inline std::optional<Square> cholesky(const Square& matrix, const Checkpoint& checkpoint = [] {}) {
   Square lower{matrix.size};
   const double noise = 64 * static_cast<double>(matrix.size) * roundoff;
   for (std::size_t r = 0; r < matrix.size; ++r) {
+    checkpoint();
     for (std::size_t c = 0; c <= r; ++c) {
       const double rest = matrix(r, c) - dot(lower.row(r).first(c), lower.row(c).first(c));
       const double scale = std::sqrt(matrix(r, r)) * std::sqrt(matrix(c, c));
@@ -58,9 +63,11 @@ inline std::optional<Square> cholesky(const Square& matrix) {
 }
 
 /// The inverse of a lower triangle, or nothing if it has none.
-inline std::optional<Square> invert_lower(const Square& lower) {
+inline std::optional<Square> invert_lower(
+    const Square& lower, const Checkpoint& checkpoint = [] {}) {
   Square columns{lower.size};
   for (std::size_t r = 0; r < lower.size; ++r) {
+    checkpoint();
     if (lower(r, r) == 0) return std::nullopt;
     for (std::size_t c = 0; c <= r; ++c) {
       const double known = dot(lower.row(r).first(r), columns.row(c).first(r));

@@ -25,13 +25,13 @@ class Mahalanobis {
   }
 
   void fit(const detail::Census& data) {
-    factor_ = given_.empty() ? estimated_factor(data) : given_factor(data.columns);
+    factor_ = given_.empty() ? estimated_factor(data) : given_factor(data);
     const detail::Square columns = factor_.transposed();
     bool lower = true;
     for (std::size_t r = 0; r < data.columns; ++r) {
       lower = lower && detail::largest_magnitude(factor_.row(r).subspan(r + 1)) == 0;
     }
-    const auto inverse = detail::invert_lower(lower ? factor_ : columns);
+    const auto inverse = detail::invert_lower(lower ? factor_ : columns, data.checkpoint);
     column_lengths_.clear();
     for (std::size_t c = 0; c < data.columns; ++c) {
       column_lengths_.push_back(detail::length(columns.row(c)));
@@ -86,12 +86,14 @@ class Mahalanobis {
  private:
   double rounding() const { return static_cast<double>(factor_.size + 2) * detail::roundoff; }
 
-  static std::optional<detail::Square> whitening(const detail::Square& covariance) {
-    const auto lower = detail::cholesky(covariance);
-    return lower ? detail::invert_lower(*lower) : std::nullopt;
+  static std::optional<detail::Square> whitening(const detail::Square& covariance,
+                                                 const detail::Census& data) {
+    const auto lower = detail::cholesky(covariance, data.checkpoint);
+    return lower ? detail::invert_lower(*lower, data.checkpoint) : std::nullopt;
   }
 
-  detail::Square given_factor(std::size_t columns) const {
+  detail::Square given_factor(const detail::Census& data) const {
+    const std::size_t columns = data.columns;
     const auto& [name, values] = *given_.begin();
     if (values.size() != columns * columns || !detail::all_finite(values.data(), values.size())) {
       detail::refuse(name, " must be a finite ", columns, " x ", columns, " matrix, but has ",
@@ -103,7 +105,8 @@ class Mahalanobis {
     for (std::size_t r = 0; r < columns; ++r) {
       for (std::size_t c = 0; c < r; ++c) matrix(r, c) = (matrix(r, c) + matrix(c, r)) / 2;
     }
-    const auto factor = name == "V" ? whitening(matrix) : detail::cholesky(matrix);
+    const auto factor =
+        name == "V" ? whitening(matrix, data) : detail::cholesky(matrix, data.checkpoint);
     if (!factor) {
       detail::refuse(name, " must be positive ", name == "V" ? "definite" : "semi-definite");
     }
@@ -123,7 +126,7 @@ class Mahalanobis {
       }
     });
     for (double& value : covariance.values) value /= static_cast<double>(data.rows - 1);
-    auto factor = data.rows > data.columns ? whitening(covariance) : std::nullopt;
+    auto factor = data.rows > data.columns ? whitening(covariance, data) : std::nullopt;
     if (!factor) {
       detail::refuse("cannot estimate VI because the covariance of the data (", data.rows,
                      " rows, ", data.columns, " columns) is singular; drop the dependent columns ",

@@ -117,7 +117,7 @@ class TileLoop {
     std::vector<Outcome> outcomes(parts > 1 ? count * parts : 0);
     const Screen::SieveMaker make_sieve = screen.sieves(count);
     batch_.job.share(blocks * parts, team, [&](Job::Tasks& tasks) {
-      Worker worker{make_sieve()};
+      Worker worker{make_sieve(), {&batch_.job}};
       for (std::size_t task = 0; tasks.take(task);) {
         const Range block = Range{0, count}.part(task / parts, blocks);
         const Range part = Range{0, steps}.part(task % parts, parts);

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <new>
 #include <vector>
 
 #include "nearmost/search/engine.hpp"
@@ -46,7 +47,7 @@ class Search {
       HoldingSink sink(count_, goal_, job_);
       run(goal_, sink);
       result = sink.gather(goal_, kept_.empty() ? nullptr : kept_.data(), job_);
-    } catch (const HoldingSink::Overflow&) {
+    } catch (const std::bad_alloc&) {
       result = count_then_fill();
     }
     finish();
@@ -89,18 +90,26 @@ class Search {
     }
   }
 
-  /// Slower, but refuses with the exact size before it fills any memory.
+  /// Slower, but holds each answer once, and refuses a result before it fills any of it.
   RadiusNeighbors count_then_fill() {
     Buffer<std::int64_t> offsets(count_ + 1);
-    CountSink counter(offsets.data() + 1);
+    SizingSink counter({offsets.data() + 1, count_}, goal_);
     Goal counting = goal_;
     counting.kind = Goal::Kind::count;
     job_.restart();
     run(counting, counter);
     RadiusSink sink(offsets, goal_);
+    RadiusNeighbors result = sink.result();
+    // Untouched pages would count as available while the search takes memory of its own.
+    job_.for_ranges(result.indices.size(), 0.5, [&](Range part) {
+      for (std::size_t at = part.begin; at < part.end; at += 512) {
+        result.indices[at] = 0;
+        if (goal_.distances) result.distances[at] = 0;
+      }
+    });
     job_.restart();
     run(goal_, sink);
-    return sink.result();
+    return result;
   }
 
   void run(const Goal& goal, Sink& sink) {

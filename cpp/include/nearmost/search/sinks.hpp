@@ -3,11 +3,14 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <mutex>
+#include <new>
 #include <numeric>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "nearmost/collect/collector.hpp"
@@ -96,10 +99,14 @@ class RadiusSink final : public Sink {
     offsets[0] = 0;
     std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
     const auto total = static_cast<std::size_t>(offsets[offsets.size() - 1]);
-    require_memory(static_cast<double>(total) * bytes_each(goal),
-                   ("a result of " + text_of(total) + " neighbours").c_str(),
-                   "use a smaller radius, fewer queries at a time, or count_radius");
+    require_room(total, goal, "");
     result_ = {offsets, Buffer<double>(goal.distances ? total : 0), Buffer<std::int64_t>(total)};
+  }
+
+  static void require_room(std::size_t total, const Goal& goal, const std::string& hedge) {
+    require_memory(static_cast<double>(total) * bytes_each(goal),
+                   ("a result of " + hedge + text_of(total) + " neighbours").c_str(),
+                   "use a smaller radius, fewer queries at a time, or count_radius");
   }
 
   /// Pairs are then rewritten with two indices each.
@@ -122,12 +129,31 @@ class RadiusSink final : public Sink {
   RadiusNeighbors result_;
 };
 
-/// Holds answers of unknown size until all are in, which takes memory of its own.
+/// Counts for a RadiusSink, and throws OutOfMemory as soon as the counts so far are too many.
+class SizingSink final : public Sink {
+ public:
+  SizingSink(std::span<std::int64_t> counts, const Goal& goal) : counts_(counts), goal_(goal) {}
+
+  void put(std::size_t query, Found found, Shelf& /*shelf*/) override {
+    counts_[query] = static_cast<std::int64_t>(found.count);
+    const auto total = static_cast<double>(total_ += found.count);
+    const double share = static_cast<double>(++done_) / static_cast<double>(counts_.size());
+    if (total * RadiusSink::bytes_each(goal_) <= available_) return;
+    RadiusSink::require_room(static_cast<std::size_t>(std::round(total / share)), goal_, "about ");
+  }
+
+ private:
+  std::span<std::int64_t> counts_;
+  const Goal& goal_;
+  double available_ = available_memory();
+  std::atomic<std::size_t> total_{0};
+  std::atomic<std::size_t> done_{0};
+};
+
+/// Holds answers of unknown size until all are in, which takes memory of its own. Throws
+/// std::bad_alloc once the answers so far suggest that the rest will not fit.
 class HoldingSink final : public Sink {
  public:
-  /// Thrown once the answers so far suggest that the rest will not fit.
-  struct Overflow {};
-
   HoldingSink(std::size_t queries, const Goal& goal, const Job& job)
       : starts_(queries),
         counts_(queries + 1),
@@ -169,7 +195,7 @@ class HoldingSink final : public Sink {
       const double expected = static_cast<double>(lent_) * static_cast<double>(starts_.size()) /
                               static_cast<double>(std::min(job_.done() + 1, starts_.size()));
       if (1.25 * expected * (sizeof(Hit) + bytes_each_) - held > available_memory()) {
-        throw Overflow{};  // NOLINT(*-exception-baseclass): never leaves the library
+        throw std::bad_alloc();
       }
     }
     Buffer<Hit>& shelf = shelves_.emplace_back(size);

@@ -46,7 +46,8 @@ class Space {
         use(row);
       }
     };
-    measure_ = options.metric.fit({data.rows, data.columns, for_each_row});
+    measure_ =
+        options.metric.fit({data.rows, data.columns, for_each_row, [&] { job.checkpoint(); }});
     if (!options.box_size.empty()) {
       measure_ = std::make_shared<Periodic>(measure_, options.box_size);
     }

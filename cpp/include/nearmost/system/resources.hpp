@@ -83,12 +83,14 @@ inline double available_memory(const std::string& root = "") {
   double bytes = 1024 * (number_in(root + "/proc/meminfo", "MemAvailable:", installed / 1024) +
                          number_in(root + "/proc/meminfo", "SwapFree:", 0));
   for (const std::string& folder : cgroup_folders("memory", root)) {
-    // The page cache counts as use, but gives way.
-    const std::string use = folder + "memory.stat";
-    bytes =
-        std::min({bytes, number_in(folder + "memory.max", "", infinity) - number_in(use, "anon", 0),
-                  number_in(folder + "memory.limit_in_bytes", "", infinity) -
-                      number_in(use, "total_rss", 0)});
+    // The page cache counts as use too, but gives way.
+    const auto used = [&](const char* label) {
+      return number_in(folder + "memory.stat", label, 0);
+    };
+    const double v2 = number_in(folder + "memory.max", "", infinity) - used("anon") - used("shmem");
+    const double v1 = number_in(folder + "memory.limit_in_bytes", "", infinity) -
+                      used("total_rss") - used("total_shmem");
+    bytes = std::min({bytes, v2, v1});
   }
   rlimit cap{};
   if (getrlimit(RLIMIT_AS, &cap) == 0 && cap.rlim_cur != RLIM_INFINITY) {

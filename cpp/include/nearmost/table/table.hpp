@@ -60,7 +60,7 @@ class Table : public Engine {
     const std::size_t threads = team(queries, batch.job);
     const std::size_t pieces = std::min(batch.count, 4096 * threads);
     batch.job.share(pieces, threads, [&](Job::Tasks& tasks) {
-      Desk desk;
+      Desk desk{&batch.job};
       Collecting collector;
       Sink::Shelf shelf;
       collector.aim(batch.goal, *this, desk);

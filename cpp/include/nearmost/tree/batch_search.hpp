@@ -66,6 +66,7 @@ class TreeSearch {
   };
 
   void enlist(Worker& worker, std::size_t group) const {
+    worker.desk.job = &batch_.job;
     if (!worker.collectors) worker.collectors = std::make_unique<C[]>(group);
     for (std::size_t i = 0; i < group; ++i)
       worker.collectors[i].aim(batch_.goal, engine_, worker.desk);
@@ -170,16 +171,12 @@ class TreeSearch {
       Worker worker;
       enlist(worker, 1);
       Stats& stats = worker.desk.stats;
-      std::uint64_t next_checkpoint = 0;
       for (std::size_t run = 0, home = 0; tasks.take(run);) {
         const Range part = Range{0, count}.part(run, runs);
         for (std::size_t i = part.begin; i < part.end; ++i) {
           home = start(worker, i, home);
           walk(worker.collectors[0], home, stats);
           deliver(worker, 1);
-          if (stats.distances + stats.measured < next_checkpoint) continue;
-          batch_.job.checkpoint();
-          next_checkpoint = stats.distances + stats.measured + (1U << 20U) / tree_.columns;
         }
         batch_.job.advance(part.size());
       }

@@ -113,6 +113,7 @@ class Walk {
       return false;
     }
     ++stats_.leaves;
+    collector_.desk().pace(record.range().size());
     if (record.uniform != 0 || record.range().size() > Collector::most_at_once) [[unlikely]] {
       scan_in_pieces(record);
     } else {

@@ -24,7 +24,7 @@ class TreeEngine final : public StoredTree {
                                                  const Rows& data, std::size_t leaf_size, bool copy,
                                                  Job& job) {
     Tree tree = build_tree(kind, space, data, {0, data.rows}, Role::data, leaf_size, job);
-    if (!space.points_are_rows()) confirm_uniform(tree, data);
+    if (!space.points_are_rows()) confirm_uniform(tree, data, job);
     Rows originals = space.is_plain() ? Rows{} : copy ? copy_rows(data, job) : data;
     return std::make_shared<TreeEngine>(space, std::move(tree), std::move(originals));
   }
@@ -66,13 +66,14 @@ class TreeEngine final : public StoredTree {
 
  private:
   /// Different rows can share a point, so this clears the mark of each node that has such rows.
-  static void confirm_uniform(Tree& tree, const Rows& data) {
+  static void confirm_uniform(Tree& tree, const Rows& data, Job& job) {
     std::vector<double> rows(2 * data.columns);
     double* first = rows.data();
     double* other = first + data.columns;
     for (std::size_t node = tree.nodes.size(); node-- > 0;) {
       Node& record = tree.nodes[node];
       if (record.uniform == 0) continue;
+      if (node % 16 == 0) job.checkpoint();
       data.read(tree.order[record.begin], 1, first, data.columns);
       Range rest = record.range();
       if (!tree.is_leaf(node)) {
