@@ -94,7 +94,7 @@ def as_numbers(values: Any, name: str) -> NDArray[Any]:
             f"the {name} must be a plain array, not one of records; "
             "see numpy.lib.recfunctions.structured_to_unstructured"
         )
-    kinds = {"c": "complex numbers", "M": "dates", "m": "time spans", "V": "raw bytes"}
+    kinds = {"c": "complex data", "M": "dates", "m": "time spans", "V": "raw bytes"}
     raise TypeError(
         f"the {name} must hold real numbers, not {kinds.get(array.dtype.kind, 'text')} "
         f"(dtype {array.dtype})"

@@ -136,8 +136,8 @@ def with_value(value):
 
 REFUSED = [
     ([[1, 2, 3, 4], [1, 2, 3]], ValueError, "ragged: row 0 has 4 values, but row 1 has 3"),
-    (DATA + 1j, TypeError, "not complex numbers"),
-    (sparse.csr_array(DATA + 1j), TypeError, "not complex numbers"),
+    (DATA + 1j, TypeError, "not complex data"),
+    (sparse.csr_array(DATA + 1j), TypeError, "not complex data"),
     (DATA.astype(str), TypeError, "not text"),
     (DATA.astype(int).astype("M8[s]"), TypeError, "not dates"),
     (np.zeros(3, "f8,f8"), TypeError, "structured_to_unstructured"),
