@@ -110,6 +110,7 @@ def test_sparse_input_is_left_as_it_was():
     np.testing.assert_array_equal(table.indices, before)
 
 
+@pytest.mark.skipif(sparse.coo_array([1]).ndim != 1, reason="1-D sparse arrays need SciPy 1.13")
 def test_one_sparse_row_is_one_query():
     found = Index(DATA).query(sparse.coo_array(DATA[5]), 3)
     np.testing.assert_array_equal(found.indices, EXPECTED[1][5])
