@@ -55,6 +55,8 @@ inline Queries queries_of(const std::optional<Rows>& rows) {
 py::object table_of(const Rows& data, py::handle function, bool copy, int threads);
 
 void bind_blas();
+void bind_estimates(py::module_& module, IndexClass& index);
+void bind_tree_arrays(IndexClass& index);
 void bind_index(py::module_& module, IndexClass& index);
 void bind_containers(py::module_& module);
 void bind_merge(py::module_& module);

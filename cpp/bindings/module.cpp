@@ -7,6 +7,8 @@ PYBIND11_MODULE(NEARMOST_MODULE, module) {
   bind_blas();
   bind_index(module, index);
   bind_searches(module, index);
+  bind_estimates(module, index);
+  bind_tree_arrays(index);
   bind_storage(module, index);
   bind_pair_counts(index);
   bind_containers(module);

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from nearmost._build import BoundMetric
 from nearmost._input import Floats, Ints, Rows
+from nearmost.neighbors._voters import Ballots
 
 class Request:
     def __init__(
@@ -52,6 +53,18 @@ class Index:
         request: Request,
         /,
     ) -> tuple[Ints, Floats, Ints]: ...
+    def log_density(
+        self,
+        queries: Rows | None,
+        bandwidth: float,
+        kernel: int,
+        weights: Floats | None,
+        atol: float,
+        rtol: float,
+        request: Request,
+        /,
+    ) -> Floats: ...
+    def tree_arrays(self) -> tuple[Ints, Ints, Floats, Floats, Floats, Floats]: ...
     def count_radius(self, queries: Rows | None, radius: Floats, request: Request, /) -> Ints: ...
     def count_pairs(
         self,
@@ -93,5 +106,10 @@ def dict_of(
     first: Ints, second: Ints, values: Floats, rows: int, /
 ) -> dict[tuple[int, int], float]: ...
 def merge(shards: list[tuple[Floats, Ints, int]], k: int, /) -> tuple[Floats, Ints, int]: ...
+def elect(ballots: Ballots, codes: NDArray[np.int32], classes: int, threads: int, /) -> Ints: ...
+def share_out(
+    ballots: Ballots, codes: NDArray[np.int32], classes: int, threads: int, /
+) -> Floats: ...
+def average(ballots: Ballots, targets: Floats, threads: int, /) -> Floats: ...
 def default_threads() -> int: ...
 def is_boolean(metric: str, /) -> bool: ...

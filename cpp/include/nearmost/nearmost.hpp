@@ -6,5 +6,6 @@
 #include "nearmost/count_pairs.hpp"
 #include "nearmost/index.hpp"
 #include "nearmost/kd_tree.hpp"
+#include "nearmost/kernel_density.hpp"
 #include "nearmost/metrics/registry.hpp"
 #include "nearmost/save_load.hpp"

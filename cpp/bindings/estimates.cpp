@@ -1,0 +1,62 @@
+// What is estimated from neighbours: votes, means and densities.
+#include <cstddef>
+#include <cstdint>
+#include <tuple>
+
+#include "bindings.hpp"
+#include "nearmost/estimate/votes.hpp"
+#include "nearmost/kernel_density.hpp"
+
+namespace nearmost::python {
+namespace {
+
+using Weights = std::optional<Contiguous<double>>;
+/// The offsets and rows that a search gave, and a weight beside each row.
+using BallotArrays = std::tuple<Contiguous<std::int64_t>, Contiguous<std::int64_t>, Weights>;
+
+detail::Ballots ballots_of(const BallotArrays& arrays, const py::array& by_voter) {
+  const auto& [offsets, rows, weights] = arrays;
+  return {span_of(offsets), rows.data(), static_cast<std::size_t>(by_voter.shape(0)),
+          weights ? weights->data() : nullptr};
+}
+
+auto elect(const BallotArrays& arrays, const Contiguous<std::int32_t>& codes, std::size_t classes,
+           int threads) {
+  detail::Job job(threads);
+  return detail::elect(ballots_of(arrays, codes), {codes.data(), classes}, job);
+}
+
+auto share_out(const BallotArrays& arrays, const Contiguous<std::int32_t>& codes,
+               std::size_t classes, int threads) {
+  detail::Job job(threads);
+  return detail::share_out(ballots_of(arrays, codes), {codes.data(), classes}, job);
+}
+
+auto average(const BallotArrays& arrays, const Contiguous<double>& targets, int threads) {
+  detail::Job job(threads);
+  const auto outputs = static_cast<std::size_t>(targets.shape(1));
+  return detail::average(ballots_of(arrays, targets), targets.data(), outputs, job);
+}
+
+auto log_density(const Searchable& index, const Rows& queries, double bandwidth, int kernel,
+                 const Weights& weights, double atol, double rtol, const Request& request) {
+  return log_kernel_density(index, queries, bandwidth,
+                            {.kernel = static_cast<Kernel>(kernel),
+                             .weights = weights ? span_of(*weights) : std::span<const double>(),
+                             .atol = atol,
+                             .rtol = rtol,
+                             .threads = request.options.threads,
+                             .stats = request.options.stats,
+                             .progress = request.options.progress});
+}
+
+}  // namespace
+
+void bind_estimates(py::module_& module, IndexClass& index) {
+  module.def("elect", elect, WithoutGil())
+      .def("share_out", share_out, WithoutGil())
+      .def("average", average, WithoutGil());
+  index.def("log_density", log_density, WithoutGil());
+}
+
+}  // namespace nearmost::python

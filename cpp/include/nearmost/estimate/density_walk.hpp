@@ -1,0 +1,148 @@
+// Sums a kernel over a tree, nearer child first, taking whole nodes where the tolerance allows.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <numeric>
+#include <span>
+#include <vector>
+
+#include "nearmost/estimate/kernel_sum.hpp"
+#include "nearmost/pairs/weighted_tree.hpp"
+#include "nearmost/tree/stored_tree.hpp"
+
+namespace nearmost::detail {
+
+struct DensityProblem {
+  Profile profile;
+  Tolerance tolerance;
+  double scale;  ///< turns a weight into its share of the total
+};
+
+/// One thread's.
+class DensityWalk {
+ public:
+  DensityWalk(const StoredTree& index, const WeightedTree& weights, const DensityProblem& problem,
+              Job& job)
+      : index_(index),
+        space_(*index.space()),
+        weights_(weights),
+        problem_(problem),
+        job_(job),
+        row_(space_.width()),
+        point_(space_.point_columns()),
+        keys_serve_(keys_serve(space_, problem.profile.bandwidth())) {}
+
+  /// The logarithm of the kernel's mean over the rows.
+  double run(const Rows& queries, std::size_t query) {
+    space_.load(queries, query, 1, Role::queries, row_.data());
+    probe_.row = row_.data();
+    probe_.point = space_.embed(row_.data(), 1, Role::queries, point_.data());
+    probe_.margin = space_.margin(probe_.row, probe_.point);
+    KernelSum sum(problem_.profile, problem_.tolerance);
+    visit(0, index_.geometry().near(probe_.point, 0), 0, sum);
+    return sum.log_mean();
+  }
+
+  const Stats& stats() const { return stats_; }
+
+ private:
+  /// Bounding a node costs about as much as summing this many keys.
+  static constexpr std::size_t block = 128;
+  /// Far above the rounding of a key, relative to a distance.
+  static constexpr double doubt = 1e-9;
+
+  /// Whether a key's norm is the distance to rounding, unless it is too small to matter or huge.
+  static bool keys_serve(const Space& space, double bandwidth) {
+    const auto& embedding = space.traits().embedding;
+    return !embedding || (space.is_plain() && embedding->low == 1 && embedding->high == 1 &&
+                          space.measure().span(2, 1) == 2 && bandwidth > 1e-100);
+  }
+
+  double share_of(std::size_t node) const {
+    const auto rows = static_cast<double>(index_.tree().nodes[node].range().size());
+    return problem_.scale * (weights_.from(0) == nullptr ? rows : weights_.of_node(node));
+  }
+
+  /// Margin converts only from distances to keys, so this guesses each end and has Margin prove it.
+  Interval distances_between(double near, double far) const {
+    const Margin& margin = probe_.margin;
+    if (margin.keys_are_distances()) return {std::max(near, 0.0), far};
+    const Embedding& embedding = *space_.traits().embedding;
+    const double low = margin.norm_of(near) / (embedding.high * space_.zoom()) * (1 - doubt);
+    const double high = margin.norm_of(far) / (embedding.low * space_.zoom()) * (1 + doubt);
+    return {margin.reach(low) < near ? low : 0, margin.inside(high) >= far ? high : infinity};
+  }
+
+  void visit(std::size_t node, double near, double pending, KernelSum& sum) {
+    const Tree& tree = index_.tree();
+    const Interval distances = distances_between(near, index_.geometry().far(probe_.point, node));
+    const Range range = tree.nodes[node].range();
+    const double share = share_of(node);
+    if (share == 0 || sum.estimate(distances, share, pending)) {
+      ++stats_.pruned;
+    } else if (tree.nodes[node].uniform != 0) {
+      ++stats_.leaves;
+      sum.add(measure({range.begin, range.begin + 1}, false), nullptr, 1, share);
+    } else if (tree.is_leaf(node) || (keys_serve_ && range.size() <= block)) {
+      ++stats_.leaves;
+      scan(range, keys_serve_ && distances.high < infinity, sum);
+    } else {
+      ++stats_.splits;
+      const simd::Pair nears = index_.geometry().near_children(probe_.point, node);
+      const std::size_t first = nears[1] < nears[0] ? 1 : 0;
+      const std::size_t later = 2 * node + 2 - first;
+      visit(2 * node + 1 + first, nears[first], pending + share_of(later), sum);
+      visit(later, nears[1 - first], pending, sum);
+    }
+  }
+
+  void scan(Range range, bool by_keys, KernelSum& sum) {
+    for (std::size_t first = range.begin; first < range.end; first += block) {
+      const Range part{first, std::min(first + block, range.end)};
+      sum.add(measure(part, by_keys), weights_.from(first), part.size(), problem_.scale);
+      if (++blocks_ % 256 == 0) job_.checkpoint();
+    }
+  }
+
+  /// The distances to at most `block` positions.
+  double* measure(Range part, bool by_keys) {
+    double* distances = distances_.data();
+    const std::size_t count = part.size();
+    stats_.distances += count;
+    if (by_keys) {
+      index_.geometry().keys(probe_.point, part, distances);
+      const Margin margin = probe_.margin;
+      const std::size_t padded = round_up(count, simd::lanes);
+      for (std::size_t i = 0; i < padded; ++i) distances[i] = margin.norm_of(distances[i]);
+      // Which side of a compact kernel's edge a row lies on is for its true distance to say.
+      const double edge = problem_.profile.bandwidth();
+      if (!problem_.profile.is_compact() ||
+          tally(distances, count, {edge * (1 - doubt), edge * (1 + doubt)}).inside == 0) {
+        return distances;
+      }
+    }
+    stats_.measured += count;
+    const std::span positions(positions_.data(), count);
+    std::iota(positions.begin(), positions.end(), static_cast<Id>(part.begin));
+    index_.measure(probe_, positions, distances, scratch_);
+    return distances;
+  }
+
+  const StoredTree& index_;
+  const Space& space_;
+  const WeightedTree& weights_;
+  const DensityProblem& problem_;
+  Job& job_;
+  std::vector<double> row_;
+  std::vector<double> point_;
+  std::vector<double> scratch_;
+  bool keys_serve_;
+  Probe probe_;
+  Stats stats_;
+  std::size_t blocks_ = 0;
+  std::array<double, block + overhang> distances_{};
+  std::array<Id, block> positions_{};
+};
+
+}  // namespace nearmost::detail

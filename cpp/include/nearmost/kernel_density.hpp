@@ -1,0 +1,126 @@
+// Kernel density estimates from any index.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstddef>
+#include <span>
+
+#include "nearmost/estimate/density_walk.hpp"
+#include "nearmost/searchable.hpp"
+
+namespace nearmost {
+
+struct DensityOptions {
+  Kernel kernel = Kernel::gaussian;
+  std::span<const double> weights = {};  ///< one for each row, or empty for weights of 1
+  /// Each density is within atol + rtol * itself of the plain sum, apart from rounding.
+  double atol = 0;
+  double rtol = 0;
+  int threads = 0;
+  Stats* stats = nullptr;
+  Progress progress = {};
+};
+
+namespace detail {
+
+inline double total_weight(std::span<const double> weights, std::size_t rows) {
+  if (weights.empty()) return static_cast<double>(rows);
+  if (weights.size() != rows) refuse("there are ", weights.size(), " weights for ", rows, " rows");
+  double total = 0;
+  for (std::size_t row = 0; row < rows; ++row) {
+    if (!(weights[row] >= 0)) refuse("row ", row, " weighs ", weights[row], ", not 0 or more");
+    total += weights[row];
+  }
+  if (!std::isnormal(total))
+    refuse("the weights add up to ", total, ", which cannot be shared out");
+  return total;
+}
+
+/// Sums the kernel over the hits of a radius search, for an index that is no tree.
+class DensitySink final : public Sink {
+ public:
+  DensitySink(const DensityProblem& problem, std::span<const double> weights, double* log_means)
+      : problem_(problem), weights_(weights), log_means_(log_means) {}
+
+  void put(std::size_t query, Found found, Shelf& /*shelf*/) override {
+    constexpr std::size_t block = 128;
+    std::array<double, block> distances{};
+    std::array<double, block> weights{};
+    KernelSum sum(problem_.profile, problem_.tolerance);
+    for (std::size_t first = 0; first < found.hits.size(); first += block) {
+      const auto hits = found.hits.subspan(first, std::min(block, found.hits.size() - first));
+      for (std::size_t i = 0; i < hits.size(); ++i) {
+        distances[i] = hits[i].distance;
+        weights[i] = weights_.empty() ? 1 : weights_[hits[i].row];
+      }
+      sum.add(distances.data(), weights.data(), hits.size(), problem_.scale);
+    }
+    log_means_[query] = sum.log_mean();
+  }
+
+ private:
+  const DensityProblem& problem_;
+  std::span<const double> weights_;
+  double* log_means_;
+};
+
+inline Stats sum_kernels(const Engine& engine, const Rows& queries, const DensityProblem& problem,
+                         std::span<const double> weights, double* log_means, Job& job) {
+  DensitySink sink(problem, weights, log_means);
+  const double reach = problem.profile.is_compact() ? problem.profile.bandwidth() : infinity;
+  const Goal goal{.kind = Goal::Kind::within, .limits = {&reach, 1}, .order = Order::by_row};
+  Batch batch{&queries, queries.rows, goal, Traversal::depth_first, job, sink};
+  const auto* index = dynamic_cast<const StoredTree*>(&engine);
+  if (index == nullptr) {
+    engine.search(batch);
+    return batch.stats;
+  }
+  WeightedTree weighted(index->tree());
+  if (!weights.empty()) weighted.weigh(weights, Role::data);
+  const auto cost = static_cast<double>(std::min<std::size_t>(200 + 2 * index->size(), 20'000));
+  job.for_ranges(queries.rows, cost, [&](Range part) {
+    DensityWalk walk(*index, weighted, problem, job);
+    for (std::size_t query = part.begin; query < part.end; ++query) {
+      log_means[query] = walk.run(queries, query);
+    }
+    batch.add(walk.stats());
+    job.advance(part.size());
+  });
+  return batch.stats;
+}
+
+}  // namespace detail
+
+/// For each query, the logarithm of the weighted sum over the rows of a kernel of their distance.
+/// The kernel integrates to 1 in Euclidean space, so the density integrates to the total weight.
+/// The result stays finite however far a query lies, unless the kernel is 0 there.
+inline Buffer<double> log_kernel_density(const Searchable& index, const Points& points,
+                                         double bandwidth, const DensityOptions& options = {}) {
+  const Rows& queries = points;
+  detail::check_queries(queries, index.columns());
+  if (!std::isfinite(bandwidth) || bandwidth <= 0) {
+    detail::refuse("the bandwidth must be positive and finite, but is ", bandwidth);
+  }
+  if (!(options.atol >= 0) || !(options.rtol >= 0)) {
+    detail::refuse("atol and rtol must be 0 or more, but are ", options.atol, " and ",
+                   options.rtol);
+  }
+  const detail::Profile profile(options.kernel, bandwidth);
+  const double total = detail::total_weight(options.weights, index.size());
+  const double log_factor = std::log(total) - profile.log_volume(index.columns());
+  const detail::DensityProblem problem{
+      profile, {std::log(options.atol) - log_factor, options.rtol}, 1 / total};
+  Buffer<double> logs(queries.rows);
+  if (logs.empty()) return logs;
+  detail::Job job(options.threads, &options.progress, queries.rows);
+  const Stats work =
+      detail::sum_kernels(index.engine(), queries, problem, options.weights, logs.data(), job);
+  for (double& value : logs) value += log_factor;
+  if (options.stats != nullptr) *options.stats += work;
+  if (options.progress) options.progress(queries.rows, queries.rows);
+  return logs;
+}
+
+}  // namespace nearmost
