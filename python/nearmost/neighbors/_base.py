@@ -1,0 +1,241 @@
+"""Fitting an estimator's index, and checking what it is asked."""
+
+from __future__ import annotations
+
+import warnings
+from math import inf
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
+from sklearn.utils import check_array, check_consistent_length
+from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
+
+from nearmost._index import Index
+from nearmost._input import is_sparse
+from nearmost.neighbors._habits import familiar_errors, rows_of, threads_for
+from nearmost.neighbors._metrics import (
+    VALID_METRICS,
+    VALID_METRICS_SPARSE,
+    for_index,
+    refusal,
+    resolve,
+)
+from nearmost.neighbors._parameters import check_parameters
+from nearmost.neighbors._trees import BinaryTree
+
+if TYPE_CHECKING:
+    from nearmost._build import Algorithm
+
+# The core finds a NaN or an infinity as it reads the rows, and says where it is.
+_TABLE = {"accept_sparse": "csr", "ensure_all_finite": False}
+
+
+class NeighborsBase(MultiOutputMixin, BaseEstimator):
+    """An estimator over an `Index`.
+
+    `_fit_method` is the algorithm that scikit-learn would use, which decides what is refused.
+    With `algorithm="auto"`, the index makes a choice of its own.
+    """
+
+    def __init__(
+        self,
+        algorithm: Algorithm,
+        leaf_size: int,
+        metric: Any,
+        p: float | None,
+        metric_params: dict[str, Any] | None,
+        n_jobs: int | None,
+    ) -> None:
+        self.algorithm = algorithm
+        self.leaf_size = leaf_size
+        self.metric = metric
+        self.p = p
+        self.metric_params = metric_params
+        self.n_jobs = n_jobs
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
+        tags.input_tags.allow_nan = self.metric == "nan_euclidean"
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_index")
+
+    @property
+    def _fit_X(self) -> Any:
+        return rows_of(self._index)
+
+    def _fit(self, X: Any, y: Any = None) -> Any:
+        """Indexes a table, or shares the index of a tree or an estimator. Returns y, checked."""
+        check_parameters(type(self).__name__, vars(self))
+        self._settle_metric()
+        supervised = isinstance(self, ClassifierMixin | RegressorMixin)
+        if type(X).__module__.startswith("sklearn.neighbors"):
+            raise TypeError(f"X is scikit-learn's {type(X).__name__}; pass nearmost's, or the data")
+        if isinstance(X, NeighborsBase):
+            check_is_fitted(X)
+            X = X._fit_X if X._fit_method == "brute" else X
+        if isinstance(X, NeighborsBase | BinaryTree):
+            if supervised:
+                y = validate_data(self, y=y, multi_output=True)
+                check_consistent_length(range(len(X._index)), y)
+            self._share(X)
+            return y
+        if self.metric == "precomputed":
+            _check_graph_format(X)
+        if supervised:
+            X, y = validate_data(self, X, y, multi_output=True, **_TABLE)
+        else:
+            X = validate_data(self, X, **_TABLE)
+        self._build(X)
+        return y
+
+    def _share(self, source: NeighborsBase | BinaryTree) -> None:
+        self._index: Index = source._index
+        self._fit_method: str = source._fit_method
+        self._refusal: Exception | None = None
+        self._is_float32 = False
+        self.n_samples_fit_, self.n_features_in_ = self._index.shape
+        self._fewest_fitted: int = self.n_samples_fit_
+        self.__dict__.pop("feature_names_in_", None)
+
+    def _settle_metric(self) -> None:
+        metric, params = self.metric, dict(self.metric_params or {})
+        method = self.algorithm
+        if method == "auto":
+            method = "ball_tree" if metric in VALID_METRICS["ball_tree"] else "brute"
+        if isinstance(metric, str) and metric not in VALID_METRICS[method]:
+            raise ValueError(f"Metric '{metric}' not valid. See VALID_METRICS['{method}'].")
+        if callable(metric) and method == "kd_tree":
+            raise ValueError("kd_tree does not support callable metrics; use ball_tree or brute")
+        if "p" in params and self.p is not None:
+            message = "Parameter p is found in metric_params, so the estimator's own p is ignored."
+            warnings.warn(message, SyntaxWarning, stacklevel=4)
+        if metric == "minkowski":
+            p, w = params.pop("p", self.p), params.pop("w", None)
+            if w is None and p in (1, 2, inf):
+                metric = {1: "manhattan", 2: "euclidean", inf: "chebyshev"}[p]
+            else:
+                params.update(p=p, w=w)
+        self.effective_metric_, self.effective_metric_params_ = metric, params
+
+    def _build(self, X: Any) -> None:
+        metric, params = resolve(self.effective_metric_, self.effective_metric_params_)
+        method = self._sparse_method() if is_sparse(X) else self._dense_method(X, metric, params)
+        if metric == "precomputed":
+            _check_distances(X)
+            if X.shape[0] != X.shape[1]:
+                raise ValueError(f"Precomputed matrix must be square, but has shape {X.shape}.")
+        error = refusal(metric, params, X.shape[1])
+        if error and method != "brute":
+            raise error
+        if error:  # which waits for the first search
+            metric, params = "euclidean", {}
+        sparse_type = type(X) if is_sparse(X) else None
+        with familiar_errors():
+            self._index = Index(
+                X,
+                metric=for_index(metric, self.algorithm == "ball_tree", sparse_type),
+                metric_params=params,
+                algorithm=self.algorithm,
+                leaf_size=None if self.algorithm == "auto" else self.leaf_size,
+                threads=threads_for(self.n_jobs),
+            )
+        self._fit_method, self._refusal = method, error
+        self._is_float32 = X.dtype == np.float32
+        self.n_samples_fit_ = X.shape[0]
+        self._fewest_fitted = self._fewest_candidates(X)
+
+    def _fewest_candidates(self, X: Any) -> int:
+        """How many fitted rows every row of X has a distance to."""
+        graph = self.metric == "precomputed" and is_sparse(X)
+        return int(np.diff(X.indptr).min() if graph else self.n_samples_fit_)
+
+    def _sparse_method(self) -> str:
+        if self.algorithm not in ("auto", "brute"):
+            warnings.warn("cannot use tree with sparse input: using brute force", stacklevel=5)
+        metric = self.effective_metric_
+        if isinstance(metric, str) and metric not in VALID_METRICS_SPARSE["brute"]:
+            raise ValueError(
+                f"Metric '{metric}' not valid for sparse input. See VALID_METRICS_SPARSE['brute']."
+            )
+        return "brute"
+
+    def _dense_method(self, X: Any, metric: Any, params: dict[str, Any]) -> str:
+        fractional = metric == "minkowski" and (params["p"] or 2) < 1
+        weighted = metric == "minkowski" and params["w"] is not None
+        name = "pyfunc" if callable(metric) else metric
+        trees = [tree for tree in ("kd_tree", "ball_tree") if name in VALID_METRICS[tree]]
+        if weighted:
+            trees.remove("kd_tree")
+        method: str = self.algorithm
+        if method == "auto":
+            k = getattr(self, "n_neighbors", None)
+            scan = fractional or X.shape[1] > 15 or (k is not None and k >= len(X) // 2)
+            method = "brute" if scan or not trees else trees[0]
+        if fractional and method != "brute":
+            raise ValueError(
+                f'algorithm="{method}" does not support 0 < p < 1 for the Minkowski metric. '
+                'To resolve this problem either set p >= 1 or algorithm="brute".'
+            )
+        if fractional:
+            warnings.warn(
+                "Mind that for 0 < p < 1, Minkowski metrics are not distance metrics. "
+                "Continuing the execution with `algorithm='brute'`.",
+                stacklevel=5,
+            )
+        if method not in (*trees, "brute"):
+            given = f"metric={name!r}{' with a weight parameter' * weighted}"
+            raise ValueError(f"algorithm={method!r} is not valid for {given}; use ball_tree")
+        return method
+
+    def _queries(self, X: Any) -> Any:
+        """X as the index takes it. None stays, for each fitted row without itself."""
+        if self._refusal:
+            raise type(self._refusal)(*self._refusal.args)
+        if X is None:
+            return None
+        if self.metric == "precomputed":
+            _check_graph_format(X)
+            return _check_distances(check_array(X, **_TABLE))
+        if not is_plain(self, X):
+            X = validate_data(self, X, reset=False, **_TABLE)
+        if is_sparse(X) and self._fit_method != "brute":
+            raise ValueError(
+                f"{self._fit_method} does not work with sparse matrices; pass X.toarray(), "
+                "or set algorithm='brute'"
+            )
+        return X
+
+
+class Unsupervised(NeighborsBase):
+    def fit(self, X: Any, y: object = None) -> Self:
+        """Indexes the rows of X, which may also be a tree or a fitted estimator."""
+        self._fit(X)
+        return self
+
+
+def is_plain(estimator: Any, X: Any) -> bool:
+    """Whether `validate_data`, which takes longer than a small search, would pass X as it is."""
+    return (
+        type(X) is np.ndarray
+        and X.dtype.kind in "biuf"
+        and X.shape[1:] == (estimator.n_features_in_,)
+        and len(X) > 0
+        and not hasattr(estimator, "feature_names_in_")
+    )
+
+
+def _check_graph_format(X: Any) -> None:
+    if is_sparse(X) and X.format not in ("csr", "csc", "coo", "lil"):
+        raise TypeError(
+            f"The {X.format!r} format is not supported due to its handling of explicit zeros"
+        )
+
+
+def _check_distances(X: Any) -> Any:
+    check_non_negative(X, "precomputed distance matrix")
+    return X

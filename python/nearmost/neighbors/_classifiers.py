@@ -1,0 +1,154 @@
+"""Classification by the vote of neighbours."""
+
+from __future__ import annotations
+
+import warnings
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+from sklearn.utils import column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+
+from nearmost import _core
+from nearmost._arguments import as_threads
+from nearmost.neighbors._base import NeighborsBase
+from nearmost.neighbors._habits import threads_for
+from nearmost.neighbors._voters import KVoters, RadiusVoters
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from numpy.typing import NDArray
+
+    from nearmost._build import Algorithm
+    from nearmost._input import Ints
+    from nearmost.neighbors._voters import Ballots, Weights
+
+
+class Classifier(ClassifierMixin, NeighborsBase):
+    _ballots: Callable[[Any], Ballots]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Indexes the rows of X, whose labels are y: one each, or a row of them."""
+        y = self._fit(X, y)
+        self.outputs_2d_ = y.ndim == 2 and y.shape[1] > 1
+        y = y if self.outputs_2d_ else column_or_1d(y, warn=True)
+        check_classification_targets(y)
+        outputs = [np.unique(labels, return_inverse=True) for labels in y.reshape(len(y), -1).T]
+        self._codes = [codes.astype(np.int32) for _, codes in outputs]
+        self.classes_: Any = self._unwrapped([classes for classes, _ in outputs])
+        return self
+
+    def predict(self, X: Any) -> Any:
+        """The first of the classes with the most votes. None leaves each fitted row out."""
+        ballots = self._ballots(X)
+        outputs = []
+        for output, classes in enumerate(self._classes):
+            winners = self._count(_core.elect, ballots, output)
+            outputs.append(classes[winners])
+            if len(silent := np.flatnonzero(winners < 0)):
+                outputs[-1][silent] = self._outlier_label(output, silent)
+        return np.stack(outputs, axis=1) if self.outputs_2d_ else outputs[0]
+
+    def predict_proba(self, X: Any) -> Any:
+        """Each class's share of the votes; with several outputs, a list of such arrays."""
+        ballots = self._ballots(X)
+        outputs = []
+        for output, classes in enumerate(self._classes):
+            outputs.append(self._count(_core.share_out, ballots, output).reshape(-1, len(classes)))
+            if len(silent := np.flatnonzero(np.isnan(outputs[-1][:, 0]))):
+                outputs[-1][silent] = classes == self._outlier_label(output, silent)
+        return self._unwrapped(outputs)
+
+    @property
+    def _classes(self) -> list[NDArray[Any]]:
+        return list(self.classes_) if self.outputs_2d_ else [self.classes_]
+
+    def _unwrapped(self, outputs: list[Any]) -> Any:
+        return outputs if self.outputs_2d_ else outputs[0]
+
+    def _count(self, count: Callable[..., Any], ballots: Ballots, output: int) -> Any:
+        threads = as_threads(threads_for(self.n_jobs))
+        return count(ballots, self._codes[output], len(self._classes[output]), threads)
+
+    def _outlier_label(self, output: int, silent: Ints) -> Any:
+        """The label of the queries for which no vote counted."""
+        raise ValueError(
+            "All neighbors of some sample is getting zero weights. Please modify 'weights' to "
+            f"avoid this case if you are using a user-defined function. The samples: {silent}"
+        )
+
+
+class KNeighborsClassifier(Classifier, KVoters):
+    """Classifies each query by the vote of its `n_neighbors` nearest rows."""
+
+
+class RadiusNeighborsClassifier(Classifier, RadiusVoters):
+    """Classifies each query by the vote of the rows at or within `radius`.
+
+    A query without any gets `outlier_label`: a label, one for each output, "most_frequent", or
+    None for an error.
+    """
+
+    def __init__(
+        self,
+        radius: float = 1.0,
+        *,
+        weights: Weights = "uniform",
+        algorithm: Algorithm = "auto",
+        leaf_size: int = 30,
+        p: float | None = 2,
+        metric: Any = "minkowski",
+        outlier_label: Any = None,
+        metric_params: dict[str, Any] | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        NeighborsBase.__init__(self, algorithm, leaf_size, metric, p, metric_params, n_jobs)
+        self.radius = radius
+        self.weights = weights
+        self.outlier_label = outlier_label
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Indexes the rows of X, whose labels are y, and settles `outlier_label_`."""
+        super().fit(X, y)
+        self.outlier_label_ = None if self.outlier_label is None else self._outlier_labels()
+        return self
+
+    def _outlier_labels(self) -> Any:
+        given, outputs = self.outlier_label, self._classes
+        if isinstance(given, str) and given == "most_frequent":
+            return [outputs[i][np.bincount(codes).argmax()] for i, codes in enumerate(self._codes)]
+        labels: Any = [given] * len(outputs) if np.isscalar(given) else given
+        if len(labels) != len(outputs):
+            raise ValueError(
+                f"The length of outlier_label is {len(labels)}, but y has {len(outputs)} outputs"
+            )
+        for label, classes in zip(labels, outputs, strict=True):
+            if np.ndim(label) != 0:
+                raise TypeError(f"Each outlier_label is supposed to be a scalar, got {label}")
+            if np.result_type(classes, np.asarray(label)) != classes.dtype:
+                raise TypeError(
+                    f"The dtype of outlier_label {label!r} does not fit that of y, {classes.dtype}"
+                )
+        return labels
+
+    def _outlier_label(self, output: int, silent: Ints) -> Any:
+        if self.outlier_label_ is None:
+            raise ValueError(
+                f"No neighbors found for test samples {silent!r}; "
+                "use a larger radius or set outlier_label"
+            )
+        label = self.outlier_label_[output]
+        if label not in self._classes[output]:
+            warnings.warn(
+                f"Outlier label {label} is not in training classes, so an outlier has "
+                "probability 0 for every class.",
+                stacklevel=3,
+            )
+        return label

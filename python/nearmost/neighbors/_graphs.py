@@ -1,0 +1,136 @@
+"""Searches without labels, and the sparse graphs that they give."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+
+from nearmost.neighbors._base import NeighborsBase, Unsupervised
+from nearmost.neighbors._parameters import check_parameters
+from nearmost.neighbors._searches import KNeighborsMixin, RadiusNeighborsMixin
+
+if TYPE_CHECKING:
+    from nearmost._build import Algorithm
+
+
+class NearestNeighbors(KNeighborsMixin, RadiusNeighborsMixin, Unsupervised):
+    """Finds the `n_neighbors` nearest rows of each query, or the rows at or within `radius`."""
+
+    def __init__(
+        self,
+        *,
+        n_neighbors: int = 5,
+        radius: float = 1.0,
+        algorithm: Algorithm = "auto",
+        leaf_size: int = 30,
+        metric: Any = "minkowski",
+        p: float | None = 2,
+        metric_params: dict[str, Any] | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        super().__init__(algorithm, leaf_size, metric, p, metric_params, n_jobs)
+        self.n_neighbors = n_neighbors
+        self.radius = radius
+
+
+class GraphTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Unsupervised):
+    @property
+    def _n_features_out(self) -> int:
+        return self.n_samples_fit_
+
+
+class KNeighborsTransformer(KNeighborsMixin, GraphTransformer):
+    """Turns queries into the graph of their nearest rows, for `metric="precomputed"`."""
+
+    def __init__(
+        self,
+        *,
+        mode: str = "distance",
+        n_neighbors: int = 5,
+        algorithm: Algorithm = "auto",
+        leaf_size: int = 30,
+        metric: Any = "minkowski",
+        p: float | None = 2,
+        metric_params: dict[str, Any] | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        super().__init__(algorithm, leaf_size, metric, p, metric_params, n_jobs)
+        self.mode = mode
+        self.n_neighbors = n_neighbors
+
+    def transform(self, X: Any) -> Any:
+        """A graph of distances has one neighbour more, because a fitted row finds itself."""
+        return self.kneighbors_graph(X, self.n_neighbors + (self.mode == "distance"), self.mode)
+
+
+class RadiusNeighborsTransformer(RadiusNeighborsMixin, GraphTransformer):
+    """Turns queries into the graph of the rows within `radius`, for `metric="precomputed"`."""
+
+    def __init__(
+        self,
+        *,
+        mode: str = "distance",
+        radius: float = 1.0,
+        algorithm: Algorithm = "auto",
+        leaf_size: int = 30,
+        metric: Any = "minkowski",
+        p: float | None = 2,
+        metric_params: dict[str, Any] | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        super().__init__(algorithm, leaf_size, metric, p, metric_params, n_jobs)
+        self.mode = mode
+        self.radius = radius
+
+    def transform(self, X: Any) -> Any:
+        """A graph of distances has the nearest row first."""
+        return self.radius_neighbors_graph(X, mode=self.mode, sort_results=True)
+
+
+def kneighbors_graph(
+    X: Any,
+    n_neighbors: int,
+    *,
+    mode: str = "connectivity",
+    metric: Any = "minkowski",
+    p: float | None = 2,
+    metric_params: dict[str, Any] | None = None,
+    include_self: bool | str = False,
+    n_jobs: int | None = None,
+) -> Any:
+    """The graph from each row of X, or of a fitted estimator, to its nearest rows."""
+    fitted, queries = _fitted("kneighbors_graph", **locals())
+    return fitted.kneighbors_graph(queries, n_neighbors, mode)
+
+
+def radius_neighbors_graph(
+    X: Any,
+    radius: float,
+    *,
+    mode: str = "connectivity",
+    metric: Any = "minkowski",
+    p: float | None = 2,
+    metric_params: dict[str, Any] | None = None,
+    include_self: bool | str = False,
+    n_jobs: int | None = None,
+) -> Any:
+    """The graph from each row of X, or of a fitted estimator, to the rows at or within `radius`."""
+    fitted, queries = _fitted("radius_neighbors_graph", **locals())
+    return fitted.radius_neighbors_graph(queries, radius, mode)
+
+
+def _fitted(caller: str, X: Any, **arguments: Any) -> tuple[Any, Any]:
+    """The estimator that a graph function searches, and its queries."""
+    check_parameters(caller, arguments)
+    mode, include_self = arguments.pop("mode"), arguments.pop("include_self")
+    if include_self == "auto":
+        include_self = mode == "connectivity"
+    if not isinstance(X, NeighborsBase):
+        return NearestNeighbors(**arguments).fit(X), X if include_self else None
+    for name in ("metric", "p", "metric_params"):
+        if arguments[name] != getattr(X, name):
+            raise ValueError(
+                f"Got {arguments[name]} for {name}, while the estimator has {getattr(X, name)}"
+            )
+    return X, X._fit_X if include_self else None

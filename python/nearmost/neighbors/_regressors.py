@@ -1,0 +1,52 @@
+"""Regression by the mean of neighbours."""
+
+from __future__ import annotations
+
+import warnings
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from sklearn.base import RegressorMixin
+
+from nearmost import _core
+from nearmost._arguments import as_threads
+from nearmost.neighbors._base import NeighborsBase
+from nearmost.neighbors._habits import threads_for
+from nearmost.neighbors._voters import KVoters, RadiusVoters
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from nearmost.neighbors._voters import Ballots
+
+
+class Regressor(RegressorMixin, NeighborsBase):
+    _ballots: Callable[[Any], Ballots]
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Indexes the rows of X, whose targets are y: one each, or a row of them."""
+        y = self._fit(X, y)
+        self._y = np.array(y, np.float64, order="C")
+        self._mean_type = y.dtype if y.dtype.kind == "f" else self._y.dtype
+        return self
+
+    def predict(self, X: Any) -> Any:
+        """The weighted mean of the neighbours' targets. None leaves each fitted row out."""
+        offsets, _, weights = ballots = self._ballots(X)
+        if (offsets[1:] == offsets[:-1]).any():
+            warnings.warn(
+                "One or more samples have no neighbors within specified radius; predicting NaN.",
+                stacklevel=2,
+            )
+        targets = self._y.reshape(len(self._y), -1)
+        means = _core.average(ballots, targets, as_threads(threads_for(self.n_jobs)))
+        means = means.reshape(-1, *self._y.shape[1:])
+        return means.astype(self._mean_type, copy=False) if weights is None else means
+
+
+class KNeighborsRegressor(Regressor, KVoters):
+    """Predicts from the `n_neighbors` nearest rows of each query."""
+
+
+class RadiusNeighborsRegressor(Regressor, RadiusVoters):
+    """Predicts from the rows at or within `radius` of each query, and NaN if there are none."""

@@ -1,0 +1,136 @@
+"""The two kinds of search that estimators offer, as arrays and as graphs."""
+
+from __future__ import annotations
+
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy.sparse import csr_array, csr_matrix
+from sklearn import get_config
+from sklearn.utils.validation import check_is_fitted
+
+from nearmost._results import RadiusNeighbors
+from nearmost.neighbors._base import NeighborsBase
+from nearmost.neighbors._habits import familiar_errors, ragged, threads_for
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+
+class Searcher(NeighborsBase):
+    def _check_fitted(self) -> None:
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+
+    def _graph(self, found: RadiusNeighbors, mode: str) -> Any:
+        values = found.distances if mode == "distance" else np.ones(len(found.indices))
+        kind = csr_array if get_config().get("sparse_interface") == "sparray" else csr_matrix
+        shape = len(found.offsets) - 1, self.n_samples_fit_
+        return kind((values, found.indices, found.offsets), shape=shape)
+
+    def _check_mode(self, mode: str) -> None:
+        self._check_fitted()
+        if mode not in ("connectivity", "distance"):
+            raise ValueError(
+                f'Unsupported mode, must be one of "connectivity", or "distance" but got "{mode}" '
+                "instead"
+            )
+
+
+class KNeighborsMixin(Searcher):
+    n_neighbors: int
+
+    def kneighbors(
+        self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
+    ) -> Any:
+        """The distances and rows of each query's nearest neighbours, or only the rows.
+
+        Without X, each fitted row is a query and is left out of its own neighbours.
+        """
+        self._check_fitted()
+        k = self.n_neighbors if n_neighbors is None else n_neighbors
+        if k is not None and k <= 0:
+            raise ValueError(f"Expected n_neighbors > 0. Got {k}")
+        if not isinstance(k, Integral):
+            raise TypeError(f"n_neighbors does not take {type(k)} value, enter integer value")
+        queries = self._queries(X)
+        self._check_supply(queries, int(k))
+        with familiar_errors():
+            found = self._index.query(queries, int(k), threads=threads_for(self.n_jobs))
+        return tuple(found) if return_distance else found.indices
+
+    def kneighbors_graph(
+        self, X: Any = None, n_neighbors: int | None = None, mode: str = "connectivity"
+    ) -> Any:
+        """`kneighbors` as a sparse (queries, fitted rows) matrix of ones or of distances."""
+        self._check_mode(mode)
+        return self._graph(flattened(*self.kneighbors(X, n_neighbors)), mode)
+
+    def _check_supply(self, queries: Any, k: int) -> None:
+        rows, itself = self.n_samples_fit_, queries is None
+        if k + itself > rows:
+            raise ValueError(
+                f"Expected n_neighbors {'<' if itself else '<='} n_samples_fit, but "
+                f"n_neighbors = {k}, n_samples_fit = {rows}, "
+                f"n_samples = {rows if itself else queries.shape[0]}"
+            )
+        fewest = self._fewest_fitted if itself else self._fewest_candidates(queries)
+        if k + itself > fewest:
+            raise ValueError(
+                f"{k + itself} neighbors per samples are required, but some samples have only "
+                f"{fewest} in the precomputed graph; ask for fewer, or store more"
+            )
+
+
+class RadiusNeighborsMixin(Searcher):
+    radius: float
+
+    def radius_neighbors(
+        self,
+        X: Any = None,
+        radius: ArrayLike | None = None,
+        return_distance: bool = True,
+        sort_results: bool = False,
+    ) -> Any:
+        """For each query, the distances and rows at or within the radius, or only the rows.
+
+        They are in row order unless sorted. Without X, each fitted row is a query and is left out
+        of its own neighbours.
+        """
+        if sort_results and not return_distance:
+            raise ValueError("return_distance must be True if sort_results is True.")
+        found = self._within(X, return_distance, radius, sort_results)
+        indices = ragged(found.indices, found.offsets)
+        return (ragged(found.distances, found.offsets), indices) if return_distance else indices
+
+    def radius_neighbors_graph(
+        self,
+        X: Any = None,
+        radius: ArrayLike | None = None,
+        mode: str = "connectivity",
+        sort_results: bool = False,
+    ) -> Any:
+        """`radius_neighbors` as a sparse (queries, fitted rows) matrix of ones or of distances."""
+        self._check_mode(mode)
+        return self._graph(self._within(X, mode == "distance", radius, sort_results), mode)
+
+    def _within(
+        self, X: Any, distances: bool, radius: ArrayLike | None = None, sort: bool = False
+    ) -> RadiusNeighbors:
+        self._check_fitted()
+        queries = self._queries(X)
+        with familiar_errors():
+            return self._index._query_radius(
+                queries,
+                self.radius if radius is None else radius,
+                by_row=not sort,
+                distances=distances,
+                threads=threads_for(self.n_jobs),
+            )
+
+
+def flattened(distances: Any, indices: Any) -> RadiusNeighbors:
+    """The results of `kneighbors` in the layout of a radius search."""
+    offsets = np.arange(0, indices.size + 1, indices.shape[1])
+    return RadiusNeighbors(offsets, distances.ravel(), indices.ravel())

@@ -1,0 +1,266 @@
+"""`KDTree` and `BallTree`, which need no scikit-learn."""
+
+from __future__ import annotations
+
+from contextlib import contextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from nearmost._arguments import as_count, as_float, as_floats
+from nearmost._index import Index
+from nearmost._input import as_numbers, as_queries, is_sparse
+from nearmost._pairs import count_pairs
+from nearmost._search import Stats, searching
+from nearmost.neighbors._habits import familiar_errors, ragged, rows_of, threads_for
+from nearmost.neighbors._metrics import VALID_METRICS, for_index, refusal, resolve
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from numpy.typing import ArrayLike, NDArray
+
+    from nearmost._build import Algorithm
+    from nearmost._input import Floats, Ints
+    from nearmost._search import Traversal
+
+# In the order of the core's enum.
+KERNELS = ("gaussian", "tophat", "epanechnikov", "exponential", "linear", "cosine")
+_NODE = np.dtype([("idx_start", "i8"), ("idx_end", "i8"), ("is_leaf", "i8"), ("radius", "f8")])
+
+
+class BinaryTree:
+    """A tree of the rows of `data`, with `leaf_size` to twice as many in each leaf.
+
+    `sample_weight` weighs the rows in `kernel_density`, and `kwargs` are the metric's parameters.
+    Queries have the columns in their last axis, and results keep their other axes.
+    """
+
+    valid_metrics: ClassVar[list[str]]
+    _fit_method: ClassVar[Algorithm]
+
+    def __init__(
+        self,
+        data: ArrayLike,
+        leaf_size: int = 40,
+        metric: Any = "minkowski",
+        sample_weight: ArrayLike | None = None,
+        **kwargs: Any,
+    ) -> None:
+        metric, params = resolve(metric, kwargs)
+        name = "pyfunc" if callable(metric) else metric
+        if name not in self.valid_metrics:
+            raise ValueError(f"metric {name} is not valid for {type(self).__name__}")
+        if name in ("minkowski", "p") and params.get("p", 2) < 1:
+            raise ValueError(f"p must be at least 1 in a tree, but is {params['p']}")
+        rows = _dense(data)
+        if rows.ndim == 2 and (error := refusal(metric, params, rows.shape[1])):
+            raise error
+        with familiar_errors():
+            self._index = Index(
+                rows,
+                metric=for_index(metric, prunes=True),
+                metric_params=params,
+                algorithm=self._fit_method,
+                leaf_size=leaf_size,
+                threads=threads_for(),
+            )
+        self.sample_weight = None if sample_weight is None else np.array(sample_weight, np.float64)
+        if self.sample_weight is not None and self.sample_weight.shape != (len(rows),):
+            raise ValueError(f"sample_weight must have one value for each of the {len(rows)} rows")
+        self.sum_weight = float(
+            len(rows) if self.sample_weight is None else self.sample_weight.sum()
+        )
+        self._has_nodes = self._index.algorithm != "brute" and not callable(metric)
+        self._calls = 0
+        self._last_query = Stats()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            name: value for name, value in vars(self).items() if name not in ("data", "_arrays")
+        }
+
+    @cached_property
+    def data(self) -> Floats:
+        """A copy of the rows."""
+        return np.asarray(rows_of(self._index))
+
+    def query(
+        self,
+        X: ArrayLike,
+        k: int = 1,
+        return_distance: bool = True,
+        dualtree: bool = False,
+        breadth_first: bool = False,
+        sort_results: bool = True,
+    ) -> Any:
+        """The distances and rows of the k nearest neighbours, or only the rows; always sorted."""
+        queries, shape = self._queries(X)
+        if as_count(k, "k") > len(self._index):
+            raise ValueError(
+                "k must be less than or equal to the number of training points, "
+                f"{len(self._index)}, but is {k}"
+            )
+        one_tree: Traversal = "best_first" if breadth_first else "depth_first"
+        with self._searching() as options:
+            traversal = "dual_tree" if dualtree else one_tree
+            found = self._index.query(queries, k, traversal=traversal, **options)
+        self._last_query = options["stats"]
+        indices = found.indices.reshape(*shape, k)
+        return (found.distances.reshape(*shape, k), indices) if return_distance else indices
+
+    def query_radius(
+        self,
+        X: ArrayLike,
+        r: ArrayLike,
+        return_distance: bool = False,
+        count_only: bool = False,
+        sort_results: bool = False,
+    ) -> Any:
+        """Each query's rows at or within `r`, then their distances if asked for; or their count."""
+        if count_only and return_distance:
+            raise ValueError("count_only and return_distance cannot both be true")
+        if sort_results and not return_distance:
+            raise ValueError("return_distance must be True if sort_results is True")
+        queries, shape = self._queries(X)
+        radii = as_floats(r, "r")
+        if radii.shape not in ((), (1,), shape):
+            raise ValueError(f"r must be broadcastable to X.shape, but has shape {radii.shape}")
+        radii = radii.reshape(() if radii.size == 1 else -1)
+        with self._searching() as options:
+            if count_only:
+                found: Any = self._index.count_radius(queries, radius=radii, **options)
+            else:
+                found = self._index._query_radius(
+                    queries, radii, by_row=not sort_results, distances=return_distance, **options
+                )
+        if count_only:
+            return found.reshape(shape)
+        indices = ragged(found.indices, found.offsets).reshape(shape)
+        if not return_distance:
+            return indices
+        return indices, ragged(found.distances, found.offsets).reshape(shape)
+
+    def kernel_density(
+        self,
+        X: ArrayLike,
+        h: float,
+        kernel: str = "gaussian",
+        atol: float = 0,
+        rtol: float = 1e-8,
+        breadth_first: bool = True,
+        return_log: bool = False,
+    ) -> Floats:
+        """The sum over the rows of a kernel of bandwidth `h`, to within `atol + rtol * sum`."""
+        if kernel not in KERNELS:
+            raise ValueError(f"kernel = {kernel!r} not recognized; use one of {', '.join(KERNELS)}")
+        queries, shape = self._queries(X)
+        rows, _ = as_queries(queries, self._index.shape[1])
+        with self._searching() as options, searching(len(self._index), **options) as request:
+            logs = self._index._core.log_density(
+                rows,
+                as_float(h, "h"),
+                KERNELS.index(kernel),
+                self.sample_weight,
+                atol,
+                rtol,
+                request,
+            )
+        return (logs if return_log else np.exp(logs)).reshape(shape)
+
+    def two_point_correlation(self, X: ArrayLike, r: ArrayLike, dualtree: bool = False) -> Ints:
+        """For each radius, how many pairs of a query and a row lie at or within it."""
+        queries, _ = self._queries(X)
+        radii = np.atleast_1d(as_floats(r, "r"))
+        if radii.ndim != 1:
+            raise ValueError("r must be a 1-dimensional array")
+        with self._searching() as options:
+            if self._has_nodes:
+                return count_pairs(self._index, queries, radii, **options)
+            found = self._index.query_radius(queries, radius=radii.max(initial=0), **options)
+        return np.sort(found.distances).searchsorted(radii, "right")
+
+    def get_arrays(self) -> tuple[Floats, Ints, NDArray[np.void], Floats]:
+        """`data`, `idx_array`, `node_data` and `node_bounds`."""
+        return self.data, *self._arrays
+
+    @property
+    def idx_array(self) -> Ints:
+        """The rows in the order of the leaves."""
+        return self._arrays[0]
+
+    @property
+    def node_data(self) -> NDArray[np.void]:
+        """Each node's range of `idx_array`, whether it is a leaf, and its radius."""
+        return self._arrays[1]
+
+    @property
+    def node_bounds(self) -> Floats:
+        """Each node's lowest and highest corner, or its centre."""
+        return self._arrays[2]
+
+    def get_n_calls(self) -> int:
+        """The pairs that searches have compared since `reset_n_calls`."""
+        return self._calls
+
+    def reset_n_calls(self) -> None:
+        """Sets `get_n_calls` to 0."""
+        self._calls = 0
+
+    def get_tree_stats(self) -> tuple[int, int, int]:
+        """How many nodes the last `query` ruled out, scanned and opened."""
+        return self._last_query.pruned, self._last_query.leaves, self._last_query.splits
+
+    @cached_property
+    def _arrays(self) -> tuple[Ints, NDArray[np.void], Floats]:
+        size, columns = self._index.shape
+        if not self._has_nodes:
+            root = np.array([(0, size, True, np.inf)], _NODE)
+            return np.arange(size), root, self.data.mean(axis=0).reshape(1, 1, columns)
+        order, ranges, lows, highs, centres, radii = self._index._core.tree_arrays()
+        nodes = np.zeros(len(radii), _NODE)
+        nodes["idx_start"], nodes["idx_end"], nodes["radius"] = ranges[::2], ranges[1::2], radii
+        nodes["is_leaf"][len(nodes) // 2 :] = True
+        bounds = np.stack((lows, highs) if self._fit_method == "kd_tree" else (centres,))
+        return order, nodes, bounds.reshape(-1, len(nodes), columns)
+
+    @contextmanager
+    def _searching(self) -> Iterator[dict[str, Any]]:
+        """Gives the options of one search, and then counts its work."""
+        work = Stats()
+        with familiar_errors():
+            yield {"threads": threads_for(), "stats": work}
+        self._calls += work.distances
+
+    def _queries(self, X: ArrayLike) -> tuple[NDArray[Any], tuple[int, ...]]:
+        """A table of queries, and the shape of the axes that they came in."""
+        queries = _dense(X)
+        if queries.ndim < 2:
+            raise ValueError(f"Expected 2D array, got {queries.ndim}D array; reshape your data")
+        if queries.shape[-1] != self._index.shape[1]:
+            raise ValueError(
+                "query data dimension must match training data dimension, "
+                f"{self._index.shape[1]}, but is {queries.shape[-1]}"
+            )
+        return queries.reshape(-1, queries.shape[-1]), queries.shape[:-1]
+
+
+class KDTree(BinaryTree):
+    """A `BinaryTree` that bounds each node by a box."""
+
+    valid_metrics = VALID_METRICS["kd_tree"]
+    _fit_method = "kd_tree"
+
+
+class BallTree(BinaryTree):
+    """A `BinaryTree` that bounds each node by a ball, and so takes any true metric."""
+
+    valid_metrics = VALID_METRICS["ball_tree"]
+    _fit_method = "ball_tree"
+
+
+def _dense(X: ArrayLike) -> NDArray[Any]:
+    if is_sparse(X):
+        raise TypeError("Sparse data was passed, but dense data is required; use X.toarray()")
+    return as_numbers(X, "points")

@@ -1,0 +1,34 @@
+"""Runs scikit-learn's installed tests of its neighbours on nearmost.neighbors."""
+
+import os
+
+# Imported before the swap, these keep scikit-learn's own searches, which ours are compared with.
+import sklearn.cluster
+import sklearn.manifold  # noqa: F401
+from swap import run
+
+from nearmost import neighbors
+from nearmost.neighbors._searches import KNeighborsMixin
+
+MODULES = ["neighbors", "graph", "lof", "kde", "neighbors_pipeline"]
+EXCEPTIONS = {
+    "test_k_and_radius_neighbors_duplicates": (
+        "contract: among equal distances the lowest row wins, and the test expects another"
+    ),
+    r"test_(kneighbors|radius_neighbors)_brute_backend\[.*mahalanobis": (
+        "contract: its VI is not positive semi-definite, so some distances would be imaginary"
+    ),
+    r"test_kde_algorithm_metric_choice\[haversine-(auto|ball_tree)": (
+        "contract: its latitudes lie beyond the poles"
+    ),
+}
+
+os.environ["SKLEARN_RUN_FLOAT32_TESTS"] = "1"
+run(
+    modules=[f"sklearn.neighbors.tests.test_{name}" for name in MODULES],
+    swaps={
+        **{f"sklearn.neighbors.{name}": getattr(neighbors, name) for name in neighbors.__all__},
+        "sklearn.neighbors._base.KNeighborsMixin": KNeighborsMixin,
+    },
+    exceptions=EXCEPTIONS,
+)
