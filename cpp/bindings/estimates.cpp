@@ -22,17 +22,20 @@ detail::Ballots ballots_of(const BallotArrays& arrays, const py::array& by_voter
 
 auto elect(const BallotArrays& arrays, const Contiguous<std::int32_t>& codes, std::size_t classes,
            int threads) {
+  const GilReleased released;
   detail::Job job(threads);
   return detail::elect(ballots_of(arrays, codes), {codes.data(), classes}, job);
 }
 
 auto share_out(const BallotArrays& arrays, const Contiguous<std::int32_t>& codes,
                std::size_t classes, int threads) {
+  const GilReleased released;
   detail::Job job(threads);
   return detail::share_out(ballots_of(arrays, codes), {codes.data(), classes}, job);
 }
 
 auto average(const BallotArrays& arrays, const Contiguous<double>& targets, int threads) {
+  const GilReleased released;
   detail::Job job(threads);
   const auto outputs = static_cast<std::size_t>(targets.shape(1));
   return detail::average(ballots_of(arrays, targets), targets.data(), outputs, job);
@@ -53,9 +56,8 @@ auto log_density(const Searchable& index, const Rows& queries, double bandwidth,
 }  // namespace
 
 void bind_estimates(py::module_& module, IndexClass& index) {
-  module.def("elect", elect, WithoutGil())
-      .def("share_out", share_out, WithoutGil())
-      .def("average", average, WithoutGil());
+  // Not WithoutGil, under which the tuple of arrays would be destroyed.
+  module.def("elect", elect).def("share_out", share_out).def("average", average);
   index.def("log_density", log_density, WithoutGil());
 }
 
