@@ -16,21 +16,24 @@ namespace nearmost::detail {
 
 class BitPacker {
  public:
-  explicit BitPacker(std::size_t columns) : columns_(columns), truths_(round_up(columns, 32)) {}
+  explicit BitPacker(std::size_t columns) : columns_(columns) {}
 
-  /// Writes a bit for each value, set unless it is zero, in words that lie `stride` apart.
-  /// Returns whether every value is 0 or 1.
+  /// Writes a bit for each value, set unless it is zero. A row's words lie `stride` apart, and the
+  /// next row's beside them. Returns whether every value is 0 or 1.
   template <class T>
-  bool pack(const T* row, std::uint32_t* words, std::size_t stride) {
+  bool pack(const T* rows, std::size_t count, std::uint32_t* words, std::size_t stride) {
     const std::size_t columns = columns_;
-    std::uint8_t* __restrict truths = truths_.data();
+    std::uint8_t* __restrict truths = room(truths_, count * columns + 32);
     std::uint8_t others = 0;
-    for (std::size_t c = 0; c < columns; ++c) {
-      truths[c] = row[c] != 0 ? 1 : 0;
-      others |= static_cast<std::uint8_t>(row[c] != 1 ? truths[c] : 0);
+    for (std::size_t i = 0; i < count * columns; ++i) {
+      truths[i] = rows[i] != 0 ? 1 : 0;
+      others |= static_cast<std::uint8_t>(rows[i] != 1 ? truths[i] : 0);
     }
     for (std::size_t c = 0; c < columns; c += 32, words += stride) {
-      *words = simd::nonzero_bytes(truths + c);
+      const std::uint32_t own = UINT32_MAX >> (32 - std::min<std::size_t>(columns - c, 32));
+      for (std::size_t i = 0; i < count; ++i) {
+        words[i] = simd::nonzero_bytes(truths + i * columns + c) & own;
+      }
     }
     return others == 0;
   }
@@ -100,13 +103,16 @@ class BitRows {
     const std::size_t count = std::min(panel_rows, data.rows - first);
     if (count < panel_rows) std::fill_n(bits, panel_rows * words_, 0);
     bool binary = true;
-    for (std::size_t i = 0; i < count; ++i) {
+    const std::size_t run = 1 + 4096 / data.columns;
+    for (std::size_t i = 0; i < count; i += run) {
+      const Range some{first + i, first + std::min(i + run, count)};
+      const auto pack = [&](const auto* rows) {
+        binary &= packer.pack(rows, some.size(), bits + i, panel_rows);
+      };
       if (data.element == Element::uint8 && data.is_contiguous()) {
-        const auto* row =
-            static_cast<const std::uint8_t*>(data.values) + (first + i) * data.columns;
-        binary &= packer.pack(row, bits + i, panel_rows);
+        pack(static_cast<const std::uint8_t*>(data.values) + some.begin * data.columns);
       } else {
-        binary &= packer.pack(reader.rows(data, {first + i, first + i + 1}), bits + i, panel_rows);
+        pack(reader.rows(data, some));
       }
     }
     return binary;

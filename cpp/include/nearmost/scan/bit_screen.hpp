@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -59,14 +58,15 @@ class BitScreen final : public Screen {
   }
 
   BitScreen(const Corpus& corpus, BitRows rows) : corpus_(corpus), rows_(std::move(rows)) {
-    profile_ = {.name = "bits",
-                .row_step = panel_rows,
-                .first_tile = panel_rows,
-                .largest_tile = round_up(1 + 8000 / rows_.words(), panel_rows),
-                .pair_cost = static_cast<double>(rows_.words() + 3) /
-                             double{BitRows::lanes * BitRows::lanes} * 4,
-                .measure_cost = corpus.measure_cost(),
-                .bytes = rows_.bytes()};
+    profile_ = {
+        .name = "bits",
+        .row_step = panel_rows,
+        .first_tile = panel_rows,
+        .largest_tile = round_up(1 + 8000 / rows_.words(), panel_rows),
+        .largest_block = corpus.block_up_to(256),
+        .pair_cost = 4 * static_cast<double>(rows_.words() + 3) / square<double>(BitRows::lanes),
+        .measure_cost = corpus.measure_cost(),
+        .bytes = rows_.bytes()};
   }
 
   SieveMaker sieves(std::size_t /*queries*/) const override {
@@ -94,7 +94,7 @@ class BitScreen final : public Screen {
         Query& query = queries_[i];
         query.bits.resize(rows_.words());
         // Another value differs from every row's, and its bit from only some: a lower bound.
-        const bool binary = packer_.pack(probes[i].row, query.bits.data(), 1);
+        const bool binary = packer_.pack(probes[i].row, 1, query.bits.data(), 1);
         if (!binary && !space_.traits().reads_truth) probes[i].shortfall = infinity;
         query.ones = 0;
         for (const std::uint32_t word : query.bits) query.ones += std::popcount(word);

@@ -99,6 +99,11 @@ struct Corpus {
   Space space;
   Rows data;
 
+  /// Fewer queries if they are so wide that their rows would crowd the memory.
+  std::size_t block_up_to(std::size_t queries) const {
+    return std::clamp<std::size_t>((1U << 22U) / space.width(), 1, queries);
+  }
+
   /// Rough nanoseconds to read one row as a point, and to measure one that is not in the cache.
   double read_cost() const {
     return 1 + static_cast<double>(space.width()) * (space.is_plain() ? 0.12 : 0.3);

@@ -29,7 +29,7 @@ class DirectScreen final : public Screen {
     profile_ = {.name = "direct",
                 .first_tile = tile,
                 .largest_tile = tile,
-                .largest_block = 64,
+                .largest_block = corpus.block_up_to(64),
                 .pair_cost = 2.5 + (column_cost + traits.extra_cost) * width,
                 .row_cost = corpus.read_cost(),
                 .measure_cost = corpus.measure_cost()};

@@ -112,7 +112,7 @@ class SparseScreen final : public Screen {
         }
         query_ = &queries_[i];
         collector_ = collectors[i];
-        few_touched_ = add_lists() * lanes < postings_->padded();
+        few_touched_ = add_lists() * 2 * lanes < postings_->padded();
         read_cutoffs();
         if (lists_suffice_ || !visit_all_rows()) visit_listed_rows();
       }
