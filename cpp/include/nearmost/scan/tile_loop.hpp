@@ -210,8 +210,10 @@ class TileLoop {
   /// cacheful at a time, so that each comes from memory once.
   void measure_together(Worker& worker, Range rows) const {
     const std::size_t run = 1 + (1U << 15U) / engine_.columns();
-    if (queries_.is_sparse() || worker.active.size() * batch_.goal.k < 2 * rows.size() ||
-        rows.size() < 8 * run || run * batch_.goal.k < rows.size() / 2) {
+    // Postings offer their rows out of order.
+    if (queries_.is_sparse() || worker.probes[0].sparse != nullptr ||
+        worker.active.size() * batch_.goal.k < 2 * rows.size() || rows.size() < 8 * run ||
+        run * batch_.goal.k < rows.size() / 2) {
       return;
     }
     for (std::size_t first = rows.begin; first < rows.end; first += run) {
