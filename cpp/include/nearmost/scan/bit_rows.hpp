@@ -83,7 +83,7 @@ class BitRows {
     const std::uint32_t* bits = &bits_[first * words_];
     Counts counts{};
     for (std::size_t word = 0; word < words_;) {
-      simd::Words tallies[vectors] = {};
+      std::array<simd::Words, vectors> tallies{};
       for (const std::size_t end = std::min(words_, word + simd::most_tallies); word < end;
            ++word) {
         simd::unrolled<vectors>([&](std::size_t v) {

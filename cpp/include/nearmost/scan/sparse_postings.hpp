@@ -18,7 +18,8 @@ namespace nearmost::detail {
 /// A hash of a column, below `size`, which is a power of two above 1.
 inline std::size_t place_of(std::int64_t column, std::size_t size) {
   constexpr std::uint64_t golden = 0x9E3779B97F4A7C15;
-  return static_cast<std::uint64_t>(column) * golden >> std::countl_zero(size - 1);
+  const auto spare_bits = static_cast<unsigned>(std::countl_zero(size - 1));
+  return static_cast<std::uint64_t>(column) * golden >> spare_bits;
 }
 
 /// The columns that are worth posting, and a few others.
