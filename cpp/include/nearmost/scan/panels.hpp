@@ -8,6 +8,7 @@
 #include <type_traits>
 
 #include "nearmost/data/buffer.hpp"
+#include "nearmost/parallel.hpp"
 #include "nearmost/scan/kernels.hpp"
 
 namespace nearmost::detail {
