@@ -86,3 +86,9 @@ def test_a_filter_prunes_however_few_rows_remain(algorithm, share):
     data = uniform(ROWS, 3)
     index, allowed = nearmost.Index(data, algorithm=algorithm), uniform(ROWS, 1)[:, 0] < share
     assert work(index.query, uniform(2000, 3), k=5, allowed=allowed).distances < ROWS / 20
+
+
+def test_auto_looks_at_the_data_and_not_at_its_column_count():
+    sheet = uniform(ROWS, 2) @ uniform(2, 30)
+    assert nearmost.Index(sheet).algorithm == "kd_tree"
+    assert nearmost.Index(uniform(ROWS, 14)).algorithm == "brute"
