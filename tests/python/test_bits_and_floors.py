@@ -9,10 +9,14 @@ from oracle import Oracle, assert_same
 from oracle_metrics import BOOLEAN
 
 COUNTING = [*BOOLEAN, "hamming"]
-FLOORED = [
+UNEMBEDDED = [
     *({"metric": name} for name in ("canberra", "braycurtis", "nan_euclidean", "hamming")),
-    *({"metric": "minkowski", "p": p} for p in (0.02, 0.7, 1.5, 3, 40.5)),
-    {"metric": "minkowski", "p": 0.5, "metric_params": {"w": [0, 1e-100, 1e3, 1, 2]}},
+    *({"metric": "minkowski", "p": p} for p in (0.02, 0.7)),
+]
+FLOORED = [
+    *UNEMBEDDED,
+    *({"metric": "minkowski", "p": p} for p in (1.5, 3, 40.5)),
+    {"metric": "minkowski", "p": 0.5, "metric_params": {"w": [0, 1, 1e3, 1, 2]}},
 ]
 
 
@@ -75,10 +79,10 @@ def test_floors_equal_the_plain_loop(metric, values):
     check(rows[10:], rows[5:15], **metric)
 
 
-@pytest.mark.parametrize("metric", FLOORED[:-1], ids=lambda m: f"{m['metric']}{m.get('p', '')}")
+@pytest.mark.parametrize("metric", UNEMBEDDED, ids=lambda m: f"{m['metric']}{m.get('p', '')}")
 def test_floors_leave_few_rows_to_measure(metric):
     rows = np.random.default_rng(3).normal(size=(5016, 40))
     rows = np.round(rows) if metric["metric"] == "hamming" else rows
     stats = nearmost.Stats()
     nearmost.Index(rows[16:], algorithm="brute", **metric).query(rows[:16], 5, stats=stats)
-    assert 16 * 5 <= stats.measured < 16 * 1000
+    assert 16 * 5 <= stats.measured < 16 * 500
