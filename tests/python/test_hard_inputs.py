@@ -19,11 +19,6 @@ def build(request):
     return partial(nearmost.Index, algorithm=request.param)
 
 
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
-
-
 @pytest.mark.parametrize(
     ("options", "indices", "distances"),
     [

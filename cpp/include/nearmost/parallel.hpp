@@ -15,6 +15,7 @@
 #include <pthread.h>
 #endif
 
+#include "nearmost/system/float_mode.hpp"
 #include "nearmost/system/resources.hpp"
 
 namespace nearmost {
@@ -183,6 +184,7 @@ class Job {
     std::atomic<int> finished{0};
 #pragma omp parallel num_threads(static_cast<int>(team))
     {
+      const StandardFloatMode mode;
       keeping_first_error(work);
       ++finished;
       if (omp_get_thread_num() == 0 && progress_ != nullptr) {
@@ -204,7 +206,8 @@ class Job {
     }
   }
 
-  [[maybe_unused]] std::size_t threads_;
+  [[maybe_unused]] StandardFloatMode mode_;
+  std::size_t threads_;
   const Progress* progress_;
   std::size_t total_;
   std::thread::id caller_ = std::this_thread::get_id();

@@ -2,78 +2,15 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
-#include <limits>
+
 #include <span>
 #include <vector>
 
 #include "nearmost/collect/desk.hpp"
 #include "nearmost/collect/hits.hpp"
-#include "nearmost/data/sparse_row.hpp"
-#include "nearmost/search/margin.hpp"
+#include "nearmost/collect/probe.hpp"
 
 namespace nearmost::detail {
-
-inline constexpr Id nobody = std::numeric_limits<Id>::max();
-
-/// What a batch of queries asks for.
-struct Goal {
-  enum class Kind : std::uint8_t { nearest, within, count };
-
-  Kind kind = Kind::nearest;
-  std::size_t k = 0;
-  std::span<const double> limits = {};  ///< the largest distance: one for all, or one a query
-  const bool* allowed = nullptr;        ///< by row
-  bool pairs = false;  ///< query i is row i, and wants later rows only, if it is allowed itself
-  Order order = Order::nearest_first;
-  bool distances = true;
-
-  bool allows(std::size_t row) const { return allowed == nullptr || allowed[row]; }
-
-  double limit(std::size_t query) const {
-    if (pairs && !allows(query)) return -infinity;
-    return limits[limits.size() == 1 ? 0 : query];
-  }
-};
-
-/// One query, ready to search with.
-struct Probe {
-  std::size_t number = 0;
-  const double* row = nullptr;  ///< prepared
-  const double* point = nullptr;
-  Id own = nobody;  ///< the position to leave out
-  Margin margin = Margin();
-  /// About how far the norms or distances that keys stand for fall short of the true ones: 0 if
-  /// only by rounding (for distances, not at all), and infinite if there is no telling.
-  double shortfall = 0;
-  bool is_remote = false;             ///< from where a screen can tell rows apart
-  const SparseRow* sparse = nullptr;  ///< in place of `row`, where rows are merged
-};
-
-/// Measures candidates, which an index names by their positions in it.
-class Referee {
- public:
-  Referee() = default;
-  Referee(const Referee&) = delete;
-  Referee& operator=(const Referee&) = delete;
-  virtual ~Referee() = default;
-
-  virtual void measure(const Probe& probe, std::span<const Id> positions, double* distances,
-                       std::vector<double>& scratch) const = 0;
-
-  /// The same, in place of the candidates' keys, which may be infinite and have an overhang.
-  virtual void resolve(const Probe& probe, std::span<const Id> positions, double* keys,
-                       std::vector<double>& scratch) const {
-    measure(probe, positions, keys, scratch);
-  }
-
-  /// The row at each position, or null if they are the same.
-  const Id* order() const { return order_; }
-  Id row_at(Id position) const { return order_ == nullptr ? position : order_[position]; }
-
- protected:
-  const Id* order_ = nullptr;
-};
 
 /// One query's answer. Lasts until its collector or its desk is used again.
 struct Found {
@@ -123,6 +60,8 @@ class Collector {
   double retry_limit() const { return limit_; }
   /// Candidates that were measured and fell short, which tighter keys would have spared.
   std::size_t wasted() const { return wasted_; }
+  /// Candidates that have passed the filter.
+  std::size_t admitted() const { return admitted_; }
   const Probe& probe() const { return *probe_; }
   Desk& desk() const { return *desk_; }
 
@@ -199,12 +138,13 @@ class Collector {
     probe_ = &probe;
     limit_ = limit;
     cutoff_ = probe.margin.reach(limit);
-    size_ = wasted_ = held_ = 0;
+    size_ = admitted_ = wasted_ = held_ = 0;
     filters_ = probe.own != nobody || goal_->allowed != nullptr;
   }
 
   /// Drops unwanted candidates from the first `count` of the tail, and returns how many are left.
   std::size_t filter(std::size_t count) {
+    admitted_ += count;
     if (!filters_) return count;
     const auto [keys, positions] = tail();
     std::size_t kept = 0;
@@ -214,6 +154,7 @@ class Collector {
       positions[kept] = position;
       kept += wants(position) ? 1U : 0U;
     }
+    admitted_ -= count - kept;
     return kept;
   }
 
@@ -254,6 +195,7 @@ class Collector {
   std::size_t size_ = 0;
   std::vector<Hit> hits_;  // the first held_ count
   std::size_t held_ = 0;
+  std::size_t admitted_ = 0;
   std::size_t wasted_ = 0;
   Found found_;
 };

@@ -32,9 +32,10 @@ class Nearest final : public Collector {
 
   void open(const Probe& probe, double limit) override {
     begin(probe, limit);
+    if (probe.margin.is_flat()) cutoff_ = 0;  // close() needs no candidate
     guess_ = Margin::Guess(probe.margin, probe.shortfall);
     lowest_guess_ = infinity;
-    admitted_ = measured_ = 0;
+    measured_ = 0;
     listing_ = k_ <= LowestKeys::most;
     if (listing_) lowest_.clear(k_);
     review_at_ = listing_ ? capacity_ : k_;
@@ -47,7 +48,7 @@ class Nearest final : public Collector {
       guess_from(lowest_.kth());
     }
     size_ += count;
-    admitted_ += count;
+
     if (size_ >= review_at_) review();
   }
 
@@ -74,6 +75,7 @@ class Nearest final : public Collector {
   }
 
   [[gnu::flatten]] bool close() override {
+    if (probe_->margin.is_flat()) take_first_rows();
     drop_overtaken();
     for (std::size_t batch = k_; size_ > 0; batch = 2 * batch + 8) measure_lowest(batch);
     found_ = {{hits_.data(), held_}, held_};
@@ -85,7 +87,8 @@ class Nearest final : public Collector {
   }
 
   bool is_settled() const override {
-    return held_ == k_ && hits_[k_ - 1].distance <= probe_->margin.least();
+    return probe_->margin.is_flat() ||
+           (held_ == k_ && hits_[k_ - 1].distance <= probe_->margin.least());
   }
 
   double cutoff_ahead() const override {
@@ -94,10 +97,20 @@ class Nearest final : public Collector {
   }
 
   std::size_t k() const { return k_; }
-  /// How many candidates have passed the filter.
-  std::size_t admitted() const { return admitted_; }
 
  private:
+  /// The answer when every row is equally far.
+  [[gnu::noinline]] void take_first_rows() {
+    const double distance = probe_->margin.least();
+    const Id own = probe_->own == nobody ? nobody : referee_->row_at(probe_->own);
+    Hit* hits = room(hits_, k_);
+    size_ = held_ = 0;
+    if (!(distance <= limit_) && limit_ < infinity) return;
+    for (Id row = 0; row < referee_->size() && held_ < k_; ++row) {
+      if (row != own && goal_->allows(row)) hits[held_++] = {distance, row};
+    }
+  }
+
   void drop_overtaken() {
     drop_beyond_cutoff();
     if (listing_ || size_ <= k_ + k_ / 8) return;
@@ -195,7 +208,7 @@ class Nearest final : public Collector {
   std::size_t k_ = 1;
   std::size_t capacity_ = 0;
   std::size_t review_at_ = 0;
-  std::size_t admitted_ = 0;
+
   std::size_t measured_ = 0;  // of those waiting, by measure_before()
   bool listing_ = true;       // otherwise k is too large for `lowest_`, and review() selects
   Margin::Guess guess_;

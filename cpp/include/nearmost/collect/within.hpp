@@ -35,6 +35,7 @@ class Within final : public Collector {
     return true;
   }
 
+  bool is_counting() const { return counting_; }
   /// Rows whose keys are certainly at most this may go to admit_inside().
   double inside() const { return inside_; }
 
@@ -45,7 +46,7 @@ class Within final : public Collector {
       count_ += positions.size() - (holds_own ? 1U : 0U);
       return;
     }
-    // An infinite key is always measured, and the lowest key there is never needs to be.
+    // flush() measures a row with an infinite key, and takes one with a key inside unmeasured.
     const double key = needs_distances_ ? infinity : inside_;
     for (std::size_t first = positions.begin; first < positions.end; first += most_at_once) {
       const std::size_t count = std::min(most_at_once, positions.end - first);

@@ -31,7 +31,7 @@ inline Rows owned_rows(const Buffer<double>& values, const Buffer<std::int64_t>&
   return result;
 }
 
-/// Some of a table's rows, ascending, or all of them if empty.
+/// Some of a table's rows, ascending, or nullopt for all of them.
 using Selection = std::optional<std::span<const Id>>;
 
 inline Rows copy_sparse(const Rows& from, Job& job, const Selection& chosen) {

@@ -45,7 +45,8 @@ struct Angular {
   }
 
   static Placement place(Row query, Row /*point*/) {
-    if (query.back() != 0) return {.slack = infinity, .least = Self::directionless};
+    if (query.back() != 0)
+      return {.slack = infinity, .is_flat = true, .least = Self::directionless};
     return {.slack = 1e-140};  // the root of what squares can lose to underflow
   }
 

@@ -31,9 +31,10 @@ struct Embedding {
 
 /// The part of the promise that depends on the query.
 struct Placement {
-  double slack = 0;  ///< infinite if no promise holds for this query
-  double size = 1;   ///< handed back to span()
-  double least = 0;  ///< no row is nearer than this
+  double slack = 0;      ///< infinite if no promise holds for this query
+  double size = 1;       ///< handed back to span()
+  bool is_flat = false;  ///< every row is at exactly `least`
+  double least = 0;      ///< no row is nearer than this
 };
 
 }  // namespace nearmost::detail

@@ -42,10 +42,12 @@ class InnerProduct {
   /// e in a square is at most sqrt(e) in its root.
   detail::Placement place(Row query, Row /*point*/) const {
     const double own = detail::length(query);
-    const double least = own == 0 ? 0 : -detail::infinity;
-    if (!is_ordinary(own) || !is_ordinary(own * longest_)) return {detail::infinity, 1, least};
+    if (own == 0) return {.slack = detail::infinity, .is_flat = true, .least = 0};
+    const double least = -detail::infinity;
+    if (!is_ordinary(own) || !is_ordinary(own * longest_))
+      return {.slack = detail::infinity, .least = least};
     const double error = 16 * static_cast<double>(query.size() + 4) * detail::roundoff;
-    return {std::sqrt(error), own * longest_, least};
+    return {.slack = std::sqrt(error), .size = own * longest_, .least = least};
   }
 
   static double span(double distance, double size) {

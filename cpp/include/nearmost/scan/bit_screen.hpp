@@ -59,7 +59,6 @@ class BitScreen final : public Screen {
 
   BitScreen(const Corpus& corpus, BitRows rows) : corpus_(corpus), rows_(std::move(rows)) {
     profile_ = {
-        .name = "bits",
         .row_step = panel_rows,
         .first_tile = panel_rows,
         .largest_tile = round_up(1 + 8000 / rows_.words(), panel_rows),

@@ -33,8 +33,7 @@ class DifferenceScreen final : public Screen {
   explicit DifferenceScreen(const Corpus& corpus) : corpus_(corpus) {
     const std::size_t columns = corpus.data.columns;
     const std::size_t tile = round_up(1 + (1U << 16U) / columns, 8);
-    profile_ = {.name = "differences",
-                .first_tile = std::min<std::size_t>(tile, 64),
+    profile_ = {.first_tile = std::min<std::size_t>(tile, 64),
                 .largest_tile = tile,
                 .largest_block = 32,
                 .pair_cost = 1.2 + 0.25 * static_cast<double>(columns) / lanes,

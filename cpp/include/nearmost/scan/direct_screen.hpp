@@ -26,15 +26,13 @@ class DirectScreen final : public Screen {
     const auto width = static_cast<double>(traits.width);
     const std::size_t tile = std::clamp<std::size_t>(3072 / traits.width / 8 * 8, 8, 256);
     const double column_cost = traits.width <= 16 ? 0.2 : 0.4 / static_cast<double>(simd::lanes);
-    profile_ = {.name = "direct",
-                .first_tile = tile,
+    profile_ = {.first_tile = tile,
                 .largest_tile = tile,
                 .largest_block = corpus.block_up_to(64),
                 .pair_cost = 2.5 + (column_cost + traits.extra_cost) * width,
                 .row_cost = corpus.read_cost(),
                 .measure_cost = corpus.measure_cost()};
     if (keys == Keys::floors) {
-      profile_.name = "floors";
       profile_.pair_cost = (3 + (0.4 + traits.extra_cost / 4) * width) / simd::lanes;
       profile_.row_cost += 0.3 * width;
     }

@@ -32,8 +32,7 @@ class GemmScreen final : public Screen {
       : corpus_(corpus), frame_{survey.centre(), 1 / survey.half_side()} {
     const std::size_t columns = survey.columns();
     const std::size_t tile = std::clamp<std::size_t>((1U << 20U) / columns, 1, 2048 / sizeof(T));
-    profile_ = {.name = sizeof(T) == 4 ? "float32 gemm" : "float64 gemm",
-                .first_tile = std::min<std::size_t>(tile, 128),
+    profile_ = {.first_tile = std::min<std::size_t>(tile, 128),
                 .largest_tile = tile,
                 .largest_block = std::min<std::size_t>(tile, 256),
                 .pair_cost = static_cast<double>(columns + 16) / lanes / 5.5,

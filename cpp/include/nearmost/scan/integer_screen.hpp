@@ -25,8 +25,7 @@ class IntegerScreen final : public Screen {
     const std::size_t steps = Layout::steps_for(grid_.columns());
     const std::size_t panels =
         std::clamp<std::size_t>((1U << 18U) / (steps * Layout::line), 1, 4096 / Layout::rows);
-    profile_ = {.name = K::name,
-                .row_step = Layout::rows,
+    profile_ = {.row_step = Layout::rows,
                 .first_tile = std::min<std::size_t>(64, panels * Layout::rows),
                 .largest_tile = panels * Layout::rows,
                 .largest_block = 360,

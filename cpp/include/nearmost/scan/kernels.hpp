@@ -15,7 +15,7 @@
 namespace nearmost::detail {
 
 template <class T, Norm Kind, int Limit>
-struct Kernel {
+struct KernelDefaults {
   using Code = T;
   static constexpr Norm norm = Kind;
   static constexpr int limit = Limit;  ///< of a coordinate's size
@@ -32,8 +32,7 @@ struct Kernel {
 inline constexpr std::size_t most_coded_columns = 1U << 14U;
 
 /// |q - x|^2 / 2 = |q|^2 / 2 + |x|^2 / 2 - q.x. The biases are the halves, rounded up.
-struct ByteProducts : Kernel<std::int8_t, Norm::l2, simd::byte_limit> {
-  static constexpr const char* name = "int8";
+struct ByteProducts : KernelDefaults<std::int8_t, Norm::l2, simd::byte_limit> {
   static constexpr int row_offset = limit;
   static constexpr bool wraps = simd::byte_dots_wrap;
   static constexpr double step_cost = simd::width > 16 ? 1 : 3;
@@ -51,17 +50,14 @@ struct ByteProducts : Kernel<std::int8_t, Norm::l2, simd::byte_limit> {
 };
 
 /// The limit is on a point's length, so that a sum stays within 1.5 limit^2.
-struct ShortProducts : Kernel<std::int16_t, Norm::l2, 32000> {
-  static constexpr const char* name = "int16";
-
+struct ShortProducts : KernelDefaults<std::int16_t, Norm::l2, 32000> {
   static simd::Ints step(simd::Ints sums, simd::Ints rows, simd::Ints query) {
     return simd::add_short_dots(sums, rows, query);
   }
 };
 
 /// Both sides are offset, to be unsigned.
-struct ByteGapSums : Kernel<std::int8_t, Norm::l1, 127> {
-  static constexpr const char* name = "int8";
+struct ByteGapSums : KernelDefaults<std::int8_t, Norm::l1, 127> {
   static constexpr std::size_t cell = 8;
   static constexpr int row_offset = limit;
 
@@ -77,8 +73,7 @@ V gaps_between(simd::Ints rows, simd::Ints query) {
   return simd::max(a, b) - simd::min(a, b);
 }
 
-struct ShortGapSums : Kernel<std::int16_t, Norm::l1, 16000> {
-  static constexpr const char* name = "int16";
+struct ShortGapSums : KernelDefaults<std::int16_t, Norm::l1, 16000> {
   static constexpr double step_cost = 2;
 
   static simd::Ints step(simd::Ints sums, simd::Ints rows, simd::Ints query) {
@@ -90,8 +85,7 @@ struct ShortGapSums : Kernel<std::int16_t, Norm::l1, 16000> {
 
 /// V holds the codes, which are offset so that none is negative.
 template <class T, class V, int Limit>
-struct LargestGaps : Kernel<T, Norm::max, Limit> {
-  static constexpr const char* name = sizeof(T) == 1 ? "int8" : "int16";
+struct LargestGaps : KernelDefaults<T, Norm::max, Limit> {
   static constexpr int row_offset = Limit;
   static constexpr double step_cost = 2;
 

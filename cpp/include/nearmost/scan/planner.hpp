@@ -2,8 +2,9 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
-#include <cstdint>
+
 #include <memory>
 #include <utility>
 #include <vector>
@@ -13,6 +14,7 @@
 #include "nearmost/scan/gemm_screen.hpp"
 #include "nearmost/scan/integer_screen.hpp"
 #include "nearmost/scan/scan_engine.hpp"
+#include "nearmost/search/trial.hpp"
 
 namespace nearmost::detail {
 
@@ -90,12 +92,11 @@ class ScreenPlanner {
     screen->keep_codes(job_);
     const std::vector<Id> chosen = sample_rows(engine_.size(), Panels<K>::group);
     const Rows queries = copy_rows(corpus_.data, job_, chosen);
-    std::vector<std::int64_t> unused(chosen.size());
-    CountSink sink(unused.data());
-    const Goal goal{.k = k, .limits = {&infinity, 1}};
-    Batch batch{&queries, chosen.size(), goal, {}, job_, sink, chosen.data()};
-    const std::size_t failed = TileLoop(engine_, queries, batch).try_out(*screen, best_cost_);
-    const double waste = static_cast<double>(batch.stats.measured) * profile.measure_cost / rows;
+    std::size_t failed = 0;
+    const Stats work = trial(queries, k, chosen.data(), job_, [&](Batch& batch) {
+      failed = TileLoop(engine_, queries, batch).failures_of(*screen, best_cost_);
+    });
+    const double waste = static_cast<double>(work.measured) * profile.measure_cost / rows;
     const double cost = profile.pair_cost + (waste + static_cast<double>(failed) * best_cost_) /
                                                 static_cast<double>(chosen.size());
     // The screens that are not tried must measure the neighbours too.
@@ -120,6 +121,11 @@ inline Cascade plan_screens(const ScanEngine& engine, Workload expect, Job& job)
   if (auto bits = BitScreen::make(engine.corpus(), job)) return {bits};
   const Traits& traits = engine.space()->traits();
   if (!traits.embedding || !traits.periods.empty()) return {};
+  // Survivors grow as the embedding's looseness to the power of the columns, up to a point.
+  const double looseness = traits.embedding->high / traits.embedding->low;
+  const auto power = static_cast<double>(std::min<std::size_t>(traits.columns, 16));
+  if (traits.has_floors && std::pow(looseness, power) > static_cast<double>(engine.size()) / 64)
+    return {};
   const auto differences = difference_screen(engine.corpus());
   const double unprepared = differences ? differences->profile().pair_cost
                                         : DirectScreen(engine.corpus()).profile().pair_cost;

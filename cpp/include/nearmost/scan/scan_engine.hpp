@@ -20,8 +20,7 @@ namespace nearmost::detail {
 
 class ScanEngine final : public Engine {
  public:
-  /// Chooses the screens that come before the direct one. If one of them holds bytes, it has read,
-  /// and so checked, every row.
+  /// Chooses the screens that come before the direct one. Only the first may be kept.
   using Planner = Cascade (*)(const ScanEngine&, Workload, Job&);
 
   /// Reads no row: the first search plans its screens. Without a planner, asks the metric about
@@ -38,13 +37,10 @@ class ScanEngine final : public Engine {
     // Measuring a long row takes as long as fetching it, so the narrowest form is the quickest.
     const bool narrows = data.columns >= 64 &&
                          (copy || (expect.queries >= 1000 && expect.queries != Workload::many));
-    const std::optional<Rows> bytes = narrows ? as_bytes(data, job) : std::nullopt;
-    auto engine = std::make_shared<ScanEngine>(space,
-                                               bytes  ? *bytes
-                                               : copy ? copy_rows(data, job)
-                                                      : data,
-                                               planner);
-    engine->checked_ = engine->cascade(expect, job).front()->profile().bytes > 0;
+    std::optional<Rows> own = narrows ? as_bytes(data, job) : std::nullopt;
+    if (copy && !own) own = copy_rows(data, job);
+    auto engine = std::make_shared<ScanEngine>(space, own.value_or(data), planner);
+    engine->checked_ = engine->cascade(expect, job).front()->profile().is_kept();
     if (copy || expect.queries == 0 || expect.queries == Workload::many) {
       engine->check_rows(job);
       engine->checked_ = true;
@@ -62,10 +58,10 @@ class ScanEngine final : public Engine {
   }
 
   void search(Batch& batch) const override {
-    const Cascade& screens = cascade({}, batch.job);
-    batch.job.restart();  // a trial of the screens is no progress
+    // A self-search would blame a bad row on the queries.
+    if (batch.queries == nullptr) check_rows(batch.job);
     TileLoop(*this, batch.queries == nullptr ? corpus_.data : *batch.queries, batch, checked_)
-        .run(screens);
+        .run(cascade({}, batch.job));
   }
 
   void measure(const Probe& probe, std::span<const Id> positions, double* distances,

@@ -33,7 +33,6 @@ class Screen {
  public:
   /// Costs are rough nanoseconds. They steer choices, which rest on counts and never on a clock.
   struct Profile {
-    const char* name = "";
     std::size_t row_step = 1;
     std::size_t first_tile = 0;       ///< rows; tiles then double, so that early cutoffs can fall
     std::size_t largest_tile = 0;     ///< rows; a multiple of `row_step`, as is the first
@@ -42,6 +41,9 @@ class Screen {
     double row_cost = 0;      ///< to make a row ready, once for each block of queries
     double measure_cost = 0;  ///< to measure one survivor
     std::size_t bytes = 0;    ///< held for as long as the screen is
+
+    /// Whether it holds every row in its own form, and so has read and checked them all.
+    bool is_kept() const { return bytes > 0; }
   };
 
   using SieveMaker = std::function<std::unique_ptr<Sieve>()>;

@@ -30,8 +30,7 @@ class SparseScreen final : public Screen {
       const Range tile{t * tile_rows, std::min((t + 1) * tile_rows, data.rows)};
       tiles_[t] = Postings(data, tile, metric, exponent_, wanted);
     });
-    profile_ = {.name = "postings",
-                .row_step = tile_rows,
+    profile_ = {.row_step = tile_rows,
                 .first_tile = tile_rows,
                 .largest_tile = tile_rows,
                 .largest_block = 256,

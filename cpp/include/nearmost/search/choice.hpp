@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "nearmost/data/sample.hpp"
+#include "nearmost/search/trial.hpp"
 #include "nearmost/tree/tree_engine.hpp"
 
 namespace nearmost::detail {
@@ -85,7 +86,8 @@ class Choice {
 
   double query_cost(const TreeEngine& tree) const {
     const Rows queries = sample(13);
-    const Stats work = tree.trial(queries, std::min(k_ + 1, tree.size()), job_);
+    const Stats work = trial(queries, std::min(k_ + 1, tree.size()), nullptr, job_,
+                             [&](Batch& batch) { tree.search(batch); });
     const double total = static_cast<double>(work.distances) * row_cost() +
                          static_cast<double>(work.leaves) * (25 + columns_) +
                          static_cast<double>(work.measured) * (columns_ <= 16 ? 15 : 15 + columns_);

@@ -37,7 +37,6 @@ struct Batch {
 /// Immutable, so any number of threads may search it.
 class Engine : public Referee {
  public:
-  std::size_t size() const { return size_; }
   std::size_t columns() const { return columns_; }
 
   virtual Algorithm algorithm() const = 0;
@@ -59,10 +58,9 @@ class Engine : public Referee {
   }
 
  protected:
-  Engine(std::size_t size, std::size_t columns) : size_(size), columns_(columns) {}
+  Engine(std::size_t size, std::size_t columns) : Referee(size), columns_(columns) {}
 
  private:
-  std::size_t size_;
   std::size_t columns_;
 };
 

@@ -38,6 +38,7 @@ class Margin {
   /// Whether rows with clearly different keys have their distances in the same order.
   bool is_tight() const { return ratio_ < 1.001 && placement_.slack < infinity; }
   double least() const { return placement_.least; }
+  bool is_flat() const { return placement_.is_flat; }
   double slack() const { return placement_.slack; }
   double key_of(double norm) const { return squared_ ? norm * norm : norm; }
   double norm_of(double key) const { return squared_ ? std::sqrt(key) : key; }
@@ -46,6 +47,7 @@ class Margin {
   double reach(double distance) const {
     if (!(distance < infinity)) return infinity;
     if (keys_are_distances()) return distance;
+    if (is_flat() && !(least() <= distance)) return 0;
     // Adding the smallest normal number covers a distance that was rounded among the subnormals.
     const double norm = high_ * span(distance + tiny) + placement_.slack;
     return norm < huge ? key_of(std::max(norm, faint)) : infinity;

@@ -173,7 +173,8 @@ class Space {
     }
     if (gaps.empty()) return 1;
     std::sort(gaps.begin(), gaps.end());
-    const int exponent = std::ilogb(gaps[gaps.size() / 2]);
+    // Not the median, which a sentinel such as the largest double could take over.
+    const int exponent = std::ilogb(gaps[gaps.size() / 4]);
     // An embedding can overflow before the zoom. That takes a row beyond about 1e295, which this
     // floor keeps beyond Margin::huge, where nothing is promised.
     const int floor = traits().embeds ? -460 : -1000;

@@ -37,8 +37,10 @@ class TreeSearch {
     if (batch_.count == 1 && batch_.queries != nullptr) return search_one();
     if (batch_.goal.allowed != nullptr) vacancies_.emplace(tree_, batch_.goal.allowed);
     if (batch_.queries == nullptr) {
-      // The tree's nodes bound its rows as queries only if those have the same points.
-      const bool dual = batch_.traversal == Traversal::dual_tree && !space_.traits().moves_queries;
+      // The tree's nodes bound its rows as queries only if those have the same points, and each
+      // query of a leaf needs a collector.
+      const bool dual = batch_.traversal == Traversal::dual_tree &&
+                        !space_.traits().moves_queries && tree_.leaf_size <= 256;
       return dual ? search_dual(tree_, 0) : search_self();
     }
     // Enough to order well, and few enough to bound the memory that ordering takes.

@@ -102,7 +102,8 @@ class Walk {
     const Node& record = tree_.nodes[node];
     if (vacancies_ != nullptr && !tree_.is_leaf(node) && vacancies_->is_vacant(node)) return true;
     if constexpr (std::is_same_v<C, Within>) {
-      if (!tree_.is_leaf(node) && bounds_.far(point_, node) <= collector_.inside()) {
+      if ((!tree_.is_leaf(node) || collector_.is_counting()) &&
+          bounds_.far(point_, node) <= collector_.inside()) {
         collector_.admit_inside(record.range());
         ++stats_.leaves;
         return true;
@@ -115,7 +116,7 @@ class Walk {
     ++stats_.leaves;
     collector_.desk().pace(record.range().size());
     if (record.uniform != 0 || record.range().size() > Collector::most_at_once) [[unlikely]] {
-      scan_in_pieces(record);
+      scan_in_pieces(node);
     } else {
       scan(record.range());
     }
@@ -188,19 +189,19 @@ class Walk {
     return visited;
   }
 
-  /// Equal rows ascend, so only the first k of them can be among the k nearest.
-  [[gnu::noinline]] void scan_in_pieces(const Node& node) {
-    for (std::size_t first = node.begin, taken = 0; first < node.end;) {
-      std::size_t count = std::min<std::size_t>(Collector::most_at_once, node.end - first);
-      if constexpr (std::is_same_v<C, Nearest>) {
-        if (node.uniform != 0 && taken >= collector_.k()) return;
-        if (node.uniform != 0) count = std::min(count, collector_.k() + (first - node.begin));
-        taken -= collector_.admitted();
-      }
-      const std::size_t passed = scan({first, first + count});
-      if constexpr (std::is_same_v<C, Nearest>) taken += collector_.admitted();
-      if (node.uniform != 0 && passed == 0) return;
-      first += count;
+  [[gnu::noinline]] void scan_in_pieces(std::size_t node) {
+    const Node& record = tree_.nodes[node];
+    const std::size_t begin =
+        vacancies_ == nullptr ? record.begin : vacancies_->first_occupied(node);
+    // Equal rows ascend, so only the first k of them can be among the k nearest.
+    std::size_t wanted = record.range().size();
+    if constexpr (std::is_same_v<C, Nearest>)
+      wanted = record.uniform != 0 ? collector_.k() : wanted;
+    const std::size_t enough = collector_.admitted() + wanted;
+    for (Range piece{begin, begin}; piece.end < record.end && collector_.admitted() < enough;) {
+      const std::size_t count = std::min(Collector::most_at_once, wanted + (piece.end - begin));
+      piece = {piece.end, std::min<std::size_t>(piece.end + count, record.end)};
+      if (scan(piece) == 0 && record.uniform != 0) return;
     }
   }
 

@@ -39,16 +39,6 @@ class TreeEngine final : public StoredTree {
     }
   }
 
-  /// The work of finding the k nearest rows.
-  Stats trial(const Rows& queries, std::size_t k, Job& job) const {
-    std::vector<std::int64_t> unused(queries.rows);
-    CountSink sink(unused.data());
-    Batch batch{&queries, queries.rows, {.k = k, .limits = {&infinity, 1}}, {}, job, sink};
-    search(batch);
-    job.restart();
-    return batch.stats;
-  }
-
   /// A query passes over size / kept rows for each that it wants, if the allowed rows are evenly
   /// spread, and over many more if they are not.
   bool subset_pays(std::size_t kept, const Batch& batch) const override {

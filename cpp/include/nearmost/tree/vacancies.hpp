@@ -32,6 +32,12 @@ class Vacancies {
     return state == State::vacant;
   }
 
+  /// The first position of the first leaf under the node that is not vacant, if there is one.
+  std::size_t first_occupied(std::size_t node) {
+    while (!tree_.is_leaf(node)) node = 2 * node + (is_vacant(2 * node + 1) ? 2 : 1);
+    return tree_.nodes[node].begin;
+  }
+
  private:
   enum class State : std::uint8_t { unknown, vacant, occupied };
 

@@ -1,0 +1,156 @@
+// One thread's pass of a block of queries over some of the rows, a tile at a time.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "nearmost/collect/nearest.hpp"
+#include "nearmost/collect/within.hpp"
+#include "nearmost/scan/screen.hpp"
+#include "nearmost/search/engine.hpp"
+
+namespace nearmost::detail {
+
+/// A query that has no answer yet.
+struct Errand {
+  /// Of several parts' states, the last in this order is the query's.
+  enum class State : std::uint8_t { fresh, done, misguessed, piled_up };
+
+  std::size_t number = 0;
+  double limit = 0;
+  State state = State::fresh;
+};
+
+/// Use: for each block, open(), run(), and close() for each of its errands.
+class Sweep {
+ public:
+  /// Unless `rows_are_checked`, a query that is settled early still sees every row.
+  Sweep(const Engine& engine, const Rows& queries, const Batch& batch, bool rows_are_checked,
+        std::unique_ptr<Sieve> sieve)
+      : engine_(engine),
+        queries_(queries),
+        batch_(batch),
+        rows_are_checked_(rows_are_checked),
+        sieve_(std::move(sieve)),
+        desk_{&batch.job} {}
+
+  const Stats& stats() const { return desk_.stats; }
+
+  void open(std::span<const Errand> errands) {
+    while (collectors_.size() < errands.size()) {
+      if (batch_.goal.kind == Goal::Kind::nearest) {
+        collectors_.push_back(std::make_unique<Nearest>());
+      } else {
+        collectors_.push_back(std::make_unique<Within>());
+      }
+      collectors_.back()->aim(batch_.goal, engine_, desk_);
+    }
+    probes_.clear();
+    active_.clear();
+    for (const Errand& errand : errands) {
+      const Id own =
+          batch_.queries == nullptr ? static_cast<Id>(errand.number) : batch_.own(errand.number);
+      probes_.push_back({.number = errand.number, .own = own});
+    }
+    sieve_->aim(queries_, probes_);
+    for (std::size_t i = 0; i < errands.size(); ++i) {
+      if (errands[i].state == State::misguessed) probes_[i].shortfall = infinity;
+      collectors_[i]->open(probes_[i], errands[i].limit);
+      active_.push_back(collectors_[i].get());
+    }
+  }
+
+  /// A query gives up once it wastes more than `patience` measurements a row, which is when the
+  /// next screen would be cheaper. Early rows count for more, as cutoffs start high.
+  void run(const Screen::Profile& profile, double patience, Range rows) {
+    is_first_part_ = rows.begin == 0;
+    if (batch_.goal.pairs) {
+      const std::size_t first = std::ranges::min(probes_, {}, &Probe::number).number;
+      rows.begin = std::max(rows.begin, first / profile.row_step * profile.row_step);
+    }
+    std::size_t remaining = active_.size();
+    for (Collector*& collector : active_) {
+      if (patience == infinity || !collector->probe().is_remote) continue;
+      collector = nullptr;
+      --remaining;
+    }
+    std::size_t tighten_at = 0;
+    for (Range tile{rows.begin, rows.begin}; tile.end < rows.end && remaining > 0;) {
+      const std::size_t size =
+          std::clamp(tile.end - rows.begin, profile.first_tile, profile.largest_tile);
+      tile = {tile.end, std::min(tile.end + size, rows.end)};
+      batch_.job.checkpoint();
+      sieve_->sift(tile, active_);
+      desk_.stats.distances += remaining * tile.size();
+      const std::size_t seen = tile.end - rows.begin;
+      const bool tightens = seen >= tighten_at && tile.end < rows.end;
+      if (tightens) tighten_at = 2 * seen;
+      const double allowance = patience * static_cast<double>(seen + rows.size() / 4) +
+                               static_cast<double>(4 * batch_.goal.k + 64);
+      for (Collector*& collector : active_) {
+        if (collector == nullptr) continue;
+        if (tightens) collector->tighten();
+        const bool piled_up =
+            static_cast<double>(collector->wasted()) > allowance && 2 * seen < rows.size();
+        if (piled_up || (rows_are_checked_ && collector->is_settled())) {
+          collector = nullptr;
+          --remaining;
+        }
+      }
+    }
+    measure_together(rows);
+  }
+
+  /// Sets the errand's state and limit. What it found counts only if it is done.
+  Found close(std::size_t i, Errand& errand) {
+    Collector& collector = *collectors_[i];
+    if (active_[i] == nullptr && !(rows_are_checked_ && collector.is_settled())) {
+      errand.state = State::piled_up;
+      return {};
+    }
+    errand.state = collector.close() ? State::done : State::misguessed;
+    errand.limit = collector.retry_limit();
+    // Every part gives a query that is equally far from all rows its whole answer.
+    const bool repeats = !is_first_part_ && batch_.goal.k > 0 && probes_[i].margin.is_flat();
+    return repeats ? Found{} : collector.found();
+  }
+
+ private:
+  using State = Errand::State;
+
+  /// Where most rows are among the neighbours of several queries of the block, measures them a
+  /// cacheful at a time, so that each comes from memory once.
+  void measure_together(Range rows) {
+    const std::size_t run = 1 + (1U << 15U) / engine_.columns();
+    // Postings offer their rows out of order.
+    if (queries_.is_sparse() || probes_[0].sparse != nullptr ||
+        active_.size() * batch_.goal.k < 2 * rows.size() || rows.size() < 8 * run ||
+        run * batch_.goal.k < rows.size() / 2) {
+      return;
+    }
+    for (std::size_t first = rows.begin; first < rows.end; first += run) {
+      batch_.job.checkpoint();
+      for (Collector* collector : active_) {
+        if (collector != nullptr) collector->measure_before(first + run);
+      }
+    }
+  }
+
+  const Engine& engine_;
+  const Rows& queries_;
+  const Batch& batch_;
+  bool rows_are_checked_;
+  bool is_first_part_ = true;
+  std::unique_ptr<Sieve> sieve_;
+  Desk desk_;
+  std::vector<std::unique_ptr<Collector>> collectors_;
+  std::vector<Collector*> active_;  // null once a query is settled or has given up
+  std::vector<Probe> probes_;
+};
+
+}  // namespace nearmost::detail

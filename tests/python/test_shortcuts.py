@@ -1,0 +1,68 @@
+"""Inputs that take a shortcut of their own: each is exact, and does little work."""
+
+import numpy as np
+import pytest
+
+import nearmost
+from oracle import Oracle, assert_same
+
+ROWS = 20_000
+ALGORITHMS = ["kd_tree", "ball_tree", "brute"]
+
+
+def checked_work(data, queries, k, algorithm, metric="euclidean", allowed=None):
+    """The counters for each query of a search that equals the plain loop."""
+    stats = nearmost.Stats()
+    index = nearmost.Index(data, algorithm=algorithm, metric=metric)
+    found = index.query(queries, k, allowed=allowed, stats=stats)
+    assert_same(found, Oracle(data, queries, metric=metric).query(k, allowed=allowed))
+    return nearmost.Stats(**{name: count / len(queries) for name, count in vars(stats).items()})
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("metric", ["cosine", "correlation", "inner_product"])
+def test_a_query_equally_far_from_every_row(algorithm, metric, rng):
+    allowed = rng.random(ROWS) < 0.9
+    work = checked_work(rng.random((ROWS, 4)), np.zeros((5, 4)), 3, algorithm, metric, allowed)
+    assert work.distances < ROWS / 20
+
+
+def test_a_sentinel_value_does_not_set_the_scale(rng):
+    data = rng.random((ROWS, 3))
+    data[rng.random(ROWS) < 0.3, 0] = np.finfo(float).max
+    assert checked_work(data, rng.random((10, 3)), 5, "kd_tree").distances < ROWS / 20
+
+
+@pytest.mark.parametrize("kind", ["spread", "equal"])
+def test_a_tree_skips_a_forbidden_half(kind, rng):
+    data = np.sort(rng.random((ROWS, 2)), axis=0) if kind == "spread" else np.ones((ROWS, 2))
+    allowed = np.arange(ROWS) >= ROWS // 2
+    work = checked_work(data, rng.random((10, 2)) / 2, 5, "kd_tree", allowed=allowed)
+    assert work.distances < ROWS / 20
+
+
+@pytest.mark.parametrize("share", [1, 0.5])
+def test_a_scan_measures_few_copies_of_a_common_row(share, rng):
+    data = rng.standard_normal((5000, 24)) * (rng.random((5000, 1)) < 0.5)
+    allowed = rng.random(len(data)) < share
+    work = checked_work(data, rng.standard_normal((40, 24)), 7, "brute", allowed=allowed)
+    assert work.measured < 100
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("stray", [7, 0.5, -1, 256])
+def test_whole_numbers_are_held_as_bytes_only_if_all_fit(dtype, stray, rng):
+    data = rng.integers(256, size=(3000, 64)).astype(dtype)
+    data[1234, 5] = stray
+    checked_work(data, data[1230:1240], 3, "brute")
+    assert (nearmost.Index(data, algorithm="brute").nbytes < data.nbytes) == (stray == 7)
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "canberra"])
+@pytest.mark.parametrize("queries", [1, 50, None])
+def test_a_one_shot_search_still_checks_every_row(value, metric, queries, rng):
+    data = rng.random((1000, 40), np.float32)
+    data[777, 39] = value
+    with pytest.raises(ValueError, match="data at row 777, column 39"):
+        nearmost.knn(data, queries and data[:queries], 1, metric=metric)
