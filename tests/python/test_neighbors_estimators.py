@@ -93,10 +93,10 @@ def test_exact_matches_decide_alone_and_a_tie_goes_to_the_first_class():
     assert model.predict_proba([[0]]).tolist() == [[0.5, 0.5]]
 
 
-@pytest.mark.filterwarnings("ignore:The number of unique classes")
 def test_a_class_for_each_row_needs_no_table_of_classes():
     points = np.random.default_rng(1).random((100_000, 2))
-    model = ours.KNeighborsClassifier(3).fit(points, np.arange(len(points)))
+    with pytest.warns(UserWarning, match="number of unique classes"):
+        model = ours.KNeighborsClassifier(3).fit(points, np.arange(len(points)))
     assert_array_equal(model.predict(None), model.kneighbors()[1].min(axis=1))
 
 
