@@ -87,7 +87,8 @@ class HitSorter {
     for_vectors(count, [&](std::size_t first, std::uint32_t /*live*/) {
       const simd::Doubles some = simd::load(values + first);
       decltype(some < some) ranks{};
-      for (std::size_t i = 0; i < count; ++i) ranks = values[i] < some ? ranks + 1 : ranks;
+      // A true lane is -1. Selecting between integer lanes instead crashes GCC 12 at SSE2.
+      for (std::size_t i = 0; i < count; ++i) ranks -= values[i] < some;
       for (std::size_t i = first; i < std::min(count, first + simd::lanes); ++i) {
         const auto rank = static_cast<std::size_t>(ranks[i - first]);
         sorted_[rank] = hits[i];
