@@ -2,12 +2,14 @@
 
 import struct
 
+import numpy as np
 from xxhash import xxh64_intdigest
 
 HEADER = struct.Struct("<8sIIQQ32x")
 ENTRY = struct.Struct("<48sQQ")
 SUMMARY = struct.Struct("<QQQdBBB5x")
 SUMMARY_FIELDS = ("rows", "columns", "leaf_size", "zoom", "algorithm", "element", "sparse")
+EXTREMES = np.nan, np.inf, -np.inf, 1.7e308, -1.7e308, 1e150, 5e-324, 0, -1
 
 
 def padded(section):
@@ -32,3 +34,15 @@ def pack(sections, version=1):
     rest = table + b"".join(map(padded, sections.values()))
     size = HEADER.size + len(rest)
     return HEADER.pack(b"NEARMOST", version, len(sections), size, xxh64_intdigest(table)) + rest
+
+
+def poisoned(file, random):
+    """The file with some of one section's words made extreme floats, and right checksums."""
+    sections = unpack(file)
+    name = random.choice([name for name, section in sections.items() if len(section) >= 8])
+    words = np.frombuffer(sections[name], np.float64, len(sections[name]) // 8)
+    if name == "tree.nodes":
+        words = words[::3]  # the cuts
+    places = random.integers(len(words), size=random.choice([1, 4, 4 * len(words)]))
+    words[places] = random.choice(random.choice(EXTREMES, 2), len(places))
+    return pack(sections)

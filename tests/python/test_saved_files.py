@@ -8,6 +8,7 @@ import resource
 import signal
 import stat
 import struct
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -16,8 +17,8 @@ import pytest
 import nearmost
 from children import in_child
 from oracle import assert_same
-from saved_cases import build, points
-from saved_format import SUMMARY, SUMMARY_FIELDS, pack, unpack
+from saved_cases import CASES, build, points
+from saved_format import SUMMARY, SUMMARY_FIELDS, pack, poisoned, unpack
 
 
 @pytest.fixture
@@ -121,6 +122,21 @@ def test_nonsense_with_right_checksums_is_refused(name, edit, cause, path):
     sections = unpack(saved(name, path))
     edit(sections)
     assert cause in refusal(path, pack(sections))
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_extreme_values_with_right_checksums_cannot_derail_a_search(name, path):
+    file, random, searched = saved(name, path), np.random.default_rng(0), 0
+    for _ in range(60):
+        path.unlink()
+        path.write_bytes(poisoned(file, random))
+        with suppress(ValueError):
+            index = nearmost.load(path)
+            for way in "depth_first", "best_first", "dual_tree":
+                assert set(index.query(k=3, traversal=way).indices.flat) <= set(range(41))
+            assert set(index.query_radius(CASES[name][1], radius=0.5).indices) <= set(range(40))
+            searched += 1
+    assert searched > 0
 
 
 @pytest.mark.parametrize("form", [str, os.fsencode, Path])
