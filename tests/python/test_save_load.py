@@ -10,7 +10,7 @@ from scipy import sparse
 
 import nearmost
 from oracle import assert_same
-from saved_cases import CASES, build, points
+from saved_cases import CASES, SAVED, build, points
 from saved_format import pack, unpack
 
 
@@ -53,6 +53,13 @@ def test_every_way_of_copying_gives_the_same_bits(name, tmp_path):
         assert_twins(twin, index, CASES[name][1])
         twin.save(tmp_path / "again")
         assert (tmp_path / "again").read_bytes() == (tmp_path / "saved").read_bytes()
+
+
+@pytest.mark.parametrize("mmap", [False, True])
+@pytest.mark.parametrize("name", CASES)
+def test_version_1_files_open(name, mmap):
+    loaded = nearmost.load(SAVED / "v1" / f"{name}.nearmost", mmap=mmap)
+    assert_twins(loaded, build(name), CASES[name][1])
 
 
 @pytest.mark.parametrize("name", CASES)
