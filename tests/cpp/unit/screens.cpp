@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <limits>
 #include <memory>
 #include <vector>
 
@@ -101,10 +102,13 @@ struct Subject {
   }
 };
 
+/// Of values that T holds exactly.
+template <class T = double>
 Table hard_points(Random& random, std::size_t rows, std::size_t columns) {
+  constexpr double most = std::numeric_limits<T>::max();
   differential::Cloud cloud(random, rows - 1, 1, columns, false);
-  const Eigen::Map<Table> points(cloud.values().data(), Eigen::Index(rows), Eigen::Index(columns));
-  return points.unaryExpr([](double value) { return std::fmax(std::fmin(value, 1e308), -1e308); });
+  for (double& value : cloud.values()) value = T(std::fmax(std::fmin(value, most), -most));
+  return Eigen::Map<Table>(cloud.values().data(), Eigen::Index(rows), Eigen::Index(columns));
 }
 
 #define KERNELS \
@@ -190,6 +194,18 @@ TEST_CASE_TEMPLATE("a gemm screen holds where its terms cancel", T, float, doubl
     points.topRows(35).array() += 1;
     points.bottomRows(35).array() -= random.uniform();
     CHECK(watch(points) > 0);
+  }
+}
+
+TEST_CASE_TEMPLATE("a difference screen holds on generated points", T, float, double) {
+  Random random(4);
+  for (int round = 0; round < 100; ++round) {
+    CAPTURE(round);
+    const Table points = hard_points<T>(random, 70, 15 + random.magnitude(400));
+    const Subject squares(points, Norm::l2);
+    const Subject magnitudes(points, Norm::l1);
+    squares.watch(DifferenceScreen<T, Norm::l2>(squares.engine.corpus()));
+    magnitudes.watch(DifferenceScreen<T, Norm::l1>(magnitudes.engine.corpus()));
   }
 }
 
