@@ -207,7 +207,7 @@ class Job {
   }
 
   [[maybe_unused]] StandardFloatMode mode_;
-  std::size_t threads_;
+  [[maybe_unused]] std::size_t threads_;  // without OpenMP
   const Progress* progress_;
   std::size_t total_;
   std::thread::id caller_ = std::this_thread::get_id();
