@@ -69,7 +69,7 @@ def test_degenerate_rows(kind, algorithm):
 def test_a_count_takes_whole_subtrees(algorithm):
     index, queries = nearmost.Index(uniform(ROWS, 2), algorithm=algorithm), uniform(50, 2)
     assert_array_equal(index.count_radius(queries, radius=3), ROWS)
-    assert work(index.count_radius, queries, radius=3).distances < 100
+    assert work(index.count_radius, queries, radius=3).distances < ROWS / 20
     assert work(index.count_radius, queries, radius=0.5).distances < ROWS / 5
 
 
