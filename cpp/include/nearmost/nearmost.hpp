@@ -8,4 +8,5 @@
 #include "nearmost/kd_tree.hpp"
 #include "nearmost/kernel_density.hpp"
 #include "nearmost/metrics/registry.hpp"
+#include "nearmost/precomputed.hpp"
 #include "nearmost/save_load.hpp"
