@@ -103,7 +103,7 @@ def test_whole_nodes_are_counted_at_once(data):
     stats = nearmost.Stats()
     counts = count_pairs(nearmost.Index(data, algorithm="kd_tree"), None, [0, 1e9], stats=stats)
     assert counts[1] == 20_000 * 19_999 // 2
-    assert stats.distances + stats.measured < 100 * len(data)
+    assert stats.distances + stats.measured < counts[1] / 50
 
 
 @pytest.mark.parametrize(

@@ -52,13 +52,16 @@ class IntegerScreen final : public Screen {
     std::mutex mutex;
     job.share(pieces, team, [&](Job::Tasks& tasks) {
       Packer<K> packer(corpus_, grid_, gemm);
+      double error = 0;
       for (std::size_t piece = 0; tasks.take(piece);) {
         const Range part = Range{0, chunks}.part(piece, pieces);
-        const double error =
-            packer.pack({part.begin * chunk, std::min(rows, part.end * chunk)}, 0, panels);
-        const std::scoped_lock lock(mutex);
-        kept_error_ = std::max(kept_error_, error);
+        for (std::size_t first = part.begin * chunk; first < part.end * chunk; first += chunk) {
+          job.checkpoint();  // a metric's points can cost far more than `work` allows for
+          error = std::max(error, packer.pack({first, std::min(rows, first + chunk)}, 0, panels));
+        }
       }
+      const std::scoped_lock lock(mutex);
+      kept_error_ = std::max(kept_error_, error);
     });
     profile_.row_cost = 0;
     profile_.bytes = panels.bytes() + (grid_.projection() ? grid_.projection()->bytes() : 0);

@@ -47,7 +47,7 @@ class Margin {
   double reach(double distance) const {
     if (!(distance < infinity)) return infinity;
     if (keys_are_distances()) return distance;
-    if (is_flat() && !(least() <= distance)) return 0;
+
     // Adding the smallest normal number covers a distance that was rounded among the subnormals.
     const double norm = high_ * span(distance + tiny) + placement_.slack;
     return norm < huge ? key_of(std::max(norm, faint)) : infinity;
