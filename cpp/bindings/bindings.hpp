@@ -62,6 +62,7 @@ void bind_containers(py::module_& module);
 void bind_merge(py::module_& module);
 void bind_pair_counts(IndexClass& index);
 void bind_searches(py::module_& module, IndexClass& index);
+void bind_sparse_order(py::module_& module);
 void bind_storage(py::module_& module, IndexClass& index);
 void bind_tables(py::module_& module, IndexClass& index);
 

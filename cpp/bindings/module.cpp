@@ -13,5 +13,6 @@ PYBIND11_MODULE(NEARMOST_MODULE, module) {
   bind_pair_counts(index);
   bind_containers(module);
   bind_merge(module);
+  bind_sparse_order(module);
   bind_tables(module, index);
 }

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from nearmost import _core
+
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
     from scipy.sparse import sparray, spmatrix
@@ -137,6 +139,14 @@ def _sparse_rows(matrix: Any, name: str) -> SparseRows:
     as_numbers(np.empty(0, matrix.dtype), name)
     rows = matrix.tocsr()
     if not rows.has_canonical_format:
+        arrays = (
+            rows.data.astype(np.float64),
+            rows.indptr.astype(np.int64),
+            rows.indices.astype(np.int64),
+        )
+        if _core.order_columns(*arrays):
+            return SparseRows(*arrays, rows.shape[1])
+        # Repeated entries add up in the matrix's own type.
         rows = rows.copy()
         rows.sum_duplicates()
     return SparseRows(

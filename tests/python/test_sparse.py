@@ -153,3 +153,15 @@ def test_a_bad_value_is_named_by_row_and_column(metric, value):
 def test_other_metrics_refuse_too_many_columns_and_name_those_that_do_not():
     with pytest.raises(ValueError, match=r"columns.*manhattan, cosine"):
         nearmost.Index(sparse.csr_array((3, 2**30)), metric="chebyshev")
+
+
+@pytest.mark.parametrize("repeats", [False, True])
+@pytest.mark.parametrize("length", [5, 64, 65, 200])
+def test_columns_may_come_in_any_order(length, repeats, rng):
+    columns = np.array([rng.choice(300, length, replace=repeats) for _ in range(40)])
+    values = rng.integers(1, 9, columns.size).astype(float)
+    offsets = np.arange(41) * length
+    matrix = sparse.csr_array((values.copy(), columns.flatten(), offsets), shape=(40, 300))
+    assert_same(nearmost.knn(matrix, k=3), nearmost.knn(matrix.toarray(), k=3))
+    assert matrix.indices.tolist() == columns.ravel().tolist()
+    assert matrix.data.tolist() == values.tolist()

@@ -60,13 +60,16 @@ class Choice {
   double row_cost() const { return 0.1 + 0.13 * columns_; }
 
   double build_cost(double rows) const {
-    return rows * (columns_ + 1) * (2 + 0.6 * std::max(std::log2(rows / 48), 0.0));
+    const double levels = std::max(std::log2(rows / 64), 0.0);
+    return rows * (2 + 0.5 * columns_ + levels * (2.5 + 0.25 * columns_));
   }
 
   double scan_cost() const {
     const double direct = queries_ * rows_ * (2.5 + (columns_ <= 16 ? 0.1 : 0.03) * columns_);
     if (!space_.traits().periods.empty()) return 2 * direct;
-    const double pair = (columns_ + 16) / simd::width / (simd::width > 16 ? 5.5 : 2.5);
+    // Wide rows that suit a tree vary in few directions, so a large scan would project them.
+    const double screened = queries_ >= 1000 && rows_ >= 8192 ? std::min(columns_, 64.0) : columns_;
+    const double pair = (screened + 16) / simd::width / (simd::width > 16 ? 5.5 : 2.5);
     const double survivors = static_cast<double>(k_) *
                              (20 + 0.3 * columns_ + 6 * std::log2(rows_ / static_cast<double>(k_)));
     return std::min(direct, rows_ * (25 + columns_) + queries_ * (350 + survivors + rows_ * pair));

@@ -113,7 +113,9 @@ class TreeSearch {
     worker.collectors[i].open(probe, batch_.goal.limit(probe.number));
   }
 
-  Trail trail_for(Stats& stats) { return {stats, vacancies_ ? &*vacancies_ : nullptr}; }
+  Trail trail_for(Stats& stats) {
+    return {stats, vacancies_ ? &*vacancies_ : nullptr, batch_.count == 1};
+  }
 
   void walk(C& collector, std::size_t home, Stats& stats) {
     const std::uint64_t before = stats.splits - stats.leaves;

@@ -39,27 +39,10 @@ inline void find_homes(const Tree& tree, const double* points, std::size_t count
 /// Descends for a point on its own, fetching meanwhile what the next levels and the search will
 /// read, since no other query has brought it into the cache.
 inline std::size_t find_home_ahead(const Tree& tree, const double* point) {
-  const auto fetch = [](const auto* first, std::size_t count) {
-    const std::size_t bytes = std::min<std::size_t>(count * sizeof *first, 2048);
-    for (std::size_t at = 0; at < bytes + 63; at += 64) {
-      simd::prefetch(reinterpret_cast<const char*>(first) + std::min(at, bytes - 1));
-    }
-  };
   std::size_t node = 0;
-  for (std::size_t above = tree.depth(); above > 0; --above) {
-    if (above >= 3 && node >= 63) {
-      const std::size_t first = Tree::block * node + 7;
-      fetch(&tree.nodes[first], Tree::block);
-      if (above % 3 == 0 && !tree.boxes.empty()) {
-        fetch(&tree.boxes[tree.box_offset(first)], 2 * Tree::block * tree.columns);
-      }
-    }
-    if (above == 1) {
-      const Range range = tree.nodes[node].range();
-      fetch(&tree.points[Tree::offset(range.begin, tree.columns)], range.size() * tree.columns);
-      fetch(&tree.order[range.begin], range.size());
-    }
+  while (!tree.is_leaf(node)) {
     node = tree.child_for(node, point);
+    if (node >= 63 || tree.is_leaf(node)) tree.prefetch(node);
   }
   return node;
 }

@@ -22,6 +22,7 @@ namespace nearmost::detail {
 struct Trail {
   Stats& stats;
   Vacancies* vacancies;  ///< may be null
+  bool is_alone;         ///< no earlier query has brought the nodes into the cache
 };
 
 /// `Bounds` is Geometry, or a final class of it whose calls are then inlined. C is a collector.
@@ -34,7 +35,8 @@ class Walk {
         point_(collector.probe().point),
         collector_(collector),
         stats_(trail.stats),
-        vacancies_(trail.vacancies) {}
+        vacancies_(trail.vacancies),
+        is_alone_(trail.is_alone) {}
 
   /// Searches a subtree, nearer child first.
   [[gnu::flatten, gnu::noinline]] void descend(std::size_t node) {
@@ -153,6 +155,13 @@ class Walk {
     return counts[chosen];
   }
 
+  /// Starts fetching the chosen nodes of a block together, instead of missing on each in turn.
+  [[gnu::noinline]] void fetch(std::size_t first, std::uint32_t chosen) const {
+    for (; chosen != 0; chosen &= chosen - 1) {
+      tree_.prefetch(first + static_cast<std::size_t>(std::countr_zero(chosen)));
+    }
+  }
+
   /// Searches those of the `wanted` nodes in a block of boxes that are in reach, nearest first, and
   /// returns which they were.
   [[gnu::flatten, gnu::noinline]] std::uint32_t fan_out(std::size_t block, std::uint32_t wanted) {
@@ -170,6 +179,7 @@ class Walk {
       return chosen;
     };
     wanted &= at_most(collector_.cutoff());
+    if (is_alone_) fetch(first, wanted);
     std::uint32_t visited = 0;
     while (wanted != 0) {
       std::uint32_t next = wanted;
@@ -236,6 +246,7 @@ class Walk {
   C& collector_;
   Stats& stats_;
   Vacancies* vacancies_;
+  bool is_alone_;
 };
 
 }  // namespace nearmost::detail

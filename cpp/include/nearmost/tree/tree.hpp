@@ -97,6 +97,28 @@ struct Tree {
     return node;
   }
 
+  /// Starts fetching a leaf's points, or the records and boxes three levels below an inner node.
+  void prefetch(std::size_t node) const {
+    const auto fetch = [](const auto* first, std::size_t count) {
+      const std::size_t bytes = std::min<std::size_t>(count * sizeof *first, 2048);
+      for (std::size_t at = 0; at < bytes + 63; at += 64) {
+        simd::prefetch(reinterpret_cast<const char*>(first) + std::min(at, bytes - 1));
+      }
+    };
+    const std::size_t below = block * node + 7;
+    if (is_leaf(node)) {
+      const Range range = nodes[node].range();
+      fetch(&points[range.begin / block * block * columns],
+            (round_up(range.end, block) - range.begin / block * block) * columns);
+      fetch(&order[range.begin], range.size());
+    } else if (below < nodes.size()) {
+      fetch(&nodes[below], block);
+      const bool is_tested =
+          (depth() + 1 - static_cast<std::size_t>(std::bit_width(node + 1))) % 3 == 0;
+      if (is_tested && !boxes.empty()) fetch(&boxes[box_offset(below)], 2 * block * columns);
+    }
+  }
+
   std::size_t bytes() const {
     return nodes.bytes() + order.bytes() + points.bytes() + boxes.bytes() + balls.bytes();
   }
