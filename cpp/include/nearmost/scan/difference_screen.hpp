@@ -79,7 +79,7 @@ class DifferenceScreen final : public Screen {
 
     void sift(Range tile, std::span<Collector* const> collectors) override {
       // Enough rows to fill a vector of keys, and few enough to stay in the fastest cache.
-      const std::size_t most = std::clamp<std::size_t>(round_up(1 + 1024 / columns_, 8), 8, 64);
+      const std::size_t most = std::clamp<std::size_t>(round_up(1 + 2048 / columns_, 8), 8, 64);
       for (std::size_t first = tile.begin; first < tile.end; first += most) {
         const Range run{first, std::min(first + most, tile.end)};
         const T* rows = rows_of(run);
@@ -90,7 +90,12 @@ class DifferenceScreen final : public Screen {
         for (std::size_t i = 0; i < collectors.size(); ++i) {
           if (collectors[i] == nullptr) continue;
           double keys[64 + overhang];
-          add_up(queries_ + i * stride_, rows, run.size(), std::exchange(later, rows), keys);
+          const T* query = queries_ + i * stride_;
+          if (later == rows) {
+            add_up<false>(query, rows, run.size(), later, keys);
+          } else {
+            add_up<true>(query, rows, run.size(), std::exchange(later, rows), keys);
+          }
           offer(keys, run, moves_[i], *collectors[i]);
         }
       }
@@ -112,7 +117,8 @@ class DifferenceScreen final : public Screen {
       return rows;
     }
 
-    /// Also starts fetching as many values from `later` on.
+    /// If `Fetches`, also starts fetching as many values from `later` on.
+    template <bool Fetches>
     [[gnu::flatten]] void add_up(const T* query, const T* rows, std::size_t count, const T* later,
                                  double* sums) const {
       const std::size_t columns = columns_;
@@ -123,7 +129,7 @@ class DifferenceScreen final : public Screen {
       const auto some_rows = [&]<std::size_t Count>(std::size_t first) {
         V totals[Count];
         const auto gap = [&](std::size_t r, std::size_t c) {
-          simd::prefetch(later + (first + r) * columns + c);
+          if constexpr (Fetches) simd::prefetch(later + (first + r) * columns + c);
           return simd::load<V>(rows + (first + r) * columns + c) - simd::load<V>(query + c);
         };
         simd::unrolled<Count>([&](std::size_t r) { totals[r] = term(fresh ? gap(r, last) : V{}); });
@@ -138,14 +144,18 @@ class DifferenceScreen final : public Screen {
     }
 
     void offer(double* keys, Range run, double move, Collector& collector) {
+      const Margin& margin = collector.probe().margin;
+      const double reach =
+          margin.key_of(margin.norm_of(collector.cutoff()) + move) * (1 + 2 * error_);
+
+      std::size_t beyond = 0;
+      for (const double key : std::span(keys, run.size()))
+        beyond += key > reach && key < infinity ? 1U : 0U;
+      if (beyond == run.size()) return;
       if (!all_finite(keys, run.size())) {
         row_reader_.rows(data_, run);  // refuses a bad row; otherwise a sum overflowed
         std::replace(keys, keys + run.size(), infinity, 0.0);
       }
-      const Margin& margin = collector.probe().margin;
-      const double reach =
-          margin.key_of(margin.norm_of(collector.cutoff()) + move) * (1 + 2 * error_);
-      if (extent_of(keys, run.size()).low > reach) return;
       for (double& key : std::span(keys, run.size())) {
         key = margin.key_of(std::max(margin.norm_of(key * (1 - error_)) - move, 0.0));
       }

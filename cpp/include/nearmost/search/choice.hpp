@@ -37,18 +37,20 @@ class Choice {
     if (!(budget > 0)) return nullptr;
     if (columns_ <= 3 || budget > rows_ * row_cost()) return tree_of(data_, options_.copy);
     std::size_t size = std::max({std::size_t{1024}, data_.rows / 256, 8 * k_});
-    if (2 * size > data_.rows && build_cost(rows_) > scan_cost() / 8) return nullptr;
-    double before = 0;
-    for (; 2 * size <= data_.rows; size *= 4) {
+    const double affordable = scan_cost() / 8;
+    if (build_cost(std::min(rows_, static_cast<double>(size))) > affordable) return nullptr;
+    for (double before = 0; 2 * size <= data_.rows; size *= 4) {
       const auto sampled = static_cast<double>(size);
-      if (build_cost(sampled) > scan_cost() / 8) return nullptr;
       if (before == 0) before = query_cost(*tree_of(sample(size / 4), false));
       const double cost = query_cost(*tree_of(sample(size), false));
       // The cost grows as a power of the rows, and that power falls as they grow.
       const double growth =
           std::pow(rows_ / sampled, std::clamp(std::log2(cost / before) / 2, 0.1, 1.0));
-      if (cost * growth < budget) return tree_of(data_, options_.copy);
-      if (cost * std::sqrt(growth) > budget) return nullptr;
+      const bool is_clear = cost * growth < budget || cost * std::sqrt(growth) > budget;
+      // A close call matters little, so it is not worth a large sample.
+      if (is_clear || 8 * size > data_.rows || 4 * build_cost(4 * sampled) > affordable) {
+        return cost * std::pow(growth, 0.75) < budget ? tree_of(data_, options_.copy) : nullptr;
+      }
       before = cost;
     }
     const auto tree = tree_of(data_, options_.copy);
@@ -68,11 +70,13 @@ class Choice {
     const double direct = queries_ * rows_ * (2.5 + (columns_ <= 16 ? 0.1 : 0.03) * columns_);
     if (!space_.traits().periods.empty()) return 2 * direct;
     // Wide rows that suit a tree vary in few directions, so a large scan would project them.
-    const double screened = queries_ >= 1000 && rows_ >= 8192 ? std::min(columns_, 64.0) : columns_;
-    const double pair = (screened + 16) / simd::width / (simd::width > 16 ? 5.5 : 2.5);
+    const bool projects = columns_ > 64 && queries_ >= 1000 && rows_ >= 8192;
+    const double setup = rows_ * (25 + columns_) + (projects ? columns_ * (2 * rows_ + 4e4) : 0);
+    const double pair =
+        ((projects ? 64 : columns_) + 16) / simd::width / (simd::width > 16 ? 5.5 : 2.5);
     const double survivors = static_cast<double>(k_) *
                              (20 + 0.3 * columns_ + 6 * std::log2(rows_ / static_cast<double>(k_)));
-    return std::min(direct, rows_ * (25 + columns_) + queries_ * (350 + survivors + rows_ * pair));
+    return std::min(direct, setup + queries_ * (350 + survivors + rows_ * pair));
   }
 
   Rows sample(std::size_t size) const {

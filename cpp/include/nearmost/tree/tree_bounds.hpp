@@ -84,6 +84,7 @@ class TreeBounds {
     if constexpr (Kind == Norm::l2 && !Wraps && Fixed == 0) {
       if (tree_.columns == 2) return use_boxes(Gauge<Kind, false, 2>(2, {}));
       if (tree_.columns == 3) return use_boxes(Gauge<Kind, false, 3>(3, {}));
+      if (tree_.columns == 4) return use_boxes(Gauge<Kind, false, 4>(4, {}));
     }
     using Bounds = Boxes<Gauge<Kind, Wraps, Fixed>>;
     geometry_ = std::make_unique<Bounds>(tree_, std::move(gauge));
