@@ -41,7 +41,9 @@ class HitSorter {
   }
 
   /// The result lasts until the next call.
-  std::span<Hit> operator()(std::span<const Hit> hits, Order order = Order::nearest_first) {
+  std::span<Hit> operator()(std::span<const Hit> hits, Order order = Order::nearest_first,
+                            Job* job = nullptr) {
+    job_ = job;
     reserve(hits.size());
     if (hits.size() == 1) {
       sorted_[0] = hits[0];
@@ -117,13 +119,14 @@ class HitSorter {
                                 (std::uint64_t{hits[i].row} >> lost_bits << place_bits) | i);
     }
     simd::store(values + count, simd::splat(infinity));
-    NetworkSort::sort(values, (count + simd::lanes - 1) / simd::lanes * simd::lanes);
+    NetworkSort::sort(values, (count + simd::lanes - 1) / simd::lanes * simd::lanes, job_);
     const std::uint64_t place = (std::uint64_t{1} << place_bits) - 1;
     for (std::size_t i = 0; i < count; ++i) {
       sorted_[i] = hits[std::bit_cast<std::uint64_t>(values[i]) & place];
     }
   }
 
+  Job* job_ = nullptr;
   std::vector<double> values_;
   std::vector<Hit> sorted_;
 };

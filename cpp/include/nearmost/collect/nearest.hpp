@@ -197,7 +197,8 @@ class Nearest final : public Collector {
   }
 
   void review_hits() override {
-    const std::span<const Hit> sorted = desk_->sort({hits_.data(), held_});
+    const std::span<const Hit> sorted =
+        desk_->sort({hits_.data(), held_}, Order::nearest_first, desk_->job);
     held_ = std::min(held_, k_);
     for (std::size_t i = 0; i < held_; ++i) hits_[i] = {sorted[i].distance, sorted[i].row};
     if (held_ < k_) return;

@@ -33,7 +33,7 @@ class Within final : public Collector {
   bool close() override {
     flush();
     found_.count = count_ + held_;
-    if (!counting_) found_.hits = desk_->sort({hits_.data(), held_}, goal_->order);
+    if (!counting_) found_.hits = desk_->sort({hits_.data(), held_}, goal_->order, desk_->job);
     return true;
   }
 

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <utility>
 
+#include "nearmost/parallel.hpp"
 #include "nearmost/simd/masks.hpp"
 
 namespace nearmost::detail {
@@ -13,14 +14,15 @@ namespace nearmost::detail {
 /// Every step puts the lesser value first, so values missing from a power of two act as infinite.
 class NetworkSort {
  public:
-  /// `count` is a multiple of the lanes. No value is NaN.
-  [[gnu::flatten]] static void sort(double* values, std::size_t count) {
+  /// `count` is a multiple of the lanes. No value is NaN. `job`, if any, can cancel a long sort.
+  [[gnu::flatten]] static void sort(double* values, std::size_t count, Job* job) {
     for (std::size_t at = 0; at < count; at += lanes) {
       simd::store(values + at, sort_lanes<2>(simd::load(values + at)));
     }
     for (std::size_t run = lanes; run < count; run *= 2) {
+      pace(count, job);
       for (std::size_t first = 0; first + run < count; first += 2 * run) {
-        merge(values + first, run, std::min(2 * run, count - first));
+        merge(values + first, run, std::min(2 * run, count - first), job);
       }
     }
   }
@@ -28,6 +30,12 @@ class NetworkSort {
  private:
   using V = simd::Doubles;
   static constexpr std::size_t lanes = simd::lanes;
+
+  static void pace(std::size_t count, Job* job) {
+    if (count >= 1U << 16U && job != nullptr) checkpoint(*job);
+  }
+
+  [[gnu::noinline]] static void checkpoint(Job& job) { job.checkpoint(); }
 
   /// Orders each lane with the one whose number differs in the bits of `Flip`.
   template <std::size_t Flip>
@@ -54,7 +62,7 @@ class NetworkSort {
   }
 
   /// Joins the first `run` values with the rest, both sorted.
-  static void merge(double* values, std::size_t run, std::size_t count) {
+  static void merge(double* values, std::size_t run, std::size_t count, Job* job) {
     for (std::size_t at = run; at < count; at += lanes) {
       double* mirror = values + (2 * run - lanes - at);
       const V a = simd::load(mirror);
@@ -63,6 +71,7 @@ class NetworkSort {
       simd::store(values + at, simd::flip_lanes<lanes - 1>(simd::max(a, b)));
     }
     for (std::size_t gap = run / 2; gap >= lanes; gap /= 2) {
+      pace(count, job);
       for (std::size_t at = gap; at < count; at = (at + lanes) | gap) {
         const V a = simd::load(values + at - gap);
         const V b = simd::load(values + at);

@@ -146,7 +146,7 @@ class TileLoop {
           all.count += part.count;
         }
         if (batch_.goal.kind == Goal::Kind::nearest) all.count = std::min(all.count, batch_.goal.k);
-        const std::span<const Hit> hits = sort(all.hits, batch_.goal.order);
+        const std::span<const Hit> hits = sort(all.hits, batch_.goal.order, &batch_.job);
         deliver(errands[i] = all.errand, {hits.first(std::min(all.count, hits.size())), all.count},
                 shelf);
       }
