@@ -3,20 +3,17 @@
 
 #include <memory>
 
+#include "nearmost/scan/build_scan.hpp"
 #include "nearmost/scan/planner.hpp"
-#include "nearmost/scan/sparse_engine.hpp"
 #include "nearmost/search/build.hpp"
 #include "nearmost/searchable.hpp"
 
 namespace nearmost {
 namespace detail {
 
-inline std::shared_ptr<const Engine> build_scan(const Space& space, const Rows& data,
-                                                const Options& options, Job& job) {
-  if (SparseEngine::serves(space, data)) {
-    return SparseEngine::build(space, data, options.copy, options.expect, job);
-  }
-  return ScanEngine::build(space, data, options.copy, options.expect, plan_screens, job);
+inline std::shared_ptr<const Engine> screened_scan(const Space& space, const Rows& data,
+                                                   const Options& options, Job& job) {
+  return build_scan(space, data, options.copy, options.expect, plan_screens, job);
 }
 
 }  // namespace detail
@@ -27,7 +24,7 @@ class BruteForce : public Searchable {
   explicit BruteForce(const Points& points, const Options& options = {})
       : Searchable(detail::build_engine(points, options,
                                         [&](const detail::Space& space, detail::Job& job) {
-                                          return detail::build_scan(space, points, options, job);
+                                          return detail::screened_scan(space, points, options, job);
                                         })) {}
 };
 

@@ -30,7 +30,7 @@ class Index : public Searchable {
                : detail::TreeEngine::build(kind, space, data, options.leaf_size, options.copy, job);
       if (tree) return tree;
     }
-    return detail::build_scan(space, data, options, job);
+    return detail::screened_scan(space, data, options, job);
   }
 };
 

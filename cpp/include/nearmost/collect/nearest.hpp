@@ -65,9 +65,8 @@ class Nearest final : public Collector {
     const Id* last = positions_.data() + size_;
     const auto count = static_cast<std::size_t>(std::lower_bound(first, last, position) - first);
     if (count == 0) return;
-    measure(keys_.data() + measured_, first, count, [limit = limit_](double distance) {
-      return (distance <= limit) | (limit == infinity);
-    });
+    measure(keys_.data() + measured_, first, count,
+            [limit = limit_](double distance) { return is_within(distance, limit); });
     measured_ += count;
     if (measured_ < size_) return;
     size_ = measured_ = 0;
@@ -99,13 +98,18 @@ class Nearest final : public Collector {
   std::size_t k() const { return k_; }
 
  private:
+  /// An infinite limit lets NaN in too.
+  static bool is_within(double distance, double limit) {
+    return (distance <= limit) | (limit == infinity);
+  }
+
   /// The answer when every row is equally far.
   [[gnu::noinline]] void take_first_rows() {
     const double distance = probe_->margin.least();
     const Id own = probe_->own == nobody ? nobody : referee_->row_at(probe_->own);
     Hit* hits = room(hits_, k_);
     size_ = held_ = 0;
-    if (!(distance <= limit_) && limit_ < infinity) return;
+    if (!is_within(distance, limit_)) return;
     for (Id row = 0; row < referee_->size() && held_ < k_; ++row) {
       if (row != own && goal_->allows(row)) hits[held_++] = {distance, row};
     }
@@ -192,7 +196,7 @@ class Nearest final : public Collector {
     const std::size_t before = held_;
     const double worst = held_ == k_ ? simd::min(hits_[k_ - 1].distance, limit_) : limit_;
     measure(keys, positions, count,
-            [worst](double distance) { return (distance <= worst) | (worst == infinity); });
+            [worst](double distance) { return is_within(distance, worst); });
     if (held_ > before) review_hits();
   }
 

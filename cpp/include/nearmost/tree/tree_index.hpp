@@ -3,8 +3,7 @@
 
 #include <memory>
 
-#include "nearmost/scan/scan_engine.hpp"
-#include "nearmost/scan/sparse_engine.hpp"
+#include "nearmost/scan/build_scan.hpp"
 #include "nearmost/search/build.hpp"
 #include "nearmost/searchable.hpp"
 #include "nearmost/tree/tree_engine.hpp"
@@ -19,10 +18,7 @@ inline std::shared_ptr<const Engine> tree_or_scan(Algorithm kind, const Rows& da
         if (can_bound(kind, space.traits()) && !data.is_sparse()) {
           return TreeEngine::build(kind, space, data, options.leaf_size, options.copy, job);
         }
-        if (SparseEngine::serves(space, data)) {
-          return SparseEngine::build(space, data, options.copy, options.expect, job);
-        }
-        return ScanEngine::build(space, data, options.copy, {}, nullptr, job);
+        return build_scan(space, data, options.copy, {}, nullptr, job);
       });
 }
 
