@@ -1,6 +1,7 @@
 // A tree of balls.
 #pragma once
 
+#include "nearmost/tree/balls.hpp"
 #include "nearmost/tree/tree_index.hpp"
 
 namespace nearmost {
@@ -9,7 +10,7 @@ namespace nearmost {
 class BallTree : public Searchable {
  public:
   explicit BallTree(const Points& points, const Options& options = {})
-      : Searchable(detail::tree_or_scan(Algorithm::ball_tree, points, options)) {}
+      : Searchable(detail::tree_or_scan(detail::ball_bound, points, options)) {}
 };
 
 }  // namespace nearmost

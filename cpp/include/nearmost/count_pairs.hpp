@@ -11,7 +11,7 @@
 #include "nearmost/pairs/pair_counts.hpp"
 #include "nearmost/pairs/pair_walk.hpp"
 #include "nearmost/searchable.hpp"
-#include "nearmost/tree/tree_bounds.hpp"
+#include "nearmost/tree/builder.hpp"
 
 namespace nearmost {
 namespace detail {
@@ -28,8 +28,8 @@ inline std::vector<PairSum> bin_pairs(const StoredTree& index, const Rows* given
   if (count == 0) return sums;
   Job job(options.threads, &options.progress, count);
   const Tree tree = given == nullptr ? index.tree()
-                                     : build_tree(index.algorithm(), *index.space(), *given,
-                                                  {0, count}, Role::queries, 16, job);
+                                     : TreeBuilder::build(index.bound(), *index.space(), *given,
+                                                          {0, count}, Role::queries, 16, job);
   WeightedTree rows(index.tree());
   WeightedTree queries(tree);
   if (is_weighted(options)) {

@@ -5,9 +5,18 @@
 
 #include "nearmost/brute_force.hpp"
 #include "nearmost/search/choice.hpp"
+#include "nearmost/tree/balls.hpp"
 #include "nearmost/tree/tree_engine.hpp"
 
 namespace nearmost {
+
+namespace detail {
+
+inline const Bound& bound_of(Algorithm tree) {
+  return tree == Algorithm::ball_tree ? ball_bound : box_bound;
+}
+
+}  // namespace detail
 
 /// Uses Options::algorithm where that can bound the metric, and scans otherwise. By default it
 /// chooses from the data and Options::expect.
@@ -23,11 +32,11 @@ class Index : public Searchable {
   static std::shared_ptr<const detail::Engine> choose(const detail::Space& space, const Rows& data,
                                                       const Options& options, detail::Job& job) {
     const bool free = options.algorithm == Algorithm::automatic;
-    const Algorithm kind = free ? Algorithm::kd_tree : options.algorithm;
-    if (kind != Algorithm::brute && !data.is_sparse() && detail::can_bound(kind, space.traits())) {
-      const auto tree =
-          free ? detail::Choice(space, data, options, job).tree_if_quicker()
-               : detail::TreeEngine::build(kind, space, data, options.leaf_size, options.copy, job);
+    const detail::Bound& bound = detail::bound_of(options.algorithm);
+    if (options.algorithm != Algorithm::brute && !data.is_sparse() && bound.suits(space.traits())) {
+      const auto tree = free ? detail::Choice(space, data, options, job).tree_if_quicker()
+                             : detail::TreeEngine::build(bound, space, data, options.leaf_size,
+                                                         options.copy, job);
       if (tree) return tree;
     }
     return detail::screened_scan(space, data, options, job);

@@ -1,6 +1,7 @@
 // A tree of boxes.
 #pragma once
 
+#include "nearmost/tree/boxes.hpp"
 #include "nearmost/tree/tree_index.hpp"
 
 namespace nearmost {
@@ -9,7 +10,7 @@ namespace nearmost {
 class KdTree : public Searchable {
  public:
   explicit KdTree(const Points& points, const Options& options = {})
-      : Searchable(detail::tree_or_scan(Algorithm::kd_tree, points, options)) {}
+      : Searchable(detail::tree_or_scan(detail::box_bound, points, options)) {}
 };
 
 }  // namespace nearmost

@@ -58,6 +58,24 @@ constexpr std::size_t round_up(std::size_t value, std::size_t to) {
   return divide_up(value, to) * to;
 }
 
+/// A borrowed function of one argument. Unlike a template parameter, it has the function compiled
+/// once and its caller once in all.
+template <class Argument>
+class Callback {
+ public:
+  template <class Function>
+  Callback(const Function& function)
+      : function_(&function), call_([](const void* held, Argument argument) {
+          (*static_cast<const Function*>(held))(argument);
+        }) {}
+
+  void operator()(Argument argument) const { call_(function_, argument); }
+
+ private:
+  const void* function_;
+  void (*call_)(const void*, Argument);
+};
+
 /// One build or search: runs its tasks, and stops them all when one throws.
 class Job {
  public:
@@ -109,11 +127,10 @@ class Job {
     next_report_ = Clock::now() + report_period;
   }
 
-  /// Hands out task numbers to one thread.
+  /// Hands out task numbers.
   class Tasks {
    public:
-    Tasks(Job& job, std::atomic<std::size_t>& next, std::size_t count)
-        : job_(job), next_(next), count_(count) {}
+    Tasks(Job& job, std::size_t count) : job_(job), count_(count) {}
 
     bool take(std::size_t& task) {
       task = next_.fetch_add(1, std::memory_order_relaxed);
@@ -124,37 +141,28 @@ class Job {
 
    private:
     Job& job_;
-    std::atomic<std::size_t>& next_;
     std::size_t count_;
+    std::atomic<std::size_t> next_{0};
   };
 
   /// Calls worker(Tasks&) once on each of up to `team` threads, which share `count` tasks.
   /// One thread opens no OpenMP region.
-  template <class Worker>
-  void share(std::size_t count, std::size_t team, const Worker& worker) {
-    std::atomic<std::size_t> next{0};
-    const auto work = [&] {
-      Tasks tasks(*this, next, count);
-      worker(tasks);
-    };
-    if (std::min(count, team) <= 1) {
-      work();
-    } else {
-      run_team(std::min(count, team), std::ref(work));
-    }
+  [[gnu::noinline]] void share(std::size_t count, std::size_t team, Callback<Tasks&> worker) {
+    Tasks tasks(*this, count);
+    if (std::min(count, team) <= 1) return worker(tasks);
+    run_team(std::min(count, team), worker, tasks);
   }
 
   /// Calls body(task) for each task in [0, count).
-  template <class Body>
-  void for_each(std::size_t count, std::size_t team, const Body& body) {
+  void for_each(std::size_t count, std::size_t team, Callback<std::size_t> body) {
     share(count, team, [&](Tasks& tasks) {
       for (std::size_t task = 0; tasks.take(task);) body(task);
     });
   }
 
   /// Calls body(Range) on pieces of [0, count), given the rough cost of one item.
-  template <class Body>
-  void for_ranges(std::size_t count, double nanoseconds_each, const Body& body) {
+  [[gnu::noinline]] void for_ranges(std::size_t count, double nanoseconds_each,
+                                    Callback<Range> body) {
     const double total = static_cast<double>(count) * nanoseconds_each;
     const std::size_t team = threads_for(total);
     const std::size_t pieces =
@@ -176,7 +184,7 @@ class Job {
     }
   }
 
-  void run_team([[maybe_unused]] std::size_t team, const std::function<void()>& work) {
+  void run_team([[maybe_unused]] std::size_t team, Callback<Tasks&> worker, Tasks& tasks) {
 #ifdef _OPENMP
     // A forked child has none of the pool's threads, and libgomp would wait for them forever.
     [[maybe_unused]] static const int fork_handler =
@@ -185,7 +193,7 @@ class Job {
 #pragma omp parallel num_threads(static_cast<int>(team))
     {
       const StandardFloatMode mode;
-      keeping_first_error(work);
+      keeping_first_error([&] { worker(tasks); });
       ++finished;
       if (omp_get_thread_num() == 0 && progress_ != nullptr) {
         keeping_first_error([&] { report_until(finished, omp_get_num_threads()); });
@@ -193,7 +201,7 @@ class Job {
     }
     if (error_) std::rethrow_exception(error_);
 #else
-    work();
+    worker(tasks);
 #endif
   }
 

@@ -94,12 +94,8 @@ class Collector {
   /// Offers the rows from `first` on, whose keys are `keys`. Reads an overhang past them.
   void offer(const double* keys, std::size_t count, std::size_t first, double most = infinity) {
     for (std::size_t done = 0; done < count; done += most_at_once) {
-      const Tail out = tail();
-      const double cutoff = std::min(cutoff_, most);
-      std::size_t kept = 0;
-      for_vectors(std::min(most_at_once, count - done), [&](std::size_t at, std::uint32_t live) {
-        kept += keep(simd::load(keys + done + at), live, first + done + at, cutoff, out, kept);
-      });
+      const Range some{first + done, first + std::min(done + most_at_once, count)};
+      const std::size_t kept = keep(keys + done, some, std::min(cutoff_, most), tail());
       if (kept > 0) admit(kept);
     }
   }
@@ -120,6 +116,15 @@ class Collector {
     simd::store(out.keys + at, simd::pack(keys, chosen));
     simd::store(out.positions + at, simd::pack(positions, chosen));
     return simd::count(chosen);
+  }
+
+  /// The same for the keys of consecutive positions, which may already lie at `out`.
+  static std::size_t keep(const double* keys, Range positions, double cutoff, Tail out) {
+    std::size_t kept = 0;
+    for_vectors(positions.size(), [&](std::size_t at, std::uint32_t live) {
+      kept += keep(simd::load(keys + at), live, positions.begin + at, cutoff, out, kept);
+    });
+    return kept;
   }
 
  protected:

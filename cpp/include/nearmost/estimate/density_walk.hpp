@@ -40,7 +40,7 @@ class DensityWalk {
     probe_.point = space_.embed(row_.data(), 1, Role::queries, point_.data());
     probe_.margin = space_.margin(probe_.row, probe_.point);
     KernelSum sum(problem_.profile, problem_.tolerance);
-    visit(0, index_.geometry().near(probe_.point, 0), 0, sum);
+    visit(0, keys_of(0), 0, sum);
     return sum.log_mean();
   }
 
@@ -59,6 +59,8 @@ class DensityWalk {
                           space.measure().span(2, 1) == 2 && bandwidth > 1e-100);
   }
 
+  Interval keys_of(std::size_t node) const { return index_.geometry().around(probe_.point, node); }
+
   double share_of(std::size_t node) const {
     const auto rows = static_cast<double>(index_.tree().nodes[node].range().size());
     return problem_.scale * (weights_.from(0) == nullptr ? rows : weights_.of_node(node));
@@ -74,9 +76,9 @@ class DensityWalk {
     return {margin.reach(low) < near ? low : 0, margin.inside(high) >= far ? high : infinity};
   }
 
-  void visit(std::size_t node, double near, double pending, KernelSum& sum) {
+  void visit(std::size_t node, Interval keys, double pending, KernelSum& sum) {
     const Tree& tree = index_.tree();
-    const Interval distances = distances_between(near, index_.geometry().far(probe_.point, node));
+    const Interval distances = distances_between(keys.low, keys.high);
     const Range range = tree.nodes[node].range();
     const double share = share_of(node);
     if (share == 0 || sum.estimate(distances, share, pending)) {
@@ -89,11 +91,11 @@ class DensityWalk {
       scan(range, keys_serve_ && distances.high < infinity, sum);
     } else {
       ++stats_.splits;
-      const simd::Pair nears = index_.geometry().near_children(probe_.point, node);
-      const std::size_t first = nears[1] < nears[0] ? 1 : 0;
+      const Interval children[] = {keys_of(2 * node + 1), keys_of(2 * node + 2)};
+      const std::size_t first = children[1].low < children[0].low ? 1 : 0;
       const std::size_t later = 2 * node + 2 - first;
-      visit(2 * node + 1 + first, nears[first], pending + share_of(later), sum);
-      visit(later, nears[1 - first], pending, sum);
+      visit(2 * node + 1 + first, children[first], pending + share_of(later), sum);
+      visit(later, children[1 - first], pending, sum);
     }
   }
 

@@ -53,10 +53,11 @@ class Decoder {
       if (SparseEngine::serves(space, data)) return std::make_shared<SparseEngine>(space, data);
       return std::make_shared<ScanEngine>(space, data, plan_screens);
     }
-    if (!can_bound(index_.algorithm, space.traits())) {
+    const Bound& bound = bound_of(index_.algorithm);
+    if (!bound.suits(space.traits())) {
       refuse_damage("its tree cannot bound the metric ", metric);
     }
-    return std::make_shared<TreeEngine>(space, read_tree(space.point_columns()),
+    return std::make_shared<TreeEngine>(bound, space, read_tree(space.point_columns()),
                                         space.is_plain() ? Rows{} : rows());
   }
 

@@ -109,8 +109,7 @@ class PairWalk : PairProblem {
   /// A leaf of queries spans too many rows to go on together. This one's point is in point_.
   void descend(std::size_t query, std::size_t node, Range open) {
     const Node& record = rows_.nodes[node];
-    open =
-        bins_.narrow(open, {bounds_.near(point_.data(), node), bounds_.far(point_.data(), node)});
+    open = bins_.narrow(open, bounds_.around(point_.data(), node));
     if (open.size() == 0 || record.uniform != 0) {
       ++stats_.pruned;
       const std::size_t bin = bin_of(query, record.begin, open);

@@ -10,6 +10,7 @@
 
 #include "nearmost/data/sample.hpp"
 #include "nearmost/search/trial.hpp"
+#include "nearmost/tree/boxes.hpp"
 #include "nearmost/tree/tree_engine.hpp"
 
 namespace nearmost::detail {
@@ -88,7 +89,7 @@ class Choice {
   }
 
   std::shared_ptr<const TreeEngine> tree_of(const Rows& rows, bool copy) const {
-    return TreeEngine::build(Algorithm::kd_tree, space_, rows, options_.leaf_size, copy, job_);
+    return TreeEngine::build(box_bound, space_, rows, options_.leaf_size, copy, job_);
   }
 
   double query_cost(const TreeEngine& tree) const {

@@ -65,6 +65,8 @@ inline std::uint32_t below(Doubles a, Doubles b) {
 #endif
 }
 
+inline double sqrt(double value) { return std::sqrt(value); }
+
 inline Doubles sqrt(Doubles values) {
 #if defined(NEARMOST_AVX512)
   return _mm512_maskz_sqrt_pd(0xFF, values);

@@ -84,6 +84,14 @@ inline V splat(T value) {
   return value - V{};
 }
 
+/// {lane(0), lane(1), ...}.
+template <class Lane>
+inline Doubles from_lanes(Lane lane) {
+  return [&]<std::size_t... I>(std::index_sequence<I...>) {
+    return Doubles{lane(I)...};
+  }(std::make_index_sequence<lanes>{});
+}
+
 /// Lane by lane; a NaN in `a` gives `b`.
 template <bool Largest, class V>
 inline V extreme(V a, V b) {
@@ -221,9 +229,7 @@ template <class From, class To, class Change>
     return;
   }
   const auto changed = [&](std::size_t i) {
-    const Doubles wide = [&]<std::size_t... Lane>(std::index_sequence<Lane...>) {
-      return Doubles{static_cast<double>(from[i + Lane])...};
-    }(std::make_index_sequence<lanes>{});
+    const Doubles wide = from_lanes([&](std::size_t lane) -> double { return from[i + lane]; });
     return __builtin_convertvector(change(wide, i), Vector<To, lanes * sizeof(To)>);
   };
   const auto last = changed(count - lanes);

@@ -32,7 +32,8 @@ inline constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// The number that follows `label` in a text file, or its first number if `label` is empty.
 /// `otherwise` if there is none, as when a cgroup limit reads "max".
-inline double number_in(const std::string& path, const std::string& label, double otherwise) {
+[[gnu::cold]] inline double number_in(const std::string& path, const std::string& label,
+                                      double otherwise) {
   std::ifstream file(path);
   for (std::string word; !label.empty() && file >> word && word != label;) {
   }
@@ -42,8 +43,8 @@ inline double number_in(const std::string& path, const std::string& label, doubl
 
 /// The folders of this process's control group and its ancestors, each of which may set a limit.
 /// `root` stands in for / in tests.
-inline std::vector<std::string> cgroup_folders(const std::string& controller,
-                                               const std::string& root) {
+[[gnu::cold]] inline std::vector<std::string> cgroup_folders(const std::string& controller,
+                                                             const std::string& root) {
   std::vector<std::string> folders;
   std::ifstream groups(root + "/proc/self/cgroup");
   for (std::string line; std::getline(groups, line);) {
@@ -62,7 +63,7 @@ inline std::vector<std::string> cgroup_folders(const std::string& controller,
 }
 
 /// The processors that the cgroup quota pays for, rounded up; infinite if there is no quota.
-inline double cpu_quota(const std::string& root = "") {
+[[gnu::cold]] inline double cpu_quota(const std::string& root = "") {
   double cpus = infinity;
   for (const std::string& folder : cgroup_folders("cpu", root)) {
     double quota = 0;
@@ -77,7 +78,7 @@ inline double cpu_quota(const std::string& root = "") {
 }
 
 /// Bytes that this process can still fill without failing or being killed.
-inline double available_memory(const std::string& root = "") {
+[[gnu::cold]] inline double available_memory(const std::string& root = "") {
   const auto installed =
       static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
   double bytes = 1024 * (number_in(root + "/proc/meminfo", "MemAvailable:", installed / 1024) +
@@ -100,7 +101,7 @@ inline double available_memory(const std::string& root = "") {
   return std::max(bytes, 0.0);
 }
 
-inline std::string size_text(double bytes) {
+[[gnu::cold]] inline std::string size_text(double bytes) {
   const bool large = bytes >= 0x1p30;
   const auto tenths = static_cast<unsigned long long>(bytes * (large ? 10 / 0x1p30 : 10 / 0x1p20));
   return std::to_string(tenths / 10) + "." + std::to_string(tenths % 10) +

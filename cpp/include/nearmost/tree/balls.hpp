@@ -2,169 +2,153 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
+#include <array>
 #include <cstddef>
+#include <cstdint>
+#include <memory>
 #include <utility>
 #include <vector>
 
-#include "nearmost/search/space.hpp"
+#include "nearmost/tree/ball_fit.hpp"
 #include "nearmost/tree/gauge.hpp"
-#include "nearmost/tree/geometry.hpp"
 
 namespace nearmost::detail {
 
-/// Measures lengths with a norm between points.
+/// The least and the largest length between two balls whose centres are `apart`, and whose radii
+/// add up to `radii`. A computed length is off by less than 1e-8 of itself (2^24 roundings) plus
+/// `faint` for underflow, or else has overflowed from beyond `huge`. NaN bounds nothing.
+template <class V>
+std::pair<V, V> between_balls(V apart, V radii) {
+  const V reach = radii * (1 + 1e-8) + 4 * Margin::faint;
+  const V least = simd::min(simd::splat<V>(Margin::huge), apart) * (1 - 1e-8) - reach;
+  return {simd::max(least, simd::splat<V>(-infinity)),
+          simd::min(apart * (1 + 1e-8) + reach, simd::splat<V>(infinity))};
+}
+
+/// Balls under a norm between points.
 template <class G>
-struct NormRuler {
-  static constexpr bool centres_are_rows = false;
-  G gauge;
-
-  static double key_of(double length) { return G::key_of(std::max(length, 0.0)); }
-  static double length_of(double key) { return G::norm_of(key); }
-
-  double beyond_cut(const double* point, const Node& node) const {
-    return gauge.beyond_cut(point, node);
-  }
-
-  double length(const double* a, const double* b) const {
-    return length_of(gauge.total([&](std::size_t c) { return gauge.gap(a[c] - b[c], c); }));
-  }
-
-  void keys(const Tree& tree, const double* point, Range positions, double* out) const {
-    gauge.keys(tree, point, positions, out);
-  }
-};
-
-/// Measures lengths with a metric that has no embedding. It may be undefined between rows, so each
-/// centre is a row.
-struct MetricRuler {
-  static constexpr bool centres_are_rows = true;
-  Space space;
-
-  static double key_of(double length) { return length; }
-  static double length_of(double key) { return key; }
-
-  static double beyond_cut(const double* /*point*/, const Node& /*node*/) { return -infinity; }
-
-  [[gnu::noinline]] double length(const double* a, const double* b) const {
-    double distance = 0;
-    space.measure().distances(a, b, 1, &distance);
-    return distance;
-  }
-
-  void keys(const Tree& tree, const double* point, Range positions, double* out) const {
-    thread_local std::vector<double> scratch;
-    space.measure(
-        point, positions.size(),
-        [&](std::size_t i, double* row) { tree.read(positions.begin + i, row); }, out, scratch);
-    for (std::size_t i = 0; i < positions.size(); ++i) out[i] = simd::min(out[i], infinity);
-  }
-};
-
-template <class Ruler>
-class Balls final : public Geometry {
+class NormBalls final : public Gauged<G> {
  public:
-  Balls(const Tree& tree, Ruler ruler) : Geometry(tree), ruler_(std::move(ruler)) {}
+  using Gauged<G>::Gauged;
 
-  [[gnu::flatten]] double near(const double* point, std::size_t node) const override {
-    return around(point, 0, node).low;
-  }
-
-  /// Balls overlap, so the cut often tells more than they do.
-  [[gnu::flatten]] simd::Pair near_children(const double* point, std::size_t node) const override {
-    const double cut = beyond_cut(point, node);
-    const bool is_left = tree_.child_for(node, point) == 2 * node + 1;
-    return simd::max(simd::Pair{near(point, 2 * node + 1), near(point, 2 * node + 2)},
-                     simd::Pair{is_left ? -infinity : cut, is_left ? cut : -infinity});
-  }
-
-  double beyond_cut(const double* point, std::size_t node) const override {
-    return ruler_.beyond_cut(point, tree_.nodes[node]);
-  }
-
-  double far(const double* point, std::size_t node) const override {
-    return around(point, 0, node).high;
+  Interval around(const double* point, std::size_t node) const override {
+    return from_ball(point, 0, node);
   }
 
   Interval between(const Tree& other, std::size_t their, std::size_t node) const override {
-    const double* ball = &other.balls[their * (other.columns + 1)];
-    return around(ball, ball[other.columns], node);
+    return from_ball(other.ball(their), other.ball(their)[other.columns], node);
   }
 
-  void keys(const double* point, Range positions, double* out) const override {
-    ruler_.keys(tree_, point, positions, out);
+  [[gnu::flatten]] void near_block(const double* point, std::size_t block, std::uint32_t /*wanted*/,
+                                   BlockKeys& keys) const override {
+    // Balls overlap, so the cuts often tell more than they do.
+    const std::array<double, Tree::block> cuts = cuts_of(point, block);
+    for (std::size_t v = 0; v < keys.size(); ++v) {
+      const double* balls[simd::lanes];
+      simd::unrolled<simd::lanes>([&](std::size_t lane) {
+        const std::size_t entry = block * Tree::block + v * simd::lanes + lane;
+        balls[lane] = tree_.ball(std::clamp<std::size_t>(entry, 1, tree_.nodes.size()) - 1);
+      });
+      const auto column = [&](std::size_t c) {
+        return simd::from_lanes([&](std::size_t lane) { return balls[lane][c]; });
+      };
+      const simd::Doubles apart = G::norm_of(
+          gauge_.total([&](std::size_t c) { return gauge_.gap(column(c) - point[c], c); }));
+      const simd::Doubles least = between_balls(apart, column(gauge_.columns())).first;
+      keys[v] = simd::max(
+          G::key_of(simd::max(least, simd::Doubles{})),
+          simd::from_lanes([&](std::size_t lane) { return cuts[v * simd::lanes + lane]; }));
+    }
   }
 
  private:
-  /// The keys between a ball and a node's. A computed length is off by less than 1e-8 of itself
-  /// (2^24 roundings) plus `faint` for underflow, or else has overflowed from beyond `huge`.
-  Interval around(const double* centre, double radius, std::size_t node) const {
-    const double* ball = &tree_.balls[node * (tree_.columns + 1)];
-    const double apart = ruler_.length(centre, ball);
-    const double reach = (radius + ball[tree_.columns]) * (1 + 1e-8) + 4 * Margin::faint;
-    if (std::isnan(apart)) return {-infinity, infinity};
-    return {Ruler::key_of(std::min(apart, Margin::huge) * (1 - 1e-8) - reach),
-            Ruler::key_of(apart * (1 + 1e-8) + reach)};
+  using Gauged<G>::gauge_;
+  using Geometry::tree_;
+
+  [[gnu::flatten]] Interval from_ball(const double* centre, double radius, std::size_t node) const {
+    const double* ball = tree_.ball(node);
+    const double apart =
+        G::norm_of(gauge_.total([&](std::size_t c) { return gauge_.gap(centre[c] - ball[c], c); }));
+    const auto [least, most] = between_balls(apart, radius + ball[gauge_.columns()]);
+    return {G::key_of(simd::max(least, 0.0)), G::key_of(most)};
   }
 
-  Ruler ruler_;
+  /// For each node of the block, the farthest of the three cuts above it that lie in between.
+  std::array<double, Tree::block> cuts_of(const double* point, std::size_t block) const {
+    std::array<double, 2 * Tree::block> keys{};  // as a heap, with the block at the bottom
+    simd::unrolled<Tree::block - 1>([&](std::size_t i) {
+      const std::size_t entry = block * std::bit_floor(i + 1) + (i + 1 - std::bit_floor(i + 1));
+      const Node& node = tree_.nodes[std::max<std::size_t>(entry, 1) - 1];
+      const double cut = entry == 0 ? 0 : gauge_.beyond_cut(point, node);
+      // Copying the sign spares a branch that nothing could predict.
+      const double signed_cut = std::copysign(cut, point[node.column] - node.cut);
+      keys[2 * i + 2] = simd::max(keys[i + 1], signed_cut);
+      keys[2 * i + 3] = simd::max(keys[i + 1], -signed_cut);
+    });
+    return simd::load<std::array<double, Tree::block>>(&keys[Tree::block]);
+  }
 };
 
-/// Replaces a tree's boxes with balls about each node's mean, or about the row nearest to it.
-template <class Ruler>
-void fit_balls(Tree& tree, const Ruler& ruler, Job& job) {
-  const std::size_t columns = tree.columns;
-  tree.boxes = {};
-  tree.balls = Buffer<double>(tree.nodes.size() * (columns + 1));
-  const auto ball = [&](std::size_t node) { return &tree.balls[node * (columns + 1)]; };
-  const auto each_key = [&](const auto& with, std::size_t node, const auto& use) {
-    constexpr std::size_t most = 256;
-    double keys[most + overhang];
-    const Range range = tree.nodes[node].range();
-    for (std::size_t first = range.begin; first < range.end; first += most) {
-      if (first > range.begin) job.checkpoint();
-      const std::size_t count = std::min(most, range.end - first);
-      with.keys(tree, ball(node), {first, first + count}, keys);
-      use(keys, count, first);
-    }
-  };
-  const std::size_t leaves = tree.first_leaf() + 1;
-  const auto values = static_cast<double>(tree.size() * columns);
-  job.for_ranges(leaves, values / static_cast<double>(leaves), [&](Range part) {
-    for (std::size_t node = leaves - 1 + part.begin; node < leaves - 1 + part.end; ++node) {
-      const Range range = tree.nodes[node].range();
-      const double share = 1 / static_cast<double>(range.size());
-      std::fill_n(ball(node), columns, 0.0);
-      for (std::size_t at = range.begin; at < range.end; ++at) {
-        const double* point = &tree.points[Tree::offset(at, columns)];
-        for (std::size_t c = 0; c < columns; ++c) {
-          ball(node)[c] += simd::unfused(point[c * Tree::block] * share);
-        }
-      }
-    }
-  });
-  for (std::size_t node = leaves - 1; node-- > 0;) {
-    for (std::size_t c = 0; c < columns; ++c) {
-      ball(node)[c] = ball(2 * node + 1)[c] / 2 + ball(2 * node + 2)[c] / 2;
+/// Balls under a metric that has no embedding, where keys are distances.
+class MetricBalls final : public Geometry {
+ public:
+  MetricBalls(const Tree& tree, Space space) : Geometry(tree), space_(std::move(space)) {}
+
+  Interval around(const double* point, std::size_t node) const override {
+    return from_ball(point, 0, node);
+  }
+
+  Interval between(const Tree& other, std::size_t their, std::size_t node) const override {
+    return from_ball(other.ball(their), other.ball(their)[other.columns], node);
+  }
+
+  void near_block(const double* point, std::size_t block, std::uint32_t wanted,
+                  BlockKeys& keys) const override {
+    for (std::size_t i = 0; i < Tree::block; ++i) {
+      keys[i / simd::lanes][i % simd::lanes] =
+          ((wanted >> i) & 1U) != 0 ? around(point, block * Tree::block + i - 1).low : infinity;
     }
   }
-  const double work = values * static_cast<double>(tree.depth() + 1);
-  job.for_each(tree.nodes.size(), job.threads_for(work / 4), [&](std::size_t node) {
-    if constexpr (Ruler::centres_are_rows) {
-      std::pair<double, std::size_t> best{infinity, tree.nodes[node].begin};
-      each_key(Gauge<Norm::l2, false>(columns, {}), node,
-               [&](const double* keys, std::size_t count, std::size_t first) {
-                 for (std::size_t i = 0; i < count; ++i)
-                   best = std::min(best, {keys[i], first + i});
-               });
-      tree.read(best.second, ball(node));
-    }
-    Interval extent;
-    each_key(ruler, node, [&](const double* keys, std::size_t count, std::size_t /*first*/) {
-      extent.cover(extent_of(keys, count));
-    });
-    ball(node)[columns] = Ruler::length_of(extent.high);
-  });
+
+  double beyond_cuts(const double* /*point*/, std::size_t /*entry*/) const override {
+    return -infinity;
+  }
+
+  void keys(const double* point, Range positions, double* out) const override {
+    thread_local std::vector<double> scratch;
+    space_.measure(
+        point, positions.size(),
+        [&](std::size_t i, double* row) { tree_.read(positions.begin + i, row); }, out, scratch);
+    for (std::size_t i = 0; i < positions.size(); ++i) out[i] = simd::min(out[i], infinity);
+  }
+
+  std::size_t keep(const double* point, Range positions, double cutoff,
+                   Collector::Tail out) const override {
+    keys(point, positions, out.keys);
+    return Collector::keep(out.keys, positions, cutoff, out);
+  }
+
+ private:
+  Interval from_ball(const double* centre, double radius, std::size_t node) const {
+    const double* ball = tree_.ball(node);
+    double apart = 0;
+    space_.measure().distances(centre, ball, 1, &apart);
+    const auto [least, most] = between_balls(apart, radius + ball[tree_.columns]);
+    return {least, most};
+  }
+
+  Space space_;
+};
+
+inline std::unique_ptr<const Geometry> ball_geometry(const Tree& tree, const Space& space) {
+  if (space.traits().embedding) return gauged<NormBalls>(tree, space);
+  return std::make_unique<MetricBalls>(tree, space);
 }
+
+inline constexpr Bound ball_bound{
+    .suits = [](const Traits& traits) { return traits.embedding || traits.triangle_inequality; },
+    .fit = [](Tree& tree, const Space& space,
+              Job& job) { fit_balls(tree, *ball_geometry(tree, space), space.traits(), job); },
+    .geometry = ball_geometry};
 
 }  // namespace nearmost::detail

@@ -2,68 +2,61 @@
 #pragma once
 
 #include <cstddef>
-#include <utility>
+#include <cstdint>
+#include <memory>
 
 #include "nearmost/tree/gauge.hpp"
-#include "nearmost/tree/geometry.hpp"
 
 namespace nearmost::detail {
 
 /// A box's corners are coordinates of its points, so a gap to it is one rounded subtraction, like
 /// the gaps in a point's own key, and Margin allows for the same errors in both.
 template <class G>
-class Boxes final : public Geometry {
+class Boxes final : public Gauged<G> {
  public:
-  Boxes(const Tree& tree, G gauge) : Geometry(tree), gauge_(std::move(gauge)) {}
+  using Gauged<G>::Gauged;
 
-  const G& gauge() const { return gauge_; }
-
-  [[gnu::flatten]] double near(const double* point, std::size_t node) const override {
-    return near_from<double>(point, node);
-  }
-
-  [[gnu::flatten]] simd::Pair near_children(const double* point, std::size_t node) const override {
-    return near_from<simd::Pair>(point, 2 * node + 1);
-  }
-
-  double beyond_cut(const double* point, std::size_t node) const override {
-    return gauge_.beyond_cut(point, tree_.nodes[node]);
-  }
-
-  [[gnu::flatten]] double far(const double* point, std::size_t node) const override {
-    return gauge_.total([&](std::size_t c) {
-      return gauge_.largest_gap(tree_.side(node, c), {point[c], point[c]}, c);
-    });
+  [[gnu::flatten]] Interval around(const double* point, std::size_t node) const override {
+    return to(node, [&](std::size_t c) { return Interval{point[c], point[c]}; });
   }
 
   [[gnu::flatten]] Interval between(const Tree& other, std::size_t their,
                                     std::size_t node) const override {
+    return to(node, [&](std::size_t c) { return other.side(their, c); });
+  }
+
+  [[gnu::flatten]] void near_block(const double* point, std::size_t block, std::uint32_t /*wanted*/,
+                                   BlockKeys& keys) const override {
+    const double* boxes = tree_.boxes.data() + block * Tree::block * 2 * gauge_.columns();
+    for (std::size_t v = 0; v < keys.size(); ++v) {
+      keys[v] = gauge_.total([&](std::size_t c) {
+        const double* low = boxes + 2 * Tree::block * c + v * simd::lanes;
+        return gauge_.least_gap(simd::load(low), simd::load(low + Tree::block), point[c], point[c],
+                                c);
+      });
+    }
+  }
+
+ private:
+  using Gauged<G>::gauge_;
+  using Geometry::tree_;
+
+  /// The keys from a box with these sides to the node's.
+  template <class Sides>
+  Interval to(std::size_t node, const Sides& side) const {
     const simd::Pair both = gauge_.total([&](std::size_t c) {
       const Interval a = tree_.side(node, c);
-      const Interval b = other.side(their, c);
+      const Interval b = side(c);
       return simd::Pair{gauge_.least_gap(a.low, a.high, b.low, b.high, c),
                         gauge_.largest_gap(a, b, c)};
     });
     return {both[0], both[1]};
   }
-
-  void keys(const double* point, Range positions, double* out) const override {
-    gauge_.keys(tree_, point, positions, out);
-  }
-
-  /// near() for as many nodes as V has lanes, all within one block.
-  template <class V>
-  V near_from(const double* point, std::size_t node) const {
-    const double* box = tree_.boxes.data() + Tree::offset(node + 1, 2 * gauge_.columns());
-    return gauge_.total([&](std::size_t c) {
-      const double* low = box + 2 * Tree::block * c;
-      return gauge_.least_gap(simd::load<V>(low), simd::load<V>(low + Tree::block), point[c],
-                              point[c], c);
-    });
-  }
-
- private:
-  G gauge_;
 };
+
+inline constexpr Bound box_bound{
+    .suits = [](const Traits& traits) { return traits.embedding.has_value(); },
+    .fit = [](Tree& /*tree*/, const Space& /*space*/, Job& /*job*/) {},
+    .geometry = gauged<Boxes>};
 
 }  // namespace nearmost::detail

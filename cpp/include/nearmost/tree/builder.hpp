@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "nearmost/search/space.hpp"
+#include "nearmost/tree/geometry.hpp"
 #include "nearmost/tree/splitter.hpp"
 #include "nearmost/tree/tree.hpp"
 
@@ -19,18 +19,19 @@ namespace nearmost::detail {
 /// and the tree is the same for any number of threads.
 class TreeBuilder {
  public:
-  /// The tree numbers the chosen `rows` from 0.
-  static Tree build(const Space& space, const Rows& data, Range rows, Role role,
+  /// `leaf_size` may be 0 for the default. The tree numbers the chosen `rows` from 0.
+  static Tree build(const Bound& bound, const Space& space, const Rows& data, Range rows, Role role,
                     std::size_t leaf_size, Job& job) {
     const std::size_t columns = space.point_columns();
+    if (leaf_size == 0) leaf_size = columns == 1 ? 16 : columns <= 3 ? 24 : columns <= 8 ? 40 : 64;
     const std::size_t nodes = (std::size_t{2} << Tree::depth_for(rows.size(), leaf_size)) - 1;
     require_memory(static_cast<double>(rows.size() * (16 * columns + 10) +
                                        nodes * (16 * columns + sizeof(Node))),
                    "building the tree", "use the brute algorithm, or fewer rows");
-    TreeBuilder builder({columns, leaf_size, Buffer<Node>(nodes)}, rows.size(), job);
-    builder.load(space, data, rows.begin, role);
-    builder.split_all();
-    return std::move(builder.tree_);
+    Tree tree = TreeBuilder({columns, leaf_size, Buffer<Node>(nodes)}, rows.size(), job)
+                    .run(space, data, rows.begin, role);
+    bound.fit(tree, space, job);
+    return tree;
   }
 
  private:
@@ -47,6 +48,12 @@ class TreeBuilder {
     tree_.boxes = Buffer<double>(Tree::box_values(tree_.nodes.size(), columns_));
     std::fill_n(tree_.boxes.data(), Tree::box_values(1, columns_), 0.0);
     tree_.nodes[0] = {0, 0, static_cast<Id>(rows), 0, 0};
+  }
+
+  Tree run(const Space& space, const Rows& data, std::size_t first_row, Role role) {
+    load(space, data, first_row, role);
+    split_all();
+    return std::move(tree_);
   }
 
   void load(const Space& space, const Rows& data, std::size_t first_row, Role role) {

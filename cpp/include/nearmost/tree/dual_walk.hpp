@@ -6,17 +6,19 @@
 #include <span>
 #include <vector>
 
-#include "nearmost/tree/traversals.hpp"
+#include "nearmost/tree/walk.hpp"
 
 namespace nearmost::detail {
 
-template <class C>
+/// It ends three levels above the leaves, where each query tests a block of eight by itself.
 class DualWalk {
  public:
+  static bool suits(const Tree& rows) { return rows.depth() >= 3; }
+
   /// `collectors` are open, one for each position under the query tree's node `root`.
-  static void run(const Geometry& bounds, const Tree& queries, std::size_t root,
-                  std::span<C> collectors, const Trail& trail, Job& job) {
-    DualWalk walk(bounds, queries, root, collectors, trail, job);
+  static void run(const Trail& trail, const Tree& queries, std::size_t root,
+                  std::span<Nearest> collectors) {
+    DualWalk walk(trail, queries, root, collectors);
     walk.start({root, 0});
     walk.visit({root, 0}, 0, -infinity);
   }
@@ -30,19 +32,21 @@ class DualWalk {
     Group child(std::size_t side) const { return {2 * node + 1 + side, 2 * local + 1 + side}; }
   };
 
-  DualWalk(const Geometry& bounds, const Tree& queries, std::size_t root, std::span<C> collectors,
-           const Trail& trail, Job& job)
-      : bounds_(bounds),
-        rows_(bounds.tree()),
+  DualWalk(const Trail& trail, const Tree& queries, std::size_t root, std::span<Nearest> collectors)
+      : trail_(trail),
+        rows_(trail.bounds.tree()),
         queries_(queries),
         first_(queries.nodes[root].begin),
         collectors_(collectors),
-        trail_(trail),
-        job_(job),
+        desk_(collectors[0].desk()),
         homes_(collectors.size()),
         cutoffs_(2 * collectors.size()) {}
 
-  /// Calls step(query) for each query of a leaf, or step(child) for an inner node, and then brings
+  bool is_bottom(std::size_t node) const {
+    return Tree::block * node + 7 >= rows_.first_leaf() || rows_.nodes[node].uniform != 0;
+  }
+
+  /// Calls query(i) for each query of a leaf, or child(group) under an inner node, and then brings
   /// the group's cutoff up to date.
   template <class Query, class Child>
   void for_members(Group group, const Query& query, const Child& child) {
@@ -62,52 +66,53 @@ class DualWalk {
     cutoffs_[group.local] = cutoff;
   }
 
-  /// Each query scans its home leaf first, so that the walk starts with cutoffs that prune.
+  /// Each query searches its own surroundings first, so that the walk starts with cutoffs that
+  /// prune.
   void start(Group group) {
     const auto query = [&](std::size_t i) {
       const double* point = collectors_[i].probe().point;
-      while (!rows_.is_terminal(homes_[i])) homes_[i] = rows_.child_for(homes_[i], point);
-      Walk(bounds_, collectors_[i], trail_).settle(homes_[i]);
+      while (!is_bottom(homes_[i])) homes_[i] = rows_.child_for(homes_[i], point);
+      Walk(trail_, collectors_[i]).under(homes_[i]);
     };
     for_members(group, query, [&](Group child) { start(child); });
   }
 
   void visit(Group group, std::size_t node, double near) {
     if (near > cutoffs_[group.local]) {
-      ++trail_.stats.pruned;
+      ++desk_.stats.pruned;
       return;
     }
     const bool splits_queries =
         !queries_.is_leaf(group.node) &&
         queries_.nodes[group.node].range().size() > rows_.nodes[node].range().size();
-    if (rows_.is_terminal(node) || splits_queries) {
+    if (is_bottom(node) || splits_queries) {
       const auto query = [&](std::size_t i) {
-        C& collector = collectors_[i];
+        Nearest& collector = collectors_[i];
         if (homes_[i] == node) return;
-        if (bounds_.near(collector.probe().point, node) > collector.cutoff()) return;
-        Walk(bounds_, collector, trail_).settle(node);
+        if (trail_.bounds.around(collector.probe().point, node).low > collector.cutoff()) return;
+        Walk(trail_, collector).under(node);
       };
       for_members(group, query, [&](Group child) {
-        visit(child, node, bounds_.between(queries_, child.node, node).low);
+        visit(child, node, trail_.bounds.between(queries_, child.node, node).low);
       });
       return;
     }
-    if (++trail_.stats.splits % 64 == 0) job_.checkpoint();
-    const Interval keys[2] = {bounds_.between(queries_, group.node, 2 * node + 1),
-                              bounds_.between(queries_, group.node, 2 * node + 2)};
+    ++desk_.stats.splits;
+    desk_.pace(128);
+    const Interval keys[2] = {trail_.bounds.between(queries_, group.node, 2 * node + 1),
+                              trail_.bounds.between(queries_, group.node, 2 * node + 2)};
     const std::size_t side =
         std::pair(keys[1].low, keys[1].high) < std::pair(keys[0].low, keys[0].high) ? 1 : 0;
     visit(group, 2 * node + 1 + side, keys[side].low);
     visit(group, 2 * node + 2 - side, keys[1 - side].low);
   }
 
-  const Geometry& bounds_;
+  Trail trail_;
   const Tree& rows_;
   const Tree& queries_;
   std::size_t first_;
-  std::span<C> collectors_;
-  Trail trail_;
-  Job& job_;
+  std::span<Nearest> collectors_;
+  Desk& desk_;
   std::vector<std::size_t> homes_;
   std::vector<double> cutoffs_;  // the largest under each group
 };

@@ -4,11 +4,13 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <cstdint>
+#include <memory>
 #include <utility>
 #include <vector>
 
 #include "nearmost/metrics/embedding.hpp"
-#include "nearmost/tree/tree.hpp"
+#include "nearmost/tree/geometry.hpp"
 
 namespace nearmost::detail {
 
@@ -17,14 +19,19 @@ namespace nearmost::detail {
 template <Norm Kind, bool Wraps, std::size_t Fixed = 0>
 class Gauge {
  public:
-  static constexpr bool wraps = Wraps;
-
   Gauge(std::size_t columns, std::vector<double> periods)
       : columns_(columns), periods_(std::move(periods)) {}
 
   std::size_t columns() const { return Fixed == 0 ? columns_ : Fixed; }
-  static double key_of(double norm) { return Kind == Norm::l2 ? norm * norm : norm; }
-  static double norm_of(double key) { return Kind == Norm::l2 ? std::sqrt(key) : key; }
+  template <class V>
+  static V key_of(V norm) {
+    return Kind == Norm::l2 ? norm * norm : norm;
+  }
+
+  template <class V>
+  static V norm_of(V key) {
+    return Kind == Norm::l2 ? simd::sqrt(key) : key;
+  }
 
   /// The key of gap(column) over the columns; signs do not matter. Up to 16 columns, `Exact` gives
   /// the bits that fold_columns() does.
@@ -115,5 +122,62 @@ class Gauge {
   std::size_t columns_;
   std::vector<double> periods_;
 };
+
+/// What boxes and balls under a gauge have in common: the cuts and the leaves.
+template <class G>
+class Gauged : public Geometry {
+ public:
+  Gauged(const Tree& tree, const Space& space)
+      : Geometry(tree), gauge_(tree.columns, space.periods()) {}
+
+  [[gnu::flatten]] double beyond_cuts(const double* point, std::size_t entry) const final {
+    double least = infinity;
+    simd::unrolled<3>([&](std::size_t up) {
+      const std::size_t above = std::max<std::size_t>(entry >> (up + 1), 1) - 1;
+      least = std::min(least, gauge_.beyond_cut(point, tree_.nodes[above]));
+    });
+    return least;
+  }
+
+  void keys(const double* point, Range positions, double* out) const final {
+    gauge_.keys(tree_, point, positions, out);
+  }
+
+  [[gnu::flatten]] std::size_t keep(const double* __restrict point, Range positions, double cutoff,
+                                    Collector::Tail out) const final {
+    const double* points = tree_.points.data();
+    std::size_t kept = 0;
+    std::uint32_t live = simd::all_lanes << (positions.begin % simd::lanes);
+    for (std::size_t at = positions.begin / simd::lanes * simd::lanes; at < positions.end;
+         at += simd::lanes, live = simd::all_lanes) {
+      kept += Collector::keep(gauge_.keys_at(points, point, at),
+                              live & simd::first_lanes(positions.end - at), at, cutoff, out, kept);
+    }
+    return kept;
+  }
+
+ protected:
+  G gauge_;
+};
+
+/// Bounds<G> for the gauge of a space that has an embedding.
+template <template <class> class Bounds>
+std::unique_ptr<const Geometry> gauged(const Tree& tree, const Space& space) {
+  using Made = std::unique_ptr<const Geometry>;
+  const auto make = [&]<class G>() { return Made(new Bounds<G>(tree, space)); };
+  const auto under = [&]<Norm Kind>() {
+    return space.traits().periods.empty() ? make.template operator()<Gauge<Kind, false>>()
+                                          : make.template operator()<Gauge<Kind, true>>();
+  };
+  const Norm norm = space.traits().embedding->norm;
+  if (norm == Norm::l1) return under.template operator()<Norm::l1>();
+  if (norm == Norm::max) return under.template operator()<Norm::max>();
+  if (space.traits().periods.empty()) {
+    if (tree.columns == 2) return make.template operator()<Gauge<Norm::l2, false, 2>>();
+    if (tree.columns == 3) return make.template operator()<Gauge<Norm::l2, false, 3>>();
+    if (tree.columns == 4) return make.template operator()<Gauge<Norm::l2, false, 4>>();
+  }
+  return under.template operator()<Norm::l2>();
+}
 
 }  // namespace nearmost::detail

@@ -1,13 +1,22 @@
 // What a traversal asks of a tree's bounds. Every answer is in keys (see Margin).
 #pragma once
 
+#include <array>
 #include <cstddef>
+#include <cstdint>
+#include <memory>
 
-#include "nearmost/data/selection.hpp"
+#include "nearmost/collect/collector.hpp"
+#include "nearmost/search/space.hpp"
 #include "nearmost/tree/tree.hpp"
 
 namespace nearmost::detail {
 
+/// A key for each node of a block.
+using BlockKeys = std::array<simd::Doubles, Tree::block / simd::lanes>;
+
+/// Each call does a block's or a leaf's worth of work, so that one walk serves every bound and norm
+/// about as fast as a copy inlined for each would.
 class Geometry {
  public:
   explicit Geometry(const Tree& tree) : tree_(tree) {}
@@ -17,21 +26,34 @@ class Geometry {
 
   const Tree& tree() const { return tree_; }
 
-  /// At most, and at least, the key from the point to any row of the node.
-  virtual double near(const double* point, std::size_t node) const = 0;
-  virtual double far(const double* point, std::size_t node) const = 0;
-  /// At most the key from the point to any row on the other side of the node's cut.
-  virtual double beyond_cut(const double* point, std::size_t node) const = 0;
-  /// near() for the node's left and right child.
-  virtual simd::Pair near_children(const double* point, std::size_t node) const = 0;
-  /// Covers the keys from any point of `their` node, in a tree with the same kind of bound, to any
-  /// row of this tree's node.
+  /// Covers the keys from the point to the node's rows.
+  virtual Interval around(const double* point, std::size_t node) const = 0;
+  /// The same from any point of `their` node, in a tree with the same kind of bound.
   virtual Interval between(const Tree& other, std::size_t their, std::size_t node) const = 0;
+  /// At most the key from the point to any row of each `wanted` node in the block.
+  virtual void near_block(const double* point, std::size_t block, std::uint32_t wanted,
+                          BlockKeys& keys) const = 0;
+  /// At most the key to any row of the other nodes in the block with this entry, from a point that
+  /// the cuts lead to it.
+  virtual double beyond_cuts(const double* point, std::size_t entry) const = 0;
   /// Writes the key from the point to each position. May write an overhang past them.
   virtual void keys(const double* point, Range positions, double* out) const = 0;
+  /// Writes only the keys that pass the cutoff, with their positions, and counts them.
+  virtual std::size_t keep(const double* point, Range positions, double cutoff,
+                           Collector::Tail out) const = 0;
 
  protected:
   const Tree& tree_;
+};
+
+/// A kind of tree. Code that names only boxes compiles no balls.
+struct Bound {
+  /// Whether it can rule rows out under the metric.
+  bool (*suits)(const Traits&);
+  /// Gives its bounds to a tree that has just been built, with boxes.
+  void (*fit)(Tree&, const Space&, Job&);
+  /// The tree must outlive the result.
+  std::unique_ptr<const Geometry> (*geometry)(const Tree&, const Space&);
 };
 
 }  // namespace nearmost::detail

@@ -19,6 +19,12 @@ struct Visit {
   std::uint32_t leaf;   ///< counted from the first leaf
 };
 
+inline std::size_t find_home(const Tree& tree, const double* point) {
+  std::size_t node = 0;
+  while (!tree.is_leaf(node)) node = tree.child_for(node, point);
+  return node;
+}
+
 /// Descends for several points in step, so that their cache misses overlap.
 inline void find_homes(const Tree& tree, const double* points, std::size_t count, Id* leaves) {
   std::array<std::size_t, 16> nodes{};

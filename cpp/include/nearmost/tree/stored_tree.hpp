@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <memory>
 #include <span>
 #include <utility>
 #include <vector>
@@ -19,7 +20,8 @@ class StoredTree : public Engine {
   const Tree& tree() const { return tree_; }
   /// The input rows. Empty in a plain space, where the tree's points are those rows.
   const Rows& originals() const { return originals_; }
-  virtual const Geometry& geometry() const = 0;
+  const Bound& bound() const { return bound_; }
+  const Geometry& geometry() const { return *geometry_; }
 
   Algorithm algorithm() const final {
     return tree_.boxes.empty() ? Algorithm::ball_tree : Algorithm::kd_tree;
@@ -80,11 +82,13 @@ class StoredTree : public Engine {
   }
 
  protected:
-  StoredTree(Space space, Tree tree, Rows originals)
+  StoredTree(const Bound& bound, Space space, Tree tree, Rows originals)
       : Engine(tree.size(), space.traits().columns),
+        bound_(bound),
         space_(std::move(space)),
         tree_(std::move(tree)),
-        originals_(std::move(originals)) {
+        originals_(std::move(originals)),
+        geometry_(bound.geometry(tree_, space_)) {
     order_ = tree_.order.data();
     if (space_.points_are_rows() && tree_.columns <= 16) key_ = space_.traits().key;
   }
@@ -96,9 +100,11 @@ class StoredTree : public Engine {
     return std::all_of(point, point + tree_.columns, [](double x) { return std::abs(x) > 1e-130; });
   }
 
+  const Bound& bound_;
   Space space_;
   Tree tree_;
   Rows originals_;
+  std::unique_ptr<const Geometry> geometry_;
   Traits::Key key_ = Traits::Key::bound;
 };
 

@@ -28,7 +28,6 @@ struct Node {
 struct Tree {
   /// Points are stored in blocks of this many, column by column: one cache line each.
   static constexpr std::size_t block = 8;
-  static constexpr std::size_t deepest = 32;
 
   std::size_t columns = 0;
   std::size_t leaf_size = 0;
@@ -38,7 +37,7 @@ struct Tree {
   /// Of a KD-tree, in blocks like the points, with a low and then a high for each column. Node i is
   /// entry i + 1, so that one vector tests its eight great-grandchildren, in block i + 1.
   Buffer<double> boxes = {};
-  Buffer<double> balls = {};  ///< of a ball tree: each node's centre, then its radius
+  Buffer<double> balls = {};  ///< of a ball tree
 
   static std::size_t depth_for(std::size_t rows, std::size_t leaf_size) {
     const std::size_t leaves = std::max<std::size_t>((rows - 1) / leaf_size, 1);
@@ -82,6 +81,10 @@ struct Tree {
     const double* low = boxes.data() + box_offset(node, column);
     return {low[0], low[block]};
   }
+
+  /// A node's centre, then its radius.
+  double* ball(std::size_t node) { return &balls[node * (columns + 1)]; }
+  const double* ball(std::size_t node) const { return &balls[node * (columns + 1)]; }
 
   /// The child on the point's side of the cut. A point on the cut goes left, to the lower rows.
   std::size_t child_for(std::size_t node, const double* point) const {

@@ -8,36 +8,28 @@
 #include <vector>
 
 #include "nearmost/tree/batch_search.hpp"
+#include "nearmost/tree/builder.hpp"
 #include "nearmost/tree/stored_tree.hpp"
-#include "nearmost/tree/tree_bounds.hpp"
 
 namespace nearmost::detail {
 
 class TreeEngine final : public StoredTree {
  public:
-  TreeEngine(const Space& space, Tree tree, Rows originals)
-      : StoredTree(space, std::move(tree), std::move(originals)), bounds_(this->tree(), space) {}
+  TreeEngine(const Bound& bound, const Space& space, Tree tree, Rows originals)
+      : StoredTree(bound, space, std::move(tree), std::move(originals)),
+        walkers_(Walkers::of(geometry())) {}
 
-  /// The kind of tree must be one that can_bound() the metric. With `copy`, keeps nothing of
-  /// `data`.
-  static std::shared_ptr<const TreeEngine> build(Algorithm kind, const Space& space,
+  /// The bound must suit the metric. With `copy`, keeps nothing of `data`.
+  static std::shared_ptr<const TreeEngine> build(const Bound& bound, const Space& space,
                                                  const Rows& data, std::size_t leaf_size, bool copy,
                                                  Job& job) {
-    Tree tree = build_tree(kind, space, data, {0, data.rows}, Role::data, leaf_size, job);
+    Tree tree = TreeBuilder::build(bound, space, data, {0, data.rows}, Role::data, leaf_size, job);
     if (!space.points_are_rows()) confirm_uniform(tree, data, job);
     Rows originals = space.is_plain() ? Rows{} : copy ? copy_rows(data, job) : data;
-    return std::make_shared<TreeEngine>(space, std::move(tree), std::move(originals));
+    return std::make_shared<TreeEngine>(bound, space, std::move(tree), std::move(originals));
   }
 
-  const Geometry& geometry() const override { return bounds_.geometry(); }
-
-  void search(Batch& batch) const override {
-    if (batch.goal.kind == Goal::Kind::nearest) {
-      TreeSearch<Nearest>(*this, bounds_, batch).run();
-    } else {
-      TreeSearch<Within>(*this, bounds_, batch).run();
-    }
-  }
+  void search(Batch& batch) const override { TreeSearch(*this, walkers_, batch).run(); }
 
   /// A query passes over size / kept rows for each that it wants, if the allowed rows are evenly
   /// spread, and over many more if they are not.
@@ -51,7 +43,7 @@ class TreeEngine final : public StoredTree {
 
   std::shared_ptr<const Engine> rebuilt(const Rows& data, Workload /*expect*/,
                                         Job& job) const override {
-    return build(algorithm(), *space(), data, tree().leaf_size, false, job);
+    return build(bound(), *space(), data, tree().leaf_size, false, job);
   }
 
  private:
@@ -78,7 +70,7 @@ class TreeEngine final : public StoredTree {
     }
   }
 
-  TreeBounds bounds_;
+  Walkers walkers_;
 };
 
 }  // namespace nearmost::detail

@@ -1,0 +1,260 @@
+// One query's walks through a tree. They go three levels at a step, testing a block of eight nodes.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "nearmost/collect/nearest.hpp"
+#include "nearmost/collect/within.hpp"
+#include "nearmost/tree/geometry.hpp"
+#include "nearmost/tree/vacancies.hpp"
+
+namespace nearmost::detail {
+
+/// The nodes of a block, but for the one that a query comes up from. Each is a bit.
+struct Others {
+  std::size_t block;
+  std::uint32_t nodes = 0xFF;
+  std::uint32_t own = 0;
+};
+
+/// The nodes of one block that a query has yet to visit.
+class Fan {
+ public:
+  template <class Bounds>
+  Fan(const Bounds& bounds, const double* point, Others others)  // NOLINT(*-member-init)
+      : first_(others.block * Tree::block - 1),
+        waiting_(others.nodes),
+        own_(others.own),
+        taken_(own_) {
+    bounds.near_block(point, others.block, others.nodes, keys_);
+  }
+
+  /// Forgets the nodes beyond the cutoff, and returns whether any are left.
+  bool narrow(double cutoff) { return (waiting_ &= at_most(cutoff)) != 0; }
+
+  double least_key() const {
+    simd::Doubles least = simd::splat(infinity);
+    simd::unrolled<vectors>([&](std::size_t v) {
+      least = simd::blend(waiting_ >> (v * simd::lanes), simd::min(keys_[v], least), least);
+    });
+    return simd::lowest(least);
+  }
+
+  std::size_t take_first() { return take(waiting_); }
+
+  std::size_t take_nearest() {
+    return take(std::has_single_bit(waiting_) ? waiting_ : waiting_ & at_most(least_key()));
+  }
+
+  /// The nodes of the two levels above that were opened to reach those taken.
+  std::size_t splits() const { return ancestors_of(taken_) - ancestors_of(own_); }
+
+  /// Starts fetching the nodes together, instead of missing on each in turn.
+  [[gnu::noinline]] static void prefetch(const Tree& tree, Fan fan) {
+    while (fan.waiting_ != 0) tree.prefetch(fan.take_first());
+  }
+
+ private:
+  static constexpr std::size_t vectors = std::tuple_size_v<BlockKeys>;
+
+  static std::size_t ancestors_of(std::uint32_t nodes) {
+    const std::uint32_t parents = (nodes | nodes >> 1U) & 0x55U;
+    const std::uint32_t grandparents = (parents | parents >> 2U) & 0x11U;
+    return static_cast<std::size_t>(std::popcount(parents | grandparents << 1U));
+  }
+
+  std::uint32_t at_most(double limit) const {
+    std::uint32_t chosen = 0;
+    simd::unrolled<vectors>([&](std::size_t v) {
+      chosen |= simd::at_most(keys_[v], simd::splat(limit)) << (v * simd::lanes);
+    });
+    return chosen;
+  }
+
+  std::size_t take(std::uint32_t among) {
+    const std::uint32_t lowest = among & (0U - among);
+    waiting_ ^= lowest;
+    taken_ |= lowest;
+    return first_ + static_cast<std::size_t>(std::countr_zero(among));
+  }
+
+  BlockKeys keys_;
+  std::size_t first_;
+  std::uint32_t waiting_;
+  std::uint32_t own_;
+  std::uint32_t taken_;
+};
+
+/// What the walks of one thread share.
+struct Trail {
+  const Geometry& bounds;
+  Vacancies* vacancies;  ///< may be null
+  bool is_alone;         ///< no earlier query has brought the nodes into the cache
+};
+
+/// Makes one walk. C is Nearest or Within, and is open. `Bounds` may be the geometry's own class,
+/// to inline its calls.
+template <class C, class Bounds = Geometry>
+class Walk {
+ public:
+  Walk(const Trail& trail, C& collector)
+      : trail_(trail),
+        bounds_(static_cast<const Bounds&>(trail.bounds)),
+        tree_(trail.bounds.tree()),
+        point_(collector.probe().point),
+        collector_(collector) {}
+
+  /// `home` is a leaf that the cuts lead the query to.
+  [[gnu::flatten]] void depth_first(std::size_t home) {
+    climb(home, [&](Others others) { descend(others); });
+    report();
+  }
+
+  /// After the home leaf, always visits the nearest node that is waiting.
+  void best_first(std::size_t home) {
+    thread_local Frontier spare;
+    std::vector<Fan> fans = std::move(spare.fans);
+    std::vector<Waiting> heap = std::move(spare.heap);
+    fans.clear();
+    heap.clear();
+    const auto enqueue = [&](std::size_t slot) {
+      if (!fans[slot].narrow(collector_.cutoff())) return;
+      heap.emplace_back(fans[slot].least_key(), slot);
+      std::ranges::push_heap(heap, std::greater{}, &Waiting::first);
+    };
+    const auto wait = [&](Others others) {
+      fans.emplace_back(bounds_, point_, others);
+      enqueue(fans.size() - 1);
+    };
+    climb(home, wait);
+    while (!heap.empty() && heap.front().first <= collector_.cutoff()) {
+      std::ranges::pop_heap(heap, std::greater{}, &Waiting::first);
+      const std::size_t slot = heap.back().second;
+      heap.pop_back();
+      const std::size_t node = fans[slot].take_nearest();
+      if (!settle(node)) wait({node + 1});
+      enqueue(slot);
+    }
+    for (const Fan& fan : fans) work_.splits += fan.splits();
+    report();
+    spare = {std::move(fans), std::move(heap)};
+  }
+
+  /// Searches under a node that is terminal, or a multiple of three levels above the leaves.
+  void under(std::size_t node) {
+    if (!settle(node)) descend({node + 1});
+    report();
+  }
+
+ private:
+  static constexpr bool is_nearest = std::is_same_v<C, Nearest>;
+  using Waiting = std::pair<double, std::size_t>;
+
+  struct Frontier {
+    std::vector<Fan> fans;
+    std::vector<Waiting> heap;  // each fan's least key, and its place
+  };
+
+  /// Scans the home leaf, then calls look(Others) for each block above it,
+  /// unless the cuts put them out of reach.
+  template <class Look>
+  void climb(std::size_t home, const Look& look) {
+    std::size_t entry = home + 1;
+    // Equal rows are best met at the top of their subtree.
+    while (entry >= Tree::block && tree_.nodes[entry / Tree::block - 1].uniform != 0) {
+      entry /= Tree::block;
+    }
+    settle(entry - 1);
+    work_.splits += static_cast<std::size_t>(std::bit_width(entry)) - 1;
+    for (; entry > 1; entry /= Tree::block) {
+      if (bounds_.beyond_cuts(point_, entry) > collector_.cutoff()) continue;
+      const std::uint32_t level = entry >= 8 ? 0xFF : entry >= 4 ? 0xF0 : 0x0C;
+      const std::uint32_t own = 1U << (entry % Tree::block);
+      look({entry / Tree::block, level ^ own, own});
+    }
+  }
+
+  /// Searches those of the nodes that are in reach.
+  [[gnu::flatten, gnu::noinline]] void descend(Others others) {
+    Fan fan(bounds_, point_, others);
+    if (trail_.is_alone && fan.narrow(collector_.cutoff())) Fan::prefetch(tree_, fan);
+    while (fan.narrow(collector_.cutoff())) {
+      const std::size_t node = is_nearest ? fan.take_nearest() : fan.take_first();
+      if (!settle(node)) descend({node + 1});
+    }
+    work_.splits += fan.splits();
+  }
+
+  /// The top node, and both children of each node that was split, were split, scanned or pruned.
+  void report() {
+    work_.pruned = 1 + work_.splits - work_.leaves;
+    collector_.desk().stats += work_;
+  }
+
+  /// Deals with the node whole, if it can be. Otherwise the caller must open it.
+  bool settle(std::size_t node) {
+    const Node& record = tree_.nodes[node];
+    if (trail_.vacancies != nullptr && !tree_.is_leaf(node) && trail_.vacancies->is_vacant(node)) {
+      return true;
+    }
+    if constexpr (!is_nearest) {
+      if ((!tree_.is_leaf(node) || collector_.is_counting()) &&
+          bounds_.around(point_, node).high <= collector_.inside()) {
+        collector_.admit_inside(record.range());
+        ++work_.leaves;
+        return true;
+      }
+    }
+    if (!tree_.is_terminal(node)) {
+      ++work_.splits;
+      return false;
+    }
+    ++work_.leaves;
+    collector_.desk().pace(record.range().size());
+    if (record.uniform != 0 || record.range().size() > Collector::most_at_once) [[unlikely]] {
+      scan_in_pieces(node);
+    } else {
+      scan(record.range());
+    }
+    return true;
+  }
+
+  [[gnu::noinline]] void scan_in_pieces(std::size_t node) {
+    const Node& record = tree_.nodes[node];
+    const std::size_t begin =
+        trail_.vacancies == nullptr ? record.begin : trail_.vacancies->first_occupied(node);
+    // Equal rows ascend, so only the first k of them can be among the k nearest.
+    std::size_t wanted = record.range().size();
+    if constexpr (is_nearest) wanted = record.uniform != 0 ? collector_.k() : wanted;
+    const std::size_t enough = collector_.admitted() + wanted;
+    for (Range piece{begin, begin}; piece.end < record.end && collector_.admitted() < enough;) {
+      const std::size_t count = std::min(Collector::most_at_once, wanted + (piece.end - begin));
+      piece = {piece.end, std::min<std::size_t>(piece.end + count, record.end)};
+      if (scan(piece) == 0 && record.uniform != 0) return;
+    }
+  }
+
+  /// Returns how many positions passed the cutoff.
+  std::size_t scan(Range range) {
+    work_.distances += range.size();
+    const std::size_t kept = bounds_.keep(point_, range, collector_.cutoff(), collector_.tail());
+    if (kept > 0) collector_.admit(kept);
+    return kept;
+  }
+
+  Trail trail_;
+  const Bounds& bounds_;
+  const Tree& tree_;
+  const double* point_;
+  C& collector_;
+  Stats work_;
+};
+
+}  // namespace nearmost::detail
