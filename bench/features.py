@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from bench.workload import Data, Task, Workload
 
-SMALL_ROWS, SMALL_QUERIES = 1_000, 100
+SMALL_ROWS, SMALL_QUERIES, SMALL_BATCHES = 1_000, 100, 32
 TREE = Data("uniform", 100_000, 3, 20_000)
 SCAN = Data("normal", 20_000, 64, 500)
 ESTIMATOR = Data("uniform", 30_000, 3, 10_000)
@@ -119,7 +119,8 @@ def _small(workload: Workload) -> Workload:
     data = workload.data
     queries = min(data.queries, SMALL_QUERIES)
     columns = SMALL_ROWS if workload.metric == "precomputed" else data.columns
-    small = replace(data, rows=SMALL_ROWS, columns=columns, queries=queries)
+    batches = 1 if workload.metric == "callable" else SMALL_BATCHES
+    small = replace(data, rows=SMALL_ROWS, columns=columns, queries=queries, batches=batches)
     radius = workload.radius
     if radius is not None and data.columns == 3:
         radius = round(radius * math.cbrt(data.rows / SMALL_ROWS), 3)

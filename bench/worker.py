@@ -10,6 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict
 from importlib import import_module, metadata
+from itertools import cycle
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -37,28 +38,29 @@ class Trial:
         self._memory = MemoryPeak()
         prebuilt = workload.phase in ("query", "one query a call")
         self._index = self._job.build(self._inputs.rows) if prebuilt else None
-        self._call = self._timed_call(self._job)
+        self._call = self._timed_call(self._job, (inputs.queries, *inputs.later_queries))
         self._first_call, self._stats = self._call, None
         if name == US and not (workload.is_mirror or workload.cpp):  # Warm runs count nothing.
             nearmost = import_module(US)
             self._stats = nearmost.Stats()
-            self._first_call = self._timed_call(ours.job(nearmost, workload, inputs, self._stats))
+            counting = ours.job(nearmost, workload, inputs, self._stats)
+            self._first_call = self._timed_call(counting, (inputs.queries,))
         self._loops = 1
         self._result: Any = None
 
-    def _timed_call(self, job: Job) -> Callable[[], Any]:
-        rows, queries, index = self._inputs.rows, self._inputs.queries, self._index
+    def _timed_call(self, job: Job, batches: tuple[Any, ...]) -> Callable[[], Any]:
+        rows, queries, index = self._inputs.rows, cycle(batches), self._index
         search, one_shot = job.search, job.one_shot
         if self._workload.phase == "build":
             return lambda: job.build(rows)
         if self._workload.phase == "one query a call" and not self._workload.cpp:
-            singles = [queries[i : i + 1] for i in range(queries.shape[0])]
+            singles = [batches[0][i : i + 1] for i in range(batches[0].shape[0])]
             return lambda: [search(index, query) for query in singles]
         if index is not None:
-            return lambda: search(index, queries)
+            return lambda: search(index, next(queries))
         if one_shot is not None:
-            return lambda: one_shot(rows, queries)
-        return lambda: search(job.build(rows), queries)
+            return lambda: one_shot(rows, next(queries))
+        return lambda: search(job.build(rows), next(queries))
 
     def first_run(self, cutoff: float = 0.0) -> tuple[float, int | None]:
         """Seconds for the cold run, and the peak memory of it and of any build before it.

@@ -19,6 +19,7 @@ class Data:
     dtype: str = "float64"
     query_source: QuerySource = "same"
     seed: int = 0
+    batches: int = 1  # Of queries, searched in turn, so that no branch predictor learns them.
     files: tuple[str, ...] = ()  # The rows, then the queries if there are any.
 
     def describe(self) -> str:

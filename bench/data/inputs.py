@@ -21,11 +21,12 @@ class Inputs:
     queries: Any  # None for a self-search.
     allowed: Points | None
     metric_params: dict[str, Points] | None
+    later_queries: tuple[Any, ...] = ()  # Further batches, which are timed but not checked.
 
 
 def _pool(data: Data, rng: np.random.Generator) -> Any:
     """The rows come first and the queries last."""
-    count = data.rows + data.queries
+    count = data.rows + data.queries * data.batches
     if data.source not in DATASETS:
         return DISTRIBUTIONS[data.source](rng, (count, data.columns))
     try:
@@ -38,18 +39,19 @@ def _pool(data: Data, rng: np.random.Generator) -> Any:
 
 
 @lru_cache(maxsize=2)
-def _rows_and_queries(data: Data) -> tuple[Any, Any]:
+def _rows_and_batches(data: Data) -> tuple[Any, list[Any]]:
     if data.files:
-        return np.load(data.files[0]), np.load(data.files[1]) if data.queries else None
+        return np.load(data.files[0]), [np.load(data.files[1]) if data.queries else None]
     rng = np.random.default_rng(data.seed)
     pool = _pool(data, rng)
     rows = pool[: data.rows].astype(data.dtype)
     if data.source == "sorted":
         rows = rows[np.argsort(rows[:, 0], kind="stable")]
     if not data.queries:
-        return rows, None
-    queries = move_queries(rng, rows, pool[-data.queries :], data.query_source)
-    return rows, queries.astype(data.dtype)
+        return rows, [None]
+    queries = move_queries(rng, rows, pool[-data.queries * data.batches :], data.query_source)
+    starts = range(0, queries.shape[0], data.queries)
+    return rows, [queries[start : start + data.queries].astype(data.dtype) for start in starts]
 
 
 def _metric_params(workload: Workload, rows: Points) -> dict[str, Points] | None:
@@ -61,8 +63,8 @@ def _metric_params(workload: Workload, rows: Points) -> dict[str, Points] | None
 
 
 def make_inputs(workload: Workload) -> Inputs:
-    rows, queries = _rows_and_queries(workload.data)
+    rows, (queries, *later) = _rows_and_batches(workload.data)
     allowed = None
     if workload.allowed is not None:
         allowed = np.random.default_rng(1).random(rows.shape[0]) < workload.allowed
-    return Inputs(rows, queries, allowed, _metric_params(workload, rows))
+    return Inputs(rows, queries, allowed, _metric_params(workload, rows), tuple(later))
