@@ -15,24 +15,38 @@ namespace {
 
 using Entry = std::pair<std::int64_t, double>;
 
-/// False if a column is repeated. A short row is ranked by counting, which needs no branch.
-bool order_row(std::span<std::int64_t> columns, double* values, std::vector<Entry>& scratch) {
+/// Ranks a short row by counting, which needs no branch. Reads a vector past its end.
+bool order_by_rank(std::span<std::int64_t> columns, double* values, Entry* entries) {
+  using Columns = simd::Vector<std::int64_t>;
   const std::size_t size = columns.size();
-  Entry* entries = detail::room(scratch, size);
-  std::size_t ranks = 0;
-  for (std::size_t i = 0; i < size; ++i) {
-    std::size_t rank = i;
-    if (size <= 64) {
-      rank = 0;
-      for (const std::int64_t other : columns) rank += other < columns[i] ? 1U : 0U;
+  std::size_t total = 0;
+  for (std::size_t first = 0; first < size; first += simd::lanes) {
+    const auto some = simd::load<Columns>(&columns[first]);
+    Columns ranks{};
+    for (const std::int64_t other : columns) ranks -= other < some;  // a true lane is -1
+    for (std::size_t i = first; i < std::min(size, first + simd::lanes); ++i) {
+      const auto rank = static_cast<std::size_t>(ranks[i - first]);
+      entries[rank] = {columns[i], values[i]};
+      total += rank;
     }
-    entries[rank] = {columns[i], values[i]};
-    ranks += rank;
   }
-  if (2 * ranks + size != size * size) return false;
-  if (size > 64) std::ranges::sort(entries, entries + size, {}, &Entry::first);
+  return 2 * total + size == size * size;
+}
+
+/// False if a column is repeated.
+bool order_row(std::span<std::int64_t> columns, double* values, bool has_overhang,
+               std::vector<Entry>& scratch) {
+  const std::size_t size = columns.size();
+  const std::span entries(detail::room(scratch, size), size);
+  if (size <= 64 && has_overhang) {
+    if (!order_by_rank(columns, values, entries.data())) return false;
+  } else {
+    for (std::size_t i = 0; i < size; ++i) entries[i] = {columns[i], values[i]};
+    std::ranges::sort(entries, {}, &Entry::first);
+    if (std::ranges::adjacent_find(entries, {}, &Entry::first) != entries.end()) return false;
+  }
   for (std::size_t i = 0; i < size; ++i) std::tie(columns[i], values[i]) = entries[i];
-  return std::ranges::adjacent_find(columns) == columns.end();
+  return true;
 }
 
 /// In place. False, with the work unfinished, if a column is repeated or an offset is out of range.
@@ -48,7 +62,8 @@ bool order_columns(Contiguous<double> values, const Contiguous<std::int64_t>& of
     const std::int64_t begin = bounds[row - 1];
     const std::int64_t end = bounds[row];
     if (begin < 0 || end < begin || end > stored ||
-        !order_row({first_index + begin, first_index + end}, first_value + begin, scratch)) {
+        !order_row({first_index + begin, first_index + end}, first_value + begin,
+                   stored - end >= std::int64_t{detail::overhang}, scratch)) {
       return false;
     }
   }

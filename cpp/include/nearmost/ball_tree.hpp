@@ -1,8 +1,8 @@
 // A tree of balls.
 #pragma once
 
+#include "nearmost/choose/forced_tree.hpp"
 #include "nearmost/tree/balls.hpp"
-#include "nearmost/tree/tree_index.hpp"
 
 namespace nearmost {
 
@@ -10,7 +10,7 @@ namespace nearmost {
 class BallTree : public Searchable {
  public:
   explicit BallTree(const Points& points, const Options& options = {})
-      : Searchable(detail::tree_or_scan(detail::ball_bound, points, options)) {}
+      : Searchable(detail::forced_tree(detail::ball_bound, points, options)) {}
 };
 
 }  // namespace nearmost

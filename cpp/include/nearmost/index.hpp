@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "nearmost/brute_force.hpp"
-#include "nearmost/search/choice.hpp"
+#include "nearmost/choose/choice.hpp"
 #include "nearmost/tree/balls.hpp"
 #include "nearmost/tree/tree_engine.hpp"
 
@@ -33,13 +33,13 @@ class Index : public Searchable {
                                                       const Options& options, detail::Job& job) {
     const bool free = options.algorithm == Algorithm::automatic;
     const detail::Bound& bound = detail::bound_of(options.algorithm);
-    if (options.algorithm != Algorithm::brute && !data.is_sparse() && bound.suits(space.traits())) {
+    if (options.algorithm != Algorithm::brute && detail::TreeEngine::serves(bound, space, data)) {
       const auto tree = free ? detail::Choice(space, data, options, job).tree_if_quicker()
                              : detail::TreeEngine::build(bound, space, data, options.leaf_size,
                                                          options.copy, job);
       if (tree) return tree;
     }
-    return detail::screened_scan(space, data, options, job);
+    return detail::build_scan(space, data, options, job);
   }
 };
 

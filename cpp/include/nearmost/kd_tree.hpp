@@ -1,8 +1,8 @@
 // A tree of boxes.
 #pragma once
 
+#include "nearmost/choose/forced_tree.hpp"
 #include "nearmost/tree/boxes.hpp"
-#include "nearmost/tree/tree_index.hpp"
 
 namespace nearmost {
 
@@ -10,7 +10,7 @@ namespace nearmost {
 class KdTree : public Searchable {
  public:
   explicit KdTree(const Points& points, const Options& options = {})
-      : Searchable(detail::tree_or_scan(detail::box_bound, points, options)) {}
+      : Searchable(detail::forced_tree(detail::box_bound, points, options)) {}
 };
 
 }  // namespace nearmost

@@ -15,6 +15,7 @@
 #include <pthread.h>
 #endif
 
+#include "nearmost/data/basics.hpp"
 #include "nearmost/system/float_mode.hpp"
 #include "nearmost/system/resources.hpp"
 
@@ -36,27 +37,6 @@ inline int default_threads() {
 }
 
 namespace detail {
-
-/// The half-open range [begin, end).
-struct Range {
-  std::size_t begin = 0;
-  std::size_t end = 0;
-
-  std::size_t size() const { return end - begin; }
-
-  /// Part `index` of `parts` nearly equal parts.
-  Range part(std::size_t index, std::size_t parts) const {
-    const auto edge = [&](std::size_t i) {
-      return begin + size() / parts * i + size() % parts * i / parts;
-    };
-    return {edge(index), edge(index + 1)};
-  }
-};
-
-constexpr std::size_t divide_up(std::size_t value, std::size_t by) { return (value + by - 1) / by; }
-constexpr std::size_t round_up(std::size_t value, std::size_t to) {
-  return divide_up(value, to) * to;
-}
 
 /// A borrowed function of one argument. Unlike a template parameter, it has the function compiled
 /// once and its caller once in all.

@@ -11,7 +11,7 @@
 #include <tuple>
 #include <vector>
 
-#include "nearmost/scan/sparse_engine.hpp"
+#include "nearmost/search/space.hpp"
 
 namespace differential {
 
@@ -28,9 +28,7 @@ class Oracle {
   Oracle(const nearmost::Rows& data, const nearmost::Options& options)
       : space_(data, options, job_), columns_(data.columns) {
     std::iota(columns_.begin(), columns_.end(), 0);
-    if (nearmost::detail::SparseEngine::serves(space_, data)) {
-      sparse_ = SparseMetric::named(space_.measure().name());
-    }
+    sparse_ = space_.merged_metric(data);
     for (std::size_t row = 0; row < data.rows; ++row) rows_.push_back(read(data, row, Role::data));
   }
 

@@ -11,8 +11,8 @@
 #include <doctest/doctest.h>
 
 #include "nearmost/metrics/boolean.hpp"
-#include "nearmost/scan/bit_screen.hpp"
-#include "nearmost/scan/sparse_codes.hpp"
+#include "nearmost/scan/screens/bit_screen.hpp"
+#include "nearmost/scan/sparse/codes.hpp"
 
 namespace screen_bounds {
 

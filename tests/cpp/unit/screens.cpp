@@ -27,7 +27,8 @@ class Witness final : public Collector {
   std::vector<double> keys;  ///< NaN for a row that was discarded
 
   void aim(const Goal& goal, const Referee& referee, Desk& desk) override {
-    attach(goal, referee, desk, 0);
+    attach(goal, referee, desk);
+    make_room_for(0);
   }
   void open(const Probe& probe, double limit) override { begin(probe, limit); }
   void admit(std::size_t count) override {
@@ -41,12 +42,12 @@ class Witness final : public Collector {
 struct Subject {
   Job job{1};
   Table points;
-  ScanEngine engine;
+  PlainScan engine;
 
   Subject(const Table& table, Norm norm)
       : points(table),
         engine(Space(metric_of(norm).fit({0, std::size_t(table.cols()), {}}), 1),
-               nearmost::Points(points), nullptr) {}
+               nearmost::Points(points)) {}
 
   static nearmost::Metric metric_of(Norm norm) {
     return nearmost::metric_named(norm == Norm::l1 ? "l1" : norm == Norm::l2 ? "l2" : "infinity");

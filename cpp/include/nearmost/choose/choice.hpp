@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "nearmost/data/sample.hpp"
+#include "nearmost/scan/integer/projection.hpp"
 #include "nearmost/search/trial.hpp"
 #include "nearmost/tree/boxes.hpp"
 #include "nearmost/tree/tree_engine.hpp"
@@ -40,10 +41,11 @@ class Choice {
     std::size_t size = std::max({std::size_t{1024}, data_.rows / 256, 8 * k_});
     const double affordable = scan_cost() / 8;
     if (build_cost(std::min(rows_, static_cast<double>(size))) > affordable) return nullptr;
+    const Rows queries = sample(13);
     for (double before = 0; 2 * size <= data_.rows; size *= 4) {
       const auto sampled = static_cast<double>(size);
-      if (before == 0) before = query_cost(*tree_of(sample(size / 4), false));
-      const double cost = query_cost(*tree_of(sample(size), false));
+      if (before == 0) before = query_cost(*tree_of(sample(size / 4), false), queries);
+      const double cost = query_cost(*tree_of(sample(size), false), queries);
       // The cost grows as a power of the rows, and that power falls as they grow.
       const double growth =
           std::pow(rows_ / sampled, std::clamp(std::log2(cost / before) / 2, 0.1, 1.0));
@@ -55,7 +57,7 @@ class Choice {
       before = cost;
     }
     const auto tree = tree_of(data_, options_.copy);
-    return query_cost(*tree) < scan_cost() / queries_ ? tree : nullptr;
+    return query_cost(*tree, queries) < scan_cost() / queries_ ? tree : nullptr;
   }
 
  private:
@@ -71,7 +73,8 @@ class Choice {
     const double direct = queries_ * rows_ * (2.5 + (columns_ <= 16 ? 0.1 : 0.03) * columns_);
     if (!space_.traits().periods.empty()) return 2 * direct;
     // Wide rows that suit a tree vary in few directions, so a large scan would project them.
-    const bool projects = columns_ > 64 && queries_ >= 1000 && rows_ >= 8192;
+    const bool projects =
+        Projection::may_pay(data_.rows, space_.point_columns(), static_cast<std::size_t>(queries_));
     const double setup = rows_ * (25 + columns_) + (projects ? columns_ * (2 * rows_ + 4e4) : 0);
     const double pair =
         ((projects ? 64 : columns_) + 16) / simd::width / (simd::width > 16 ? 5.5 : 2.5);
@@ -92,8 +95,7 @@ class Choice {
     return TreeEngine::build(box_bound, space_, rows, options_.leaf_size, copy, job_);
   }
 
-  double query_cost(const TreeEngine& tree) const {
-    const Rows queries = sample(13);
+  double query_cost(const TreeEngine& tree, const Rows& queries) const {
     const Stats work = trial(queries, std::min(k_ + 1, tree.size()), nullptr, job_,
                              [&](Batch& batch) { tree.search(batch); });
     const double total = static_cast<double>(work.distances) * row_cost() +

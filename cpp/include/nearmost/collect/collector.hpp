@@ -19,6 +19,7 @@ struct Found {
 };
 
 /// Use: aim() once; then for each query open(), any number of tail() and admit(), and close().
+/// offer() wraps those two for one key or a run of them, and accept() takes measured rows.
 class Collector {
  public:
   /// The most that one admit() takes. The tail also has an overhang.
@@ -53,8 +54,8 @@ class Collector {
 
   /// Rows with larger keys need not be offered.
   double cutoff() const { return cutoff_; }
-  /// The same for the distance of a row after all those offered so far, which loses every tie.
-  virtual double cutoff_ahead() const { return cutoff_; }
+  /// The same for the distance of any row from this one on, which loses a tie with an earlier row.
+  virtual double cutoff_from(std::size_t /*row*/) const { return cutoff_; }
   Tail tail() { return {keys_.data() + size_, positions_.data() + size_}; }
   Found found() const { return found_; }
   double retry_limit() const { return limit_; }
@@ -100,12 +101,12 @@ class Collector {
     }
   }
 
-  /// The same for distances, which may be NaN, and which it overwrites. Rows come in order.
+  /// The same for distances, which may be NaN, and which it overwrites. Positions are rows.
   void offer_distances(double* distances, std::size_t count, std::size_t first) {
     simd::convert(distances, count, distances, []<class V>(V distance, std::size_t) {
       return simd::min(distance, simd::splat<V>(infinity));
     });
-    offer(distances, count, first, cutoff_ahead());
+    offer(distances, count, first, cutoff_from(first));
   }
 
   /// Writes the live lanes that pass `cutoff` at `at` in the tail, and counts them.
@@ -131,12 +132,16 @@ class Collector {
   /// Called when there are new hits.
   virtual void review_hits() = 0;
 
-  void attach(const Goal& goal, const Referee& referee, Desk& desk, std::size_t capacity) {
+  void attach(const Goal& goal, const Referee& referee, Desk& desk) {
     goal_ = &goal;
     referee_ = &referee;
     desk_ = &desk;
-    desk.guarded_room(keys_, capacity + most_at_once + overhang);
-    desk.guarded_room(positions_, capacity + most_at_once + overhang);
+  }
+
+  /// For this many waiting candidates, and a tail.
+  void make_room_for(std::size_t capacity) {
+    desk_->guarded_room(keys_, capacity + most_at_once + overhang);
+    desk_->guarded_room(positions_, capacity + most_at_once + overhang);
   }
 
   void begin(const Probe& probe, double limit) {

@@ -18,14 +18,13 @@ class Nearest final : public Collector {
  public:
   void aim(const Goal& goal, const Referee& referee, Desk& desk) override {
     k_ = goal.k;
-    capacity_ = 3 * k_ + 1280;
-    attach(goal, referee, desk, capacity_);
-    desk.guarded_room(desk.values, 2 * keys_.size());
-    desk.guarded_room(desk.positions, keys_.size());
+    attach(goal, referee, desk);
+    make_room(least_capacity());
   }
 
   /// Makes room for the worst case, so that no query allocates.
   void reserve() {
+    make_room(largest_capacity());
     room(hits_, k_ + keys_.size());
     desk_->sort.reserve(hits_.size());
   }
@@ -36,6 +35,7 @@ class Nearest final : public Collector {
     guess_ = Margin::Guess(probe.margin, probe.shortfall);
     lowest_guess_ = infinity;
     measured_ = 0;
+    capacity_ = least_capacity();
     listing_ = k_ <= LowestKeys::most;
     if (listing_) lowest_.clear(k_);
     review_at_ = listing_ ? capacity_ : k_;
@@ -90,14 +90,24 @@ class Nearest final : public Collector {
            (held_ == k_ && hits_[k_ - 1].distance <= probe_->margin.least());
   }
 
-  double cutoff_ahead() const override {
-    if (held_ < k_) return cutoff_;
+  double cutoff_from(std::size_t row) const override {
+    if (held_ < k_ || hits_[k_ - 1].row >= row) return cutoff_;
     return simd::min(std::nextafter(hits_[k_ - 1].distance, -infinity), cutoff_);
   }
 
   std::size_t k() const { return k_; }
 
  private:
+  /// A scan has a collector for each query of a block, so each starts small.
+  std::size_t least_capacity() const { return 3 * k_ + 80; }
+  std::size_t largest_capacity() const { return 3 * k_ + 1280; }
+
+  void make_room(std::size_t capacity) {
+    make_room_for(capacity);
+    desk_->guarded_room(desk_->values, 2 * keys_.size());
+    desk_->guarded_room(desk_->positions, keys_.size());
+  }
+
   /// An infinite limit lets NaN in too.
   static bool is_within(double distance, double limit) {
     return (distance <= limit) | (limit == infinity);
@@ -165,10 +175,11 @@ class Nearest final : public Collector {
   [[gnu::noinline]] void review() {
     if (!listing_) guess_from(key_of_rank(k_));
     drop_beyond_cutoff();
+    if (2 * size_ > capacity_) make_room(capacity_ = std::min(4 * size_, largest_capacity()));
     for (std::size_t batch = k_; size_ > capacity_ * 3 / 4; batch = 2 * batch + 8) {
       measure_lowest(batch);
     }
-    if (!listing_) review_at_ = std::min(capacity_, std::max(size_ + size_ / 4, k_));
+    review_at_ = listing_ ? capacity_ : std::min(capacity_, std::max(size_ + size_ / 4, k_));
   }
 
   void measure_lowest(std::size_t batch) {

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "nearmost/data/sparse_row.hpp"
+#include "nearmost/metrics/margin.hpp"
 #include "nearmost/options.hpp"
-#include "nearmost/search/margin.hpp"
 
 namespace nearmost::detail {
 
@@ -67,12 +67,11 @@ class Referee {
   }
 
   std::size_t size() const { return size_; }
-  /// The row at each position, or null if they are the same.
-  const Id* order() const { return order_; }
+
   Id row_at(Id position) const { return order_ == nullptr ? position : order_[position]; }
 
  protected:
-  const Id* order_ = nullptr;
+  const Id* order_ = nullptr;  // the row at each position, or null if they are the same
 
  private:
   std::size_t size_;

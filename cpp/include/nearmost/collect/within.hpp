@@ -12,7 +12,8 @@ namespace nearmost::detail {
 class Within final : public Collector {
  public:
   void aim(const Goal& goal, const Referee& referee, Desk& desk) override {
-    attach(goal, referee, desk, capacity);
+    attach(goal, referee, desk);
+    make_room_for(capacity);
     counting_ = goal.kind == Goal::Kind::count;
     needs_distances_ = !counting_ && goal.distances;
   }

@@ -65,6 +65,31 @@ bool all_finite(const T* values, std::size_t count) {
   }
 }
 
+/// Refuses an infinity, and NaN unless it is allowed, in the row with this number.
+inline void check_finite(const double* row, std::size_t columns, Role role, std::size_t number,
+                         bool allows_nan = false) {
+  if (all_finite(row, columns)) return;
+  for (std::size_t c = 0; c < columns; ++c) {
+    if (std::isinf(row[c]) || (std::isnan(row[c]) && !allows_nan)) {
+      refuse_value(row[c], role, number, c);
+    }
+  }
+}
+
+[[gnu::cold]] inline void refuse_columns(const Rows& table, Role role) {
+  for (std::size_t row = 0; row < table.rows; ++row) {
+    std::int64_t previous = -1;
+    for (auto at = table.offsets[row]; at < table.offsets[row + 1];
+         previous = table.indices[at++]) {
+      const std::int64_t column = table.indices[at];
+      if (column <= previous || static_cast<std::size_t>(column) >= table.columns) {
+        refuse("row ", row, " of the sparse ", name_of(role), " has column ", column,
+               ", which is repeated, out of order or not below ", table.columns);
+      }
+    }
+  }
+}
+
 /// Refuses sparse rows whose offsets or columns would lead outside their arrays.
 inline void check_structure(const Rows& table, Role role) {
   if (!table.is_sparse()) return;
@@ -74,15 +99,22 @@ inline void check_structure(const Rows& table, Role role) {
     if (first < 0 || last < first || last > table.offsets[table.rows]) {
       refuse("the offsets of the sparse ", name_of(role), " do not ascend at row ", row);
     }
-    std::int64_t previous = -1;
-    for (std::int64_t at = first; at < last; previous = table.indices[at++]) {
-      const std::int64_t column = table.indices[at];
-      if (column <= previous || static_cast<std::size_t>(column) >= table.columns) {
-        refuse("row ", row, " of the sparse ", name_of(role), " has column ", column,
-               ", which is repeated, out of order or not below ", table.columns);
-      }
-    }
   }
+  // In one pass without a branch: the columns may descend only where a row begins.
+  const std::int64_t* columns = table.indices + table.offsets[0];
+  const std::int64_t* end = table.indices + table.offsets[table.rows];
+  if (columns == end) return;
+  std::size_t flaws = static_cast<std::size_t>(columns[0]) >= table.columns ? 1 : 0;
+  for (const std::int64_t* at = columns + 1; at < end; ++at) {
+    flaws +=
+        (at[0] <= at[-1] ? 1U : 0U) + (static_cast<std::size_t>(*at) >= table.columns ? 1U : 0U);
+  }
+  for (std::size_t row = 1; row < table.rows; ++row) {
+    const std::int64_t* at = table.indices + table.offsets[row];
+    if (at > columns && table.offsets[row] < table.offsets[row + 1])
+      flaws -= at[0] <= at[-1] ? 1U : 0U;
+  }
+  if (flaws > 0) refuse_columns(table, role);
 }
 
 inline void check_queries(const Rows& queries, std::size_t columns) {

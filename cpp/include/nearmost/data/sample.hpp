@@ -6,8 +6,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "nearmost/data/basics.hpp"
 #include "nearmost/data/rows.hpp"
-#include "nearmost/parallel.hpp"
 
 namespace nearmost::detail {
 

@@ -9,22 +9,11 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <limits>
 
+#include "nearmost/data/basics.hpp"
 #include "nearmost/simd/masks.hpp"
-#include "nearmost/system/resources.hpp"
 
 namespace nearmost::detail {
-
-inline constexpr std::size_t overhang = 8;
-
-/// The closed interval [low, high].
-struct Interval {
-  double low = infinity;
-  double high = -infinity;
-
-  void cover(Interval other) { *this = {std::min(low, other.low), std::max(high, other.high)}; }
-};
 
 /// Calls step(offset, live lanes) for each vector of `count` values.
 template <class Step>

@@ -1,6 +1,7 @@
 // The nonzero values of one row, from a table of either kind.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -26,8 +27,17 @@ struct SparseRow {
 
   std::size_t size() const { return values.size(); }
 
+  /// Starts fetching the first few dozen values.
+  void prefetch() const {
+    for (std::size_t at = 0; at < std::min<std::size_t>(size(), 32); at += 8) {
+      simd::prefetch(&columns[at]);
+      simd::prefetch(&values[at]);
+    }
+  }
+
   /// Refuses NaN and infinity.
   void check(Role role, std::size_t number) const {
+    if (all_finite(values.data(), size())) return;
     for (std::size_t i = 0; i < size(); ++i) {
       if (std::isfinite(values[i])) continue;
       refuse_value(values[i], role, number, static_cast<std::size_t>(columns[i]));
@@ -38,10 +48,10 @@ struct SparseRow {
 class SparseReader {
  public:
   /// Checked. The result lasts until the next call.
-  SparseRow read(const Rows& from, std::size_t number, Role role) {
-    const SparseRow row = from.is_sparse() ? SparseRow::of(from, number) : compress(from, number);
-    row.check(role, number);
-    return row;
+  const SparseRow& read(const Rows& from, std::size_t number, Role role) {
+    row_ = from.is_sparse() ? SparseRow::of(from, number) : compress(from, number);
+    row_.check(role, number);
+    return row_;
   }
 
  private:
@@ -57,6 +67,7 @@ class SparseReader {
     return {columns_, {values_.data(), columns_.size()}};
   }
 
+  SparseRow row_;
   std::vector<std::int64_t> columns_;
   std::vector<double> values_;
 };

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "nearmost/estimate/kernel_sum.hpp"
-#include "nearmost/pairs/weighted_tree.hpp"
 #include "nearmost/tree/stored_tree.hpp"
+#include "nearmost/tree/weighted_tree.hpp"
 
 namespace nearmost::detail {
 

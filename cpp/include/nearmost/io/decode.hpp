@@ -37,7 +37,7 @@ class Decoder {
 
   Searchable index(MetricSource metrics) const { return Searchable(engine(metrics)); }
 
-  /// Searches check the values, as they do those of borrowed rows.
+  /// The values are trusted; a screen that meets a bad one refuses it.
   Rows rows() const { return index_.sparse == 1 ? sparse_rows() : dense_rows(); }
 
  private:
@@ -48,11 +48,7 @@ class Decoder {
       return std::make_shared<StoredTable>(rows(), Options{.copy = false});
     }
     const Space space = read_space(metric, metrics);
-    if (index_.algorithm == Algorithm::brute) {
-      const Rows data = rows();
-      if (SparseEngine::serves(space, data)) return std::make_shared<SparseEngine>(space, data);
-      return std::make_shared<ScanEngine>(space, data, plan_screens);
-    }
+    if (index_.algorithm == Algorithm::brute) return unprepared_scan(space, rows());
     const Bound& bound = bound_of(index_.algorithm);
     if (!bound.suits(space.traits())) {
       refuse_damage("its tree cannot bound the metric ", metric);

@@ -12,15 +12,12 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <limits>
+
+#include "nearmost/data/basics.hpp"
 
 namespace nearmost::detail {
 
 enum class Norm : std::uint8_t { l1, l2, max };
-
-/// The largest relative error of one rounding.
-inline constexpr double roundoff = 0x1p-53;
-inline constexpr double undefined = std::numeric_limits<double>::quiet_NaN();
 
 struct Embedding {
   Norm norm = Norm::l2;

@@ -60,7 +60,7 @@ class Minkowski : public detail::ColumnScaling {
     if (std::isinf(p_)) return detail::max_columns(a.size(), scaled_gaps(a, b));
     const double sum = detail::sum_columns(
         a.size(), [&](auto at) { return at(weights_) * power(simd::abs(at(a) - at(b))); });
-    const bool is_manhattan = whole_p_ == 1 && !weighted_;  // and is loaded as that
+    const bool is_manhattan = whole_p_ == 1 && !weighted_;  // and so has its bits
     if (is_manhattan || detail::in_safe_range(sum, largest_weight_)) return root(sum);
     return detail::rescaled_norm(
         a.size(), scaled_gaps(a, b), [this](auto gap) { return power(gap); },

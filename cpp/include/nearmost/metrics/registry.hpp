@@ -111,6 +111,10 @@ inline const MetricEntry& metric_entry(std::string_view name) {
 
 /// The metric with the name and the parameters that a fitted one reported.
 inline Metric fitted_metric(const std::string& name, const Parameters& parameters) {
+  // Even where p is 1 or 2: sparse rows are summed in another order under those metrics' own names.
+  if (name == Minkowski::registered_name) {
+    return Minkowski(number_of(parameters, "p", 2), values_of(parameters, "w"));
+  }
   return metric_entry(name).make(parameters);
 }
 

@@ -49,7 +49,7 @@ class SparseMetric {
   double apart(double a, double b) const {
     if (is(Kind::cosine)) return 1;
     if (is(Kind::inner_product)) return 0;
-    if (a + b < 1e-280 || std::max(a, b) > 1e300) return undefined;
+    if (a + b < least_safe_sum || std::max(a, b) > largest_safe_sum) return undefined;
     return is(Kind::euclidean) ? std::sqrt(a + b) : a + b;
   }
 
@@ -73,6 +73,12 @@ class SparseMetric {
     Cosine::prepare(marked_x);
     Cosine::prepare(marked_y);
     return Cosine{}(marked_x, marked_y);
+  }
+
+  void distances(SparseRow query, const Rows& data, std::span<const Id> rows, double* out,
+                 std::vector<double>& scratch) const {
+    for (const Id row : rows) SparseRow::of(data, row).prefetch();
+    for (const Id row : rows) *out++ = (*this)(query, SparseRow::of(data, row), scratch);
   }
 
  private:

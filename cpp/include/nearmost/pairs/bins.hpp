@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "nearmost/data/selection.hpp"
+#include "nearmost/metrics/margin.hpp"
 #include "nearmost/parallel.hpp"
-#include "nearmost/search/margin.hpp"
 
 namespace nearmost::detail {
 

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "nearmost/pairs/bins.hpp"
-#include "nearmost/pairs/weighted_tree.hpp"
+#include "nearmost/tree/weighted_tree.hpp"
 
 namespace nearmost::detail {
 

@@ -23,7 +23,7 @@ inline const StoredTree& tree_for_pairs(const Searchable& index) {
     refuse("counting pairs needs a KD-tree or a ball tree, and a metric that it can bound");
   }
   // Each of its queries has a scale of its own, so no one margin holds for a node of them.
-  if (tree->space()->measure().name() == "inner_product") {
+  if (tree->space()->traits().moves_queries) {
     refuse("counting pairs does not work with inner_product; use count_radius");
   }
   return *tree;

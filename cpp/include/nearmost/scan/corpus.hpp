@@ -99,6 +99,26 @@ struct Corpus {
   Space space;
   Rows data;
 
+  void measure(const double* query, std::span<const Id> rows, double* distances,
+               std::vector<double>& scratch) const {
+    const std::size_t columns = data.columns;
+    const std::size_t ahead = std::clamp<std::size_t>(1024 / columns, 1, 16);
+    for (const Id row : rows.first(std::min(ahead, rows.size()))) data.prefetch(row);
+    if (data.element == Element::float64 && data.is_contiguous() && !space.traits().prepares) {
+      for (std::size_t i = 0; i < rows.size(); ++i) {
+        if (i + ahead < rows.size() && columns < 512) data.prefetch(rows[i + ahead]);
+        const double* row = static_cast<const double*>(data.values) + rows[i] * columns;
+        space.measure().distances(query, row, 1, distances + i);
+      }
+      return;
+    }
+    const auto fetch = [&](std::size_t i, double* row) {
+      if (i + ahead < rows.size()) data.prefetch(rows[i + ahead]);
+      space.reload(data, rows[i], 1, row);
+    };
+    space.distances(query, rows.size(), fetch, distances, scratch);
+  }
+
   /// Fewer queries if they are so wide that their rows would crowd the memory.
   std::size_t block_up_to(std::size_t queries) const {
     return std::clamp<std::size_t>((1U << 22U) / space.width(), 1, queries);

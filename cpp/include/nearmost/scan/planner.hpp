@@ -9,18 +9,18 @@
 #include <utility>
 #include <vector>
 
-#include "nearmost/scan/bit_screen.hpp"
-#include "nearmost/scan/difference_screen.hpp"
-#include "nearmost/scan/gemm_screen.hpp"
-#include "nearmost/scan/integer_screen.hpp"
-#include "nearmost/scan/scan_engine.hpp"
+#include "nearmost/scan/integer/screen.hpp"
+#include "nearmost/scan/plain_scan.hpp"
+#include "nearmost/scan/screens/bit_screen.hpp"
+#include "nearmost/scan/screens/difference_screen.hpp"
+#include "nearmost/scan/screens/gemm_screen.hpp"
 #include "nearmost/search/trial.hpp"
 
 namespace nearmost::detail {
 
 class ScreenPlanner {
  public:
-  ScreenPlanner(const ScanEngine& engine, Workload expect, Job& job)
+  ScreenPlanner(const PlainScan& engine, Workload expect, Job& job)
       : engine_(engine),
         corpus_(engine.corpus()),
         expect_(expect),
@@ -49,9 +49,8 @@ class ScreenPlanner {
 
   std::size_t columns() const { return corpus_.space.point_columns(); }
 
-  /// Projecting a row costs about as much as screening it for a few hundred queries.
   std::shared_ptr<const Projection> projection() const {
-    if (columns() < 64 || engine_.size() < 8192 || expect_.queries < 1000) return nullptr;
+    if (!Projection::may_pay(engine_.size(), columns(), expect_.queries)) return nullptr;
     if (!Projection::worth_fitting(survey_)) return nullptr;
     return Projection::fit(
         Survey(corpus_, std::clamp<std::size_t>(engine_.size() / 32, 768, 2048)));
@@ -84,11 +83,14 @@ class ScreenPlanner {
     const auto screen = std::make_shared<IntegerScreen<K>>(corpus_, Grid<K>(survey_, projection));
     const Screen::Profile& profile = screen->profile();
     const auto rows = static_cast<double>(engine_.size());
-    const std::size_t k = std::min(expect_.k, engine_.size() - 1);
-    const double setup = profile.row_cost / static_cast<double>(expect_.queries);
-    const double least = profile.pair_cost + static_cast<double>(k) * profile.measure_cost / rows;
-    if (best_ && 1.1 * least + setup >= best_cost_) return false;
-    if (profile.pair_cost >= best_cost_) return false;
+    const std::size_t k = std::clamp<std::size_t>(expect_.k, 1, engine_.size() - 1);
+    // Every cost here is for one query and one row.
+    const double encoding = profile.row_cost / static_cast<double>(expect_.queries);
+    const double neighbours = static_cast<double>(k) * profile.measure_cost / rows;
+    const bool cannot_repay_trial =
+        best_ && 1.1 * (profile.pair_cost + neighbours) + encoding >= best_cost_;
+    if (cannot_repay_trial || profile.pair_cost >= best_cost_) return false;
+
     screen->keep_codes(job_);
     const std::vector<Id> chosen = sample_rows(engine_.size(), Panels<K>::group);
     const Rows queries = copy_rows(corpus_.data, job_, chosen);
@@ -100,13 +102,13 @@ class ScreenPlanner {
     const double cost = profile.pair_cost + (waste + static_cast<double>(failed) * best_cost_) /
                                                 static_cast<double>(chosen.size());
     // The screens that are not tried must measure the neighbours too.
-    if (cost >= best_cost_ + (best_ ? 0 : 4 * (least - profile.pair_cost))) return false;
+    if (cost >= best_cost_ + (best_ ? 0 : 4 * neighbours)) return false;
     best_cost_ = cost;
     best_ = screen;
     return true;
   }
 
-  const ScanEngine& engine_;
+  const PlainScan& engine_;
   const Corpus& corpus_;
   Workload expect_;
   Job& job_;
@@ -116,8 +118,8 @@ class ScreenPlanner {
   double best_cost_ = infinity;  // for one query and one row
 };
 
-/// A ScanEngine::Planner.
-inline Cascade plan_screens(const ScanEngine& engine, Workload expect, Job& job) {
+/// The screens that come before those which ask the metric itself.
+inline Cascade plan_screens(const PlainScan& engine, Workload expect, Job& job) {
   if (auto bits = BitScreen::make(engine.corpus(), job)) return {bits};
   const Traits& traits = engine.space()->traits();
   if (!traits.embedding || !traits.periods.empty()) return {};

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "nearmost/collect/collector.hpp"
-#include "nearmost/parallel.hpp"
+#include "nearmost/data/basics.hpp"
 
 namespace nearmost::detail {
 

@@ -46,7 +46,7 @@ class Search {
     try {
       HoldingSink sink(count_, goal_, job_);
       run(goal_, sink);
-      result = sink.gather(goal_, kept_.empty() ? nullptr : kept_.data(), job_);
+      result = sink.gather(goal_, job_);
     } catch (const std::bad_alloc&) {
       result = count_then_fill();
     }

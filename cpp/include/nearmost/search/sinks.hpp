@@ -43,7 +43,6 @@ class Sink {
     }
   }
 
- private:
   const Id* rows_ = nullptr;
 };
 
@@ -168,9 +167,9 @@ class HoldingSink final : public Sink {
     shelf = shelf.subspan(found.count);
   }
 
-  RadiusNeighbors gather(const Goal& goal, const Id* rows, Job& job) const {
+  RadiusNeighbors gather(const Goal& goal, Job& job) const {
     RadiusSink sink(counts_, goal);  // turns the counts into offsets
-    sink.renumber(rows);
+    sink.renumber(rows_);
     const std::size_t queries = starts_.size();
     const double each = static_cast<double>(counts_[queries]) / static_cast<double>(queries + 1);
     job.for_ranges(queries, 20 + 2 * each, [&](Range part) {

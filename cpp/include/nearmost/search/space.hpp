@@ -5,6 +5,8 @@
 #include <cmath>
 #include <cstddef>
 #include <memory>
+#include <optional>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -12,10 +14,10 @@
 #include "nearmost/data/checks.hpp"
 #include "nearmost/data/room.hpp"
 #include "nearmost/data/rows.hpp"
+#include "nearmost/metrics/margin.hpp"
 #include "nearmost/metrics/periodic.hpp"
 #include "nearmost/metrics/sparse.hpp"
 #include "nearmost/options.hpp"
-#include "nearmost/search/margin.hpp"
 
 namespace nearmost::detail {
 
@@ -34,15 +36,12 @@ class Space {
              "may have more");
     }
     const auto for_each_row = [&](const std::function<void(Row)>& use) {
-      if (merged) {
-        for (std::size_t i = 0; i < data.rows; ++i) use(SparseRow::of(data, i).values);
-        return;
-      }
+      if (merged) return;  // a SparseMetric takes nothing from the data
       std::vector<double> row(data.columns);
       for (std::size_t i = 0; i < data.rows; ++i) {
         if (i % (1 + 4096 / data.columns) == 0) job.checkpoint();
         data.read(i, 1, row.data(), row.size());
-        check_finite(row.data(), row.size(), Role::data, i, false);
+        check_finite(row.data(), row.size(), Role::data, i);
         use(row);
       }
     };
@@ -57,6 +56,12 @@ class Space {
   /// Whether these rows are measured by a SparseMetric, and so are never made dense.
   static bool merges(const Rows& data, std::string_view metric, bool periodic) {
     return data.is_sparse() && !periodic && SparseMetric::named(metric);
+  }
+
+  /// What measures these rows as they are, if they are merged.
+  std::optional<SparseMetric> merged_metric(const Rows& data) const {
+    const std::string name = data.is_sparse() ? measure_->name() : "";
+    return merges(data, name, !traits().periods.empty()) ? SparseMetric::named(name) : std::nullopt;
   }
 
   const Measure& measure() const { return *measure_; }
@@ -125,15 +130,15 @@ class Space {
 
   /// Measures `count` rows, each written in prepared form by fetch(i, row).
   template <class Fetch>
-  void measure(const double* query, std::size_t count, const Fetch& fetch, double* distances,
-               std::vector<double>& scratch) const {
+  void distances(const double* query, std::size_t count, const Fetch& fetch, double* out,
+                 std::vector<double>& scratch) const {
     const std::size_t stride = width();
     const std::size_t most = stride <= 16 ? 64 : 1;
     double* rows = aligned_room(scratch, most * stride);
     for (std::size_t first = 0; first < count; first += most) {
       const std::size_t some = std::min(most, count - first);
       for (std::size_t i = 0; i < some; ++i) fetch(first + i, rows + i * stride);
-      measure_->distances(query, rows, some, distances + first);
+      measure_->distances(query, rows, some, out + first);
     }
   }
 
@@ -146,16 +151,6 @@ class Space {
 
  private:
   static constexpr double wall = 1e300;
-
-  static void check_finite(const double* row, std::size_t columns, Role role, std::size_t number,
-                           bool allows_nan) {
-    if (all_finite(row, columns)) return;
-    for (std::size_t c = 0; c < columns; ++c) {
-      if (std::isinf(row[c]) || (std::isnan(row[c]) && !allows_nan)) {
-        refuse_value(row[c], role, number, c);
-      }
-    }
-  }
 
   /// Keys stop telling rows apart beyond about 1e+-140, so data of such a scale is brought to 1.
   double zoom_for(const Rows& data) const {

@@ -131,6 +131,14 @@ inline V abs(V value) {
   }
 }
 
+/// `size`, which is not negative, with the sign of `value`.
+template <class V>
+inline V with_sign(V size, V value) {
+  using Bits = std::conditional_t<std::is_floating_point_v<V>, std::int64_t,
+                                  Vector<std::int64_t, sizeof(V)>>;
+  return std::bit_cast<V>(std::bit_cast<Bits>(size) | (std::bit_cast<Bits>(value) & INT64_MIN));
+}
+
 /// Hides where `value` came from, so that no flag can fuse the product that made it into a sum.
 template <class V>
 inline V unfused(V value) {

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <cstdio>
 #include <fstream>
-#include <limits>
+
 #include <new>
 #include <stdexcept>
 #include <string>
@@ -13,6 +13,8 @@
 
 #include <sys/resource.h>
 #include <unistd.h>
+
+#include "nearmost/data/basics.hpp"
 
 namespace nearmost {
 
@@ -27,8 +29,6 @@ class OutOfMemory : public std::bad_alloc {
 };
 
 namespace detail {
-
-inline constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// The number that follows `label` in a text file, or its first number if `label` is empty.
 /// `otherwise` if there is none, as when a cgroup limit reads "max".

@@ -84,18 +84,12 @@ class Table : public Engine {
     std::vector<double> dense(table.is_sparse() ? 0 : table.columns);
     for (std::size_t row = 0; row < table.rows; ++row) {
       if (row % 256 == 255) job.checkpoint();
-      std::span<const double> values = dense;
       if (table.is_sparse()) {
-        const auto* first = static_cast<const double*>(table.values);
-        values = {first + table.offsets[row], first + table.offsets[row + 1]};
+        SparseRow::of(table, row).check(role, row);
       } else {
         table.read(row, 1, dense.data(), dense.size());
+        check_finite(dense.data(), dense.size(), role, row);
       }
-      if (all_finite(values.data(), values.size())) continue;
-      const auto bad = std::ranges::find_if(values, [](double x) { return !std::isfinite(x); });
-      const std::ptrdiff_t at = bad - values.begin();
-      const auto column = table.is_sparse() ? table.indices[table.offsets[row] + at] : at;
-      refuse_value(*bad, role, row, static_cast<std::size_t>(column));
     }
   }
 

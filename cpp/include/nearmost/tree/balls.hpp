@@ -116,7 +116,7 @@ class MetricBalls final : public Geometry {
 
   void keys(const double* point, Range positions, double* out) const override {
     thread_local std::vector<double> scratch;
-    space_.measure(
+    space_.distances(
         point, positions.size(),
         [&](std::size_t i, double* row) { tree_.read(positions.begin + i, row); }, out, scratch);
     for (std::size_t i = 0; i < positions.size(); ++i) out[i] = simd::min(out[i], infinity);

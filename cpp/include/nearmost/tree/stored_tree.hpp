@@ -40,7 +40,7 @@ class StoredTree : public Engine {
     if (!space_.points_are_rows()) {
       for (const Id position : positions) originals_.prefetch(tree_.order[position]);
     }
-    space_.measure(
+    space_.distances(
         probe.row, positions.size(), [&](std::size_t i, double* row) { read(positions[i], row); },
         distances, scratch);
   }

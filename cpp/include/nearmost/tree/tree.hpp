@@ -6,10 +6,10 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "nearmost/data/basics.hpp"
 #include "nearmost/data/buffer.hpp"
 #include "nearmost/data/rows.hpp"
 #include "nearmost/data/selection.hpp"
-#include "nearmost/parallel.hpp"
 
 namespace nearmost::detail {
 

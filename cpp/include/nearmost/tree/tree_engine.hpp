@@ -19,7 +19,11 @@ class TreeEngine final : public StoredTree {
       : StoredTree(bound, space, std::move(tree), std::move(originals)),
         walkers_(Walkers::of(geometry())) {}
 
-  /// The bound must suit the metric. With `copy`, keeps nothing of `data`.
+  static bool serves(const Bound& bound, const Space& space, const Rows& data) {
+    return !data.is_sparse() && bound.suits(space.traits());
+  }
+
+  /// For rows that it serves(). With `copy`, keeps nothing of `data`.
   static std::shared_ptr<const TreeEngine> build(const Bound& bound, const Space& space,
                                                  const Rows& data, std::size_t leaf_size, bool copy,
                                                  Job& job) {

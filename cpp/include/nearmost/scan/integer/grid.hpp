@@ -17,9 +17,9 @@
 #include <vector>
 
 #include "nearmost/data/buffer.hpp"
-#include "nearmost/scan/kernels.hpp"
-#include "nearmost/scan/projection.hpp"
-#include "nearmost/scan/survey.hpp"
+#include "nearmost/scan/integer/kernels.hpp"
+#include "nearmost/scan/integer/projection.hpp"
+#include "nearmost/scan/screens/survey.hpp"
 
 namespace nearmost::detail {
 

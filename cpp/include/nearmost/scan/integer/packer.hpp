@@ -5,8 +5,8 @@
 #include <cstddef>
 
 #include "nearmost/scan/corpus.hpp"
-#include "nearmost/scan/grid.hpp"
-#include "nearmost/scan/panels.hpp"
+#include "nearmost/scan/integer/grid.hpp"
+#include "nearmost/scan/integer/panels.hpp"
 
 namespace nearmost::detail {
 

@@ -7,9 +7,9 @@
 #include <cstring>
 #include <type_traits>
 
+#include "nearmost/data/basics.hpp"
 #include "nearmost/data/buffer.hpp"
-#include "nearmost/parallel.hpp"
-#include "nearmost/scan/kernels.hpp"
+#include "nearmost/scan/integer/kernels.hpp"
 
 namespace nearmost::detail {
 

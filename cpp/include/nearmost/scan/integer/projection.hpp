@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "nearmost/metrics/cholesky.hpp"
-#include "nearmost/scan/gemm.hpp"
-#include "nearmost/scan/survey.hpp"
+#include "nearmost/scan/screens/gemm.hpp"
+#include "nearmost/scan/screens/survey.hpp"
 
 namespace nearmost::detail {
 
@@ -21,6 +21,11 @@ class Projection {
   static std::shared_ptr<const Projection> fit(const Survey& survey) {
     auto fitted = std::make_shared<Projection>(survey);
     return fitted->rank_ == 0 ? nullptr : fitted;
+  }
+
+  /// Projecting a row costs about as much as screening it for a few hundred queries.
+  static bool may_pay(std::size_t rows, std::size_t columns, std::size_t queries) {
+    return rows >= 8192 && columns >= 64 && queries >= 1000;
   }
 
   /// A quick test, for a small survey: whether it varies in few directions. Their number is about
@@ -49,7 +54,7 @@ class Projection {
     if (rank_ == 0) return;
     mix();
     normalize(gemm);
-    measure(sample, survey.radius(), gemm);
+    find_extent(sample, survey.radius(), gemm);
   }
 
   std::size_t rank() const { return rank_; }
@@ -180,7 +185,7 @@ class Projection {
     if (!all_finite(gram.values.data(), gram.values.size()) || !(factor < 1e30F)) rank_ = 0;
   }
 
-  void measure(const Table& sample, double unit, const Gemm& gemm) {
+  void find_extent(const Table& sample, double unit, const Gemm& gemm) {
     const Table images = sample.times_transposed(basis_, gemm);
     for (std::size_t i = 0; i < sample.rows; ++i) {
       const float* other = images.row((7 * i + sample.rows / 2) % sample.rows);

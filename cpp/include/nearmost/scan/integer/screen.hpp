@@ -12,7 +12,7 @@
 #include <utility>
 #include <vector>
 
-#include "nearmost/scan/packer.hpp"
+#include "nearmost/scan/integer/packer.hpp"
 #include "nearmost/scan/screen.hpp"
 
 namespace nearmost::detail {

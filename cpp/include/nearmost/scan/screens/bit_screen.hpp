@@ -11,8 +11,8 @@
 #include <utility>
 #include <vector>
 
-#include "nearmost/scan/bit_rows.hpp"
 #include "nearmost/scan/screen.hpp"
+#include "nearmost/scan/screens/bit_rows.hpp"
 
 namespace nearmost::detail {
 
@@ -120,7 +120,7 @@ class BitScreen final : public Screen {
       measure.from_overlap(query.ones, rows_.ones(rows.begin), shared_.data(), rows.size(),
                            distances_.data());
       collector.offer_distances(distances_.data(), rows.size(), rows.begin);
-      const double cutoff = std::max(collector.cutoff_ahead(), 0.0);
+      const double cutoff = std::max(collector.cutoff_from(rows.end), 0.0);
       query.test = {cutoff < 1 ? measure.overlap_limit(cutoff) : OverlapLimit{},
                     static_cast<double>(query.ones), static_cast<double>(space_.width())};
     }

@@ -16,9 +16,9 @@
 #include <type_traits>
 #include <vector>
 
-#include "nearmost/scan/gemm.hpp"
 #include "nearmost/scan/screen.hpp"
-#include "nearmost/scan/survey.hpp"
+#include "nearmost/scan/screens/gemm.hpp"
+#include "nearmost/scan/screens/survey.hpp"
 
 namespace nearmost::detail {
 

@@ -43,7 +43,7 @@ class Survey {
       if (Chebyshev{}({point, columns_}, middle_) > 4 * bulk_) continue;
       points_.insert(points_.end(), point, point + columns_);
     }
-    measure();
+    find_extent();
   }
 
   std::size_t size() const { return points_.size() / columns_; }
@@ -98,7 +98,7 @@ class Survey {
     points_.resize(kept * columns_);
   }
 
-  void measure() {
+  void find_extent() {
     std::vector<double> low(columns_, infinity);
     std::vector<double> high(columns_, -infinity);
     for (std::size_t i = 0; i < size(); ++i) {

@@ -41,8 +41,6 @@ class SparseCoder {
     return largest == 0 ? 0 : std::clamp(std::ilogb(largest), -1000, 1000);
   }
 
-  SparseCoder() = default;
-
   /// For a finite row with this bulk, divided by 2^exponent unless the metric is cosine.
   SparseCoder(const SparseMetric& metric, Row values, double bulk, int exponent) {
     if (metric.is(Kind::cosine)) exponent = in_safe_range(bulk) ? 0 : exponent_of(values);
@@ -54,10 +52,12 @@ class SparseCoder {
     bulk_ = static_cast<float>(bulk < 0x1p100 ? bulk : undefined);
   }
 
-  /// The code of a value that is not zero.
-  float operator()(double value) const {
-    const double size = simd::min(simd::max(std::abs(value) * zoom_ * factor_, faint), 0x1p100);
-    return static_cast<float>(std::copysign(size, value));
+  /// Writes the code of each value. That of a zero is of no use.
+  void encode(Row values, float* codes) const {
+    simd::convert(values.data(), values.size(), codes, [this]<class V>(V value, std::size_t) {
+      const V size = simd::max(simd::abs(value) * zoom_ * factor_, simd::splat<V>(faint));
+      return simd::with_sign(simd::min(size, simd::splat<V>(0x1p100)), value);
+    });
   }
 
   float bulk() const { return bulk_; }
