@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 def as_count(value: Any, name: str, most: int = 2**63 - 1) -> int:
     """A whole number of at least 1."""
+    if type(value) is int and 1 <= value <= most:
+        return value
     if isinstance(value, bool | np.bool_) or not hasattr(value, "__index__") or np.ndim(value) > 0:
         raise TypeError(f"{name} must be an integer, but is {value!r:.60}")
     count = operator.index(value)
@@ -42,6 +44,8 @@ def as_floats(values: object, name: str) -> Floats:
 
 
 def as_float(value: object, name: str) -> float:
+    if type(value) is float:
+        return value
     number = as_floats(value, name)
     if number.ndim != 0:
         raise ValueError(f"{name} must be one number, but has shape {number.shape}")

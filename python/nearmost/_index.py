@@ -10,7 +10,7 @@ from nearmost._arguments import as_count, as_float, as_one_or_each
 from nearmost._build import ALGORITHMS, build
 from nearmost._input import as_queries
 from nearmost._results import Neighbors, Pairs, RadiusNeighbors, result
-from nearmost._search import searching
+from nearmost._search import Searching
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
@@ -145,7 +145,7 @@ class Index:
                 return neighbors
         rows, flat = as_queries(queries, self._core.columns)
         k, max_distance = as_count(k, "k"), as_float(max_distance, "max_distance")
-        with searching(self._rows, allowed, threads, progress, stats, traversal) as request:
+        with Searching(self._rows, allowed, threads, progress, stats, traversal) as request:
             arrays = self._core.query(rows, k, max_distance, flat, request)
         return result(Neighbors, arrays, self._rows, rows is None)
 
@@ -176,7 +176,7 @@ class Index:
     ) -> Ints:
         """How many rows `query_radius` would give each query. A 1-D query gets a scalar."""
         rows, flat = as_queries(queries, self._core.columns)
-        with searching(self._rows, allowed, threads, progress, stats) as request:
+        with Searching(self._rows, allowed, threads, progress, stats) as request:
             counts = self._core.count_radius(rows, self._radii(radius, rows), request)
         return counts[0] if flat else counts
 
@@ -210,12 +210,12 @@ class Index:
         """`by_row` orders each query's rows by number. So does leaving the distances empty."""
         rows, _ = as_queries(queries, self._core.columns)
         radii = self._radii(radius, rows)
-        with searching(self._rows, **options) as request:
+        with Searching(self._rows, **options) as request:
             arrays = self._core.query_radius(rows, radii, by_row, distances, request)
         return result(RadiusNeighbors, arrays, self._rows, rows is None)
 
     def _query_pairs(self, radius: float, *, distances: bool = True, **options: Any) -> Pairs:
-        with searching(self._rows, **options) as request:
+        with Searching(self._rows, **options) as request:
             lengths, ends = self._core.query_pairs(as_float(radius, "radius"), distances, request)
         return result(Pairs, (lengths, ends.reshape(-1, 2)), self._rows, True)
 
@@ -252,4 +252,5 @@ def _count_rows(table: Any) -> int:
     shape = getattr(table, "shape", None)
     if shape is not None:
         return int(shape[0]) if len(shape) == 2 else 1
-    return len(table) if isinstance(table, list | tuple) else 1
+    holds_rows = isinstance(table, list | tuple) and (not table or hasattr(table[0], "__len__"))
+    return len(table) if holds_rows else 1

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from nearmost._arguments import as_float, as_floats
 from nearmost._input import as_queries
-from nearmost._search import searching
+from nearmost._search import Searching
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
@@ -31,7 +31,7 @@ def count_pairs(
     """
     rows, _ = as_queries(queries, index.shape[1])
     of_rows, of_queries = (as_floats(() if side is None else side, "weights") for side in weights)
-    with searching(len(index), **options) as request:
+    with Searching(len(index), **options) as request:
         counts, totals = index._core.count_pairs(
             rows, as_floats(radii, "radii"), of_rows, of_queries, cumulative, request
         )
@@ -40,5 +40,5 @@ def count_pairs(
 
 def list_pairs(index: Index, radius: float, **options: Any) -> Ints:
     """The indices of `index.query_pairs`, sooner, but in an order that depends on the tree."""
-    with searching(len(index), **options) as request:
+    with Searching(len(index), **options) as request:
         return index._core.list_pairs(as_float(radius, "radius"), request).reshape(-1, 2)

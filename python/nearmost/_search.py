@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
 
@@ -12,7 +11,7 @@ from nearmost import _core
 from nearmost._arguments import as_choice, as_threads, import_extra
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
+    from collections.abc import Callable
 
     from numpy.typing import ArrayLike, NDArray
 
@@ -38,36 +37,48 @@ class Stats:
     """Inner nodes opened."""
 
 
-@contextmanager
-def searching(
-    rows: int,
-    allowed: ArrayLike | None = None,
-    threads: int | None = None,
-    progress: Progress = None,
-    stats: Stats | None = None,
-    traversal: Traversal = "depth_first",
-) -> Iterator[_core.Request]:
-    """Gives the core's request for one search of `rows` rows, and then reports its work."""
-    if not (progress is None or isinstance(progress, bool) or callable(progress)):
-        raise TypeError(f"progress must be True or a callable(done, total), not {progress!r:.60}")
-    if stats is not None and not hasattr(stats, "__dict__"):
-        raise TypeError(f"stats must be a nearmost.Stats, not {stats!r:.60}")
-    bar = _Bar() if progress is True else None
-    request = _core.Request(
-        None if allowed is None else _as_mask(allowed, rows),
-        as_choice(traversal, "traversal", TRAVERSALS),
-        as_threads(threads),
-        progress if callable(progress) else bar,
-        stats is not None,
-    )
-    try:
-        yield request
-    finally:
-        if bar:
-            bar.close()
-    if stats is not None:
-        for field, count in zip(fields(Stats), request.work(), strict=True):
-            setattr(stats, field.name, getattr(stats, field.name, 0) + count)
+class Searching:
+    """A context that gives the core's request for one search, and then reports its work.
+
+    It is a class because contextlib would take as long as a small search does.
+    """
+
+    __slots__ = ("_bar", "_request", "_stats")
+
+    def __init__(
+        self,
+        rows: int,
+        allowed: ArrayLike | None = None,
+        threads: int | None = None,
+        progress: Progress = None,
+        stats: Stats | None = None,
+        traversal: Traversal = "depth_first",
+    ) -> None:
+        if not (progress is None or isinstance(progress, bool) or callable(progress)):
+            raise TypeError(
+                f"progress must be True or a callable(done, total), not {progress!r:.60}"
+            )
+        if stats is not None and not hasattr(stats, "__dict__"):
+            raise TypeError(f"stats must be a nearmost.Stats, not {stats!r:.60}")
+        self._stats = stats
+        self._bar = _Bar() if progress is True else None
+        self._request = _core.Request(
+            None if allowed is None else _as_mask(allowed, rows),
+            as_choice(traversal, "traversal", TRAVERSALS),
+            as_threads(threads),
+            progress if callable(progress) else self._bar,
+            stats is not None,
+        )
+
+    def __enter__(self) -> _core.Request:
+        return self._request
+
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        if self._bar:
+            self._bar.close()
+        if self._stats is not None and error is None:
+            for field, count in zip(fields(Stats), self._request.work(), strict=True):
+                setattr(self._stats, field.name, getattr(self._stats, field.name, 0) + count)
 
 
 def _as_mask(allowed: ArrayLike, rows: int) -> NDArray[np.bool_]:
@@ -80,7 +91,7 @@ def _as_mask(allowed: ArrayLike, rows: int) -> NDArray[np.bool_]:
     if mask.shape != (rows,):
         raise ValueError(f"allowed has shape {mask.shape}, but the data has {rows} rows")
     # A copy of zeros and ones, which no other thread can change during the search.
-    return np.not_equal(mask.view(np.uint8), 0)
+    return mask.view(np.uint8).astype(np.bool_)
 
 
 class _Bar:

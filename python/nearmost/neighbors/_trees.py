@@ -12,7 +12,7 @@ from nearmost._arguments import as_count, as_float, as_floats
 from nearmost._index import Index
 from nearmost._input import as_numbers, as_queries, is_sparse
 from nearmost._pairs import count_pairs
-from nearmost._search import Stats, searching
+from nearmost._search import Searching, Stats
 from nearmost.neighbors._habits import familiar_errors, ragged, rows_of, threads_for
 from nearmost.neighbors._metrics import VALID_METRICS, for_index, refusal, resolve
 
@@ -157,7 +157,7 @@ class BinaryTree:
             raise ValueError(f"kernel = {kernel!r} not recognized; use one of {', '.join(KERNELS)}")
         queries, shape = self._queries(X)
         rows, _ = as_queries(queries, self._index.shape[1])
-        with self._searching() as options, searching(len(self._index), **options) as request:
+        with self._searching() as options, Searching(len(self._index), **options) as request:
             logs = self._index._core.log_density(
                 rows,
                 as_float(h, "h"),

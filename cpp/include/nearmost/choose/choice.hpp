@@ -38,6 +38,12 @@ class Choice {
     const double budget = (scan_cost() - build_cost(rows_)) / queries_;
     if (!(budget > 0)) return nullptr;
     if (columns_ <= 3 || budget > rows_ * row_cost()) return tree_of(data_, options_.copy);
+    const std::size_t leaf_size = options_.leaf_size > 0
+                                      ? options_.leaf_size
+                                      : TreeBuilder::default_leaf_size(space_.point_columns());
+    const Stats least{.distances = 2 * leaf_size, .measured = k_, .leaves = 2};
+    if (cost_of(least, 1) > budget) return nullptr;
+
     std::size_t size = std::max({std::size_t{1024}, data_.rows / 256, 8 * k_});
     const double affordable = scan_cost() / 8;
     if (build_cost(std::min(rows_, static_cast<double>(size))) > affordable) return nullptr;
@@ -98,10 +104,15 @@ class Choice {
   double query_cost(const TreeEngine& tree, const Rows& queries) const {
     const Stats work = trial(queries, std::min(k_ + 1, tree.size()), nullptr, job_,
                              [&](Batch& batch) { tree.search(batch); });
+    return cost_of(work, queries.rows);
+  }
+
+  /// For each of the queries that did this work in a tree.
+  double cost_of(const Stats& work, std::size_t queries) const {
     const double total = static_cast<double>(work.distances) * row_cost() +
                          static_cast<double>(work.leaves) * (25 + columns_) +
                          static_cast<double>(work.measured) * (columns_ <= 16 ? 15 : 15 + columns_);
-    return 100 + total / static_cast<double>(queries.rows);
+    return 100 + total / static_cast<double>(queries);
   }
 
   const Space& space_;

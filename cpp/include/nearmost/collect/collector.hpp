@@ -63,6 +63,7 @@ class Collector {
   std::size_t wasted() const { return wasted_; }
   /// Candidates that have passed the filter.
   std::size_t admitted() const { return admitted_; }
+  std::size_t bytes() const { return 12 * keys_.size() + sizeof(Hit) * hits_.size(); }
   const Probe& probe() const { return *probe_; }
   Desk& desk() const { return *desk_; }
 
@@ -147,7 +148,10 @@ class Collector {
   void begin(const Probe& probe, double limit) {
     probe_ = &probe;
     limit_ = limit;
-    cutoff_ = probe.margin.reach(limit);
+    // A flat query needs no candidate, unless every row is within its radius.
+    const bool is_decided = probe.margin.is_flat() && (goal_->kind == Goal::Kind::nearest ||
+                                                       !(probe.margin.least() <= limit));
+    cutoff_ = is_decided ? 0 : probe.margin.reach(limit);
     size_ = admitted_ = wasted_ = held_ = 0;
     filters_ = probe.own != nobody || goal_->allowed != nullptr;
   }

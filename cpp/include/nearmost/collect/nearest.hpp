@@ -31,7 +31,7 @@ class Nearest final : public Collector {
 
   void open(const Probe& probe, double limit) override {
     begin(probe, limit);
-    if (probe.margin.is_flat()) cutoff_ = 0;  // close() needs no candidate
+
     guess_ = Margin::Guess(probe.margin, probe.shortfall);
     lowest_guess_ = infinity;
     measured_ = 0;
@@ -54,6 +54,11 @@ class Nearest final : public Collector {
 
   void tighten() override {
     if ((guess_.is_useful() && !keys_are_exact()) || held_ + size_ < k_) return;
+    if (keys_are_exact()) {
+      // Then the cutoff is as low as it can be, and hits would only break ties.
+      drop_beyond_cutoff();
+      if (size_ < 2 * k_ + 8) return;
+    }
     // Only keys among the k lowest so far are likely to improve on the hits.
     measure_up_to(listing_ ? lowest_.kth() : key_of_rank(k_));
   }

@@ -20,8 +20,6 @@ class Within final : public Collector {
 
   void open(const Probe& probe, double limit) override {
     begin(probe, limit);
-    if (probe.margin.is_flat() && !(probe.margin.least() <= limit))
-      cutoff_ = 0;  // no row is within
     inside_ = probe.shortfall == 0 ? probe.margin.inside(limit) : undefined;
     count_ = 0;
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -91,26 +92,29 @@ class SparseMetric {
 
   /// Writes both rows' values in the columns where either is nonzero.
   static Merged merge(SparseRow a, SparseRow b, double* x, double* y) {
-    Merged merged;
-    const auto put = [&](double from_a, double from_b) {
-      x[merged.size] = from_a;
-      y[merged.size] = from_b;
-      merged.size += ((from_a != 0) | (from_b != 0)) ? 1U : 0U;
-      merged.shared |= (from_a != 0) & (from_b != 0);
+    using Bits = std::uint64_t;
+    std::size_t size = 0;
+    bool shared = false;
+    const auto put = [&](Bits from_a, Bits from_b) {
+      x[size] = std::bit_cast<double>(from_a);
+      y[size] = std::bit_cast<double>(from_b);
+      size += (from_a | from_b) << 1U != 0 ? 1U : 0U;
+      shared |= std::min(from_a << 1U, from_b << 1U) != 0;
     };
+    const auto bits = [](double value) { return std::bit_cast<Bits>(value); };
     std::size_t i = 0;
     std::size_t j = 0;
     while (i < a.size() && j < b.size()) {
-      // Multiplying by 0 or 1 spares a branch that nothing could predict.
-      const int in_a = a.columns[i] <= b.columns[j] ? 1 : 0;
-      const int in_b = b.columns[j] <= a.columns[i] ? 1 : 0;
-      put(a.values[i] * in_a, b.values[j] * in_b);
-      i += static_cast<std::size_t>(in_a);
-      j += static_cast<std::size_t>(in_b);
+      // Masks spare a branch that nothing could predict, and that any comparison here becomes.
+      const auto in_a = static_cast<Bits>(~(b.columns[j] - a.columns[i]) >> 63);
+      const auto in_b = static_cast<Bits>(~(a.columns[i] - b.columns[j]) >> 63);
+      put(bits(a.values[i]) & in_a, bits(b.values[j]) & in_b);
+      i -= in_a;
+      j -= in_b;
     }
-    for (; i < a.size(); ++i) put(a.values[i], 0);
-    for (; j < b.size(); ++j) put(0, b.values[j]);
-    return merged;
+    for (; i < a.size(); ++i) put(bits(a.values[i]), 0);
+    for (; j < b.size(); ++j) put(0, bits(b.values[j]));
+    return {size, shared};
   }
 
   Kind kind_;

@@ -9,8 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "nearmost/collect/nearest.hpp"
-#include "nearmost/collect/within.hpp"
+#include "nearmost/collect/collectors.hpp"
 #include "nearmost/scan/screen.hpp"
 #include "nearmost/search/engine.hpp"
 
@@ -37,19 +36,15 @@ class Sweep {
         batch_(batch),
         rows_are_checked_(rows_are_checked),
         sieve_(std::move(sieve)),
-        desk_{&batch.job} {}
+        desk_{&batch.job},
+        collectors_(batch.goal, engine, desk_) {}
 
   const Stats& stats() const { return desk_.stats; }
 
   void open(std::span<const Errand> errands) {
-    while (collectors_.size() < errands.size()) {
-      if (batch_.goal.kind == Goal::Kind::nearest) {
-        collectors_.push_back(std::make_unique<Nearest>());
-      } else {
-        collectors_.push_back(std::make_unique<Within>());
-      }
-      collectors_.back()->aim(batch_.goal, engine_, desk_);
-    }
+    collectors_.enlist(errands.size());
+    probes_.reserve(errands.size());
+    active_.reserve(errands.size());
     probes_.clear();
     active_.clear();
     for (const Errand& errand : errands) {
@@ -60,15 +55,14 @@ class Sweep {
     sieve_->aim(queries_, probes_);
     for (std::size_t i = 0; i < errands.size(); ++i) {
       if (errands[i].state == State::misguessed) probes_[i].shortfall = infinity;
-      collectors_[i]->open(probes_[i], errands[i].limit);
-      active_.push_back(collectors_[i].get());
+      collectors_[i].open(probes_[i], errands[i].limit);
+      active_.push_back(&collectors_[i]);
     }
   }
 
   /// A query gives up once it wastes more than `patience` measurements a row, which is when the
   /// next screen would be cheaper. Early rows count for more, as cutoffs start high.
   void run(const Screen::Profile& profile, double patience, Range rows) {
-    is_first_part_ = rows.begin == 0;
     if (batch_.goal.pairs) {
       const std::size_t first = std::ranges::min(probes_, {}, &Probe::number).number;
       rows.begin = std::max(rows.begin, first / profile.row_step * profile.row_step);
@@ -108,16 +102,14 @@ class Sweep {
 
   /// Sets the errand's state and limit. What it found counts only if it is done.
   Found close(std::size_t i, Errand& errand) {
-    Collector& collector = *collectors_[i];
+    Collector& collector = collectors_[i];
     if (active_[i] == nullptr && !(rows_are_checked_ && collector.is_settled())) {
       errand.state = State::piled_up;
       return {};
     }
     errand.state = collector.close() ? State::done : State::misguessed;
     errand.limit = collector.retry_limit();
-    // Every part gives a query that is equally far from all rows its whole answer.
-    const bool repeats = !is_first_part_ && batch_.goal.k > 0 && probes_[i].margin.is_flat();
-    return repeats ? Found{} : collector.found();
+    return collector.found();
   }
 
  private:
@@ -145,10 +137,10 @@ class Sweep {
   const Rows& queries_;
   const Batch& batch_;
   bool rows_are_checked_;
-  bool is_first_part_ = true;
+
   std::unique_ptr<Sieve> sieve_;
   Desk desk_;
-  std::vector<std::unique_ptr<Collector>> collectors_;
+  Collectors collectors_;
   std::vector<Collector*> active_;  // null once a query is settled or has given up
   std::vector<Probe> probes_;
 };

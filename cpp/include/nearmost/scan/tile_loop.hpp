@@ -59,6 +59,14 @@ class TileLoop {
     std::size_t count = 0;
   };
 
+  /// Each task of a pass is one block of the queries on one part of the rows.
+  struct Split {
+    std::size_t team;
+    std::size_t blocks;
+    std::size_t steps;  ///< of rows, which the parts share
+    std::size_t parts;
+  };
+
   using Screens = std::span<const std::shared_ptr<const Screen>>;
 
   std::vector<Errand> errands_for(Range queries) const {
@@ -79,34 +87,42 @@ class TileLoop {
     return {std::min_element(screens.begin(), screens.end(), cheaper), screens.end()};
   }
 
-  /// Answers what it can, and leaves the other errands with the reason in their state.
-  void pass(const Screen& screen, double next_cost, std::vector<Errand>& errands) {
+  /// Threads split the queries first, and the rows only if the blocks cannot keep them all busy.
+  Split split_for(const Screen& screen, std::size_t queries) const {
     const Screen::Profile& profile = screen.profile();
-    const std::size_t count = errands.size();
     const std::size_t steps = divide_up(engine_.size(), profile.row_step);
-    const double each = static_cast<double>(engine_.size()) * screen.cost(count) +
+    const double each = static_cast<double>(engine_.size()) * screen.cost(queries) +
                         static_cast<double>(batch_.goal.k + 2) * 100;
-    const std::size_t team = batch_.job.threads_for(static_cast<double>(count) * each);
+    const std::size_t team = batch_.job.threads_for(static_cast<double>(queries) * each);
     // A collector takes about 64 bytes for each of its k, and a block should stay in the cache.
     const std::size_t largest =
         std::clamp<std::size_t>((1U << 16U) / (batch_.goal.k + 1), 1, profile.largest_block);
     const std::size_t least = profile.row_cost > 0 ? 128 : 12;
-    std::size_t blocks = std::max(divide_up(count, largest), std::min(team, count / least));
-    if (steps < 4 * team || 2 * blocks > team) blocks = std::min(count, round_up(blocks, team));
-    const std::size_t parts = std::clamp<std::size_t>(team / blocks, 1, steps);
+    std::size_t blocks = std::max(divide_up(queries, largest), std::min(team, queries / least));
+    if (steps < 4 * team || 2 * blocks > team) blocks = std::min(queries, round_up(blocks, team));
+    return {team, blocks, steps, std::clamp<std::size_t>(team / blocks, 1, steps)};
+  }
+
+  /// Answers what it can, and leaves the other errands with the reason in their state.
+  void pass(const Screen& screen, double next_cost, std::vector<Errand>& errands) {
+    const Screen::Profile& profile = screen.profile();
+    const std::size_t count = errands.size();
+    const Split split = split_for(screen, count);
+    const std::size_t parts = split.parts;
     const double patience = next_cost / profile.measure_cost;
     std::vector<Outcome> outcomes(parts > 1 ? count * parts : 0);
     const Screen::SieveMaker make_sieve = screen.sieves(count);
-    batch_.job.share(blocks * parts, team, [&](Job::Tasks& tasks) {
+    batch_.job.share(split.blocks * parts, split.team, [&](Job::Tasks& tasks) {
       Sweep sweep(engine_, queries_, batch_, rows_are_checked_, make_sieve());
       Sink::Shelf shelf;
       for (std::size_t task = 0; tasks.take(task);) {
-        const Range block = Range{0, count}.part(task / parts, blocks);
-        const Range part = Range{0, steps}.part(task % parts, parts);
+        const Range block = Range{0, count}.part(task / parts, split.blocks);
+        const Range part = Range{0, split.steps}.part(task % parts, parts);
         sweep.open(std::span(errands).subspan(block.begin, block.size()));
         const Range rows{part.begin * profile.row_step,
                          std::min(part.end * profile.row_step, engine_.size())};
         sweep.run(profile, patience, rows);
+        std::size_t answered = 0;
         for (std::size_t i = 0; i < block.size(); ++i) {
           Errand errand = errands[block.begin + i];
           const Found found = sweep.close(i, errand);
@@ -114,9 +130,10 @@ class TileLoop {
             outcomes[(block.begin + i) * parts + task % parts] = {
                 errand, {found.hits.begin(), found.hits.end()}, found.count};
           } else {
-            deliver(errands[block.begin + i] = errand, found, shelf);
+            answered += deliver(errands[block.begin + i] = errand, found, shelf);
           }
         }
+        batch_.job.advance(answered);
       }
       batch_.add(sweep.stats());
     });
@@ -124,10 +141,11 @@ class TileLoop {
     std::erase_if(errands, [](const Errand& errand) { return errand.state == State::done; });
   }
 
-  void deliver(const Errand& errand, Found found, Sink::Shelf& shelf) const {
-    if (errand.state != State::done) return;
+  /// Returns how many queries that answered: one or none.
+  std::size_t deliver(const Errand& errand, Found found, Sink::Shelf& shelf) const {
+    if (errand.state != State::done) return 0;
     batch_.sink.put(errand.number, found, shelf);
-    batch_.job.advance(1);
+    return 1;
   }
 
   /// Joins each errand's outcomes on the parts of the rows.
@@ -145,10 +163,14 @@ class TileLoop {
           all.hits.insert(all.hits.end(), part.hits.begin(), part.hits.end());
           all.count += part.count;
         }
-        if (batch_.goal.kind == Goal::Kind::nearest) all.count = std::min(all.count, batch_.goal.k);
-        const std::span<const Hit> hits = sort(all.hits, batch_.goal.order, &batch_.job);
-        deliver(errands[i] = all.errand, {hits.first(std::min(all.count, hits.size())), all.count},
-                shelf);
+        std::span<Hit> hits = sort(all.hits, batch_.goal.order, &batch_.job);
+        if (batch_.goal.kind == Goal::Kind::nearest) {
+          // Every part gives the same rows to a query that is equally far from all.
+          const std::size_t repeats = std::ranges::unique(hits, {}, &Hit::row).size();
+          all.count = std::min(hits.size() - repeats, batch_.goal.k);
+          hits = hits.first(all.count);
+        }
+        batch_.job.advance(deliver(errands[i] = all.errand, {hits, all.count}, shelf));
       }
     });
   }

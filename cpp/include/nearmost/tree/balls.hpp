@@ -110,6 +110,10 @@ class MetricBalls final : public Geometry {
     }
   }
 
+  double beyond_cut(const double* /*point*/, std::size_t /*node*/) const override {
+    return -infinity;
+  }
+
   double beyond_cuts(const double* /*point*/, std::size_t /*entry*/) const override {
     return -infinity;
   }

@@ -19,11 +19,15 @@ namespace nearmost::detail {
 /// and the tree is the same for any number of threads.
 class TreeBuilder {
  public:
+  static std::size_t default_leaf_size(std::size_t columns) {
+    return columns == 1 ? 16 : columns <= 3 ? 24 : columns <= 8 ? 40 : 64;
+  }
+
   /// `leaf_size` may be 0 for the default. The tree numbers the chosen `rows` from 0.
   static Tree build(const Bound& bound, const Space& space, const Rows& data, Range rows, Role role,
                     std::size_t leaf_size, Job& job) {
     const std::size_t columns = space.point_columns();
-    if (leaf_size == 0) leaf_size = columns == 1 ? 16 : columns <= 3 ? 24 : columns <= 8 ? 40 : 64;
+    if (leaf_size == 0) leaf_size = default_leaf_size(columns);
     const std::size_t nodes = (std::size_t{2} << Tree::depth_for(rows.size(), leaf_size)) - 1;
     require_memory(static_cast<double>(rows.size() * (16 * columns + 10) +
                                        nodes * (16 * columns + sizeof(Node))),

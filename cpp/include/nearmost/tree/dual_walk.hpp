@@ -89,7 +89,11 @@ class DualWalk {
       const auto query = [&](std::size_t i) {
         Nearest& collector = collectors_[i];
         if (homes_[i] == node) return;
-        if (trail_.bounds.around(collector.probe().point, node).low > collector.cutoff()) return;
+        const double* point = collector.probe().point;
+        if (trail_.bounds.beyond_cut(point, Tree::fork_of(homes_[i], node)) > collector.cutoff() ||
+            trail_.bounds.around(point, node).low > collector.cutoff()) {
+          return;
+        }
         Walk(trail_, collector).under(node);
       };
       for_members(group, query, [&](Group child) {

@@ -130,11 +130,15 @@ class Gauged : public Geometry {
   Gauged(const Tree& tree, const Space& space)
       : Geometry(tree), gauge_(tree.columns, space.periods()) {}
 
+  double beyond_cut(const double* point, std::size_t node) const final {
+    return gauge_.beyond_cut(point, tree_.nodes[node]);
+  }
+
   [[gnu::flatten]] double beyond_cuts(const double* point, std::size_t entry) const final {
     double least = infinity;
     simd::unrolled<3>([&](std::size_t up) {
       const std::size_t above = std::max<std::size_t>(entry >> (up + 1), 1) - 1;
-      least = std::min(least, gauge_.beyond_cut(point, tree_.nodes[above]));
+      least = std::min(least, beyond_cut(point, above));
     });
     return least;
   }

@@ -33,8 +33,9 @@ class Geometry {
   /// At most the key from the point to any row of each `wanted` node in the block.
   virtual void near_block(const double* point, std::size_t block, std::uint32_t wanted,
                           BlockKeys& keys) const = 0;
-  /// At most the key to any row of the other nodes in the block with this entry, from a point that
-  /// the cuts lead to it.
+  /// At most the key from the point to any row on the other side of the node's cut.
+  virtual double beyond_cut(const double* point, std::size_t node) const = 0;
+  /// The least of those for the three cuts above this entry of a block, which lead the point to it.
   virtual double beyond_cuts(const double* point, std::size_t entry) const = 0;
   /// Writes the key from the point to each position. May write an overhang past them.
   virtual void keys(const double* point, Range positions, double* out) const = 0;

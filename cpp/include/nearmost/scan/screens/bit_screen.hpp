@@ -28,16 +28,18 @@ class OverlapTest {
         per_shared_(static_cast<float>(limit.both - 2 * limit.differing)),
         most_(static_cast<float>((0x1p-18 - limit.columns) * columns - limit.differing * ones)) {}
 
-  /// Whether any row of a panel may be within the limit.
-  bool passes(const std::int32_t* ones, const BitRows::Counts& shared) const {
+  /// The rows of a panel that may be within the limit, as bits.
+  std::uint64_t passing(const std::int32_t* ones, const BitRows::Counts& shared) const {
     const auto floats = [](simd::Ints v) { return __builtin_convertvector(v, simd::Floats); };
     const auto most = simd::splat<simd::Floats>(most_);
-    std::uint32_t passing = 0;
+    std::uint64_t rows = 0;
     simd::unrolled<BitRows::vectors>([&](std::size_t v) {
       const simd::Floats own = floats(simd::load<simd::Ints>(ones + v * BitRows::lanes));
-      passing |= simd::at_most(per_one_ * own + per_shared_ * floats(shared[v]), most);
+      const std::uint64_t some =
+          simd::at_most(per_one_ * own + per_shared_ * floats(shared[v]), most);
+      rows |= some << (v * BitRows::lanes);
     });
-    return passing != 0;
+    return rows;
   }
 
  private:
@@ -76,7 +78,7 @@ class BitScreen final : public Screen {
   static constexpr std::size_t panel_rows = BitRows::panel_rows;
 
   struct Query {
-    std::vector<std::uint32_t> bits;
+    std::uint32_t* bits = nullptr;
     std::int32_t ones = 0;
     OverlapTest test;
   };
@@ -89,14 +91,16 @@ class BitScreen final : public Screen {
     void aim(const Rows& queries, std::span<Probe> probes) override {
       reader_.load(queries, probes, false);
       room(queries_, probes.size());
+      std::uint32_t* bits = room(bits_, probes.size() * rows_.words());
       for (std::size_t i = 0; i < probes.size(); ++i) {
         Query& query = queries_[i];
-        query.bits.resize(rows_.words());
+        query.bits = bits + i * rows_.words();
         // Another value differs from every row's, and its bit from only some: a lower bound.
-        const bool binary = packer_.pack(probes[i].row, 1, query.bits.data(), 1);
+        const bool binary = packer_.pack(probes[i].row, 1, query.bits, 1);
         if (!binary && !space_.traits().reads_truth) probes[i].shortfall = infinity;
         query.ones = 0;
-        for (const std::uint32_t word : query.bits) query.ones += std::popcount(word);
+        for (const std::uint32_t word : std::span(query.bits, rows_.words()))
+          query.ones += std::popcount(word);
         query.test = {};
       }
     }
@@ -106,21 +110,47 @@ class BitScreen final : public Screen {
         if (collectors[i] == nullptr) continue;
         Query& query = queries_[i];
         for (std::size_t first = tile.begin; first < tile.end; first += panel_rows) {
-          const BitRows::Counts shared = rows_.shared_with(query.bits.data(), first);
-          if (!query.test.passes(rows_.ones(first), shared)) continue;
-          simd::store(shared_.data(), shared);
-          offer({first, std::min(first + panel_rows, tile.end)}, query, *collectors[i]);
+          const BitRows::Counts shared = rows_.shared_with(query.bits, first);
+          const std::uint64_t passing = query.test.passing(rows_.ones(first), shared);
+          if (passing == 0) continue;
+          const std::size_t end = std::min(first + panel_rows, tile.end);
+          hold(first, passing & (UINT64_MAX >> (64 - (end - first))), shared);
+          if (held_ >= batch) offer(end, query, *collectors[i]);
         }
+        if (held_ > 0) offer(tile.end, query, *collectors[i]);
       }
     }
 
    private:
-    [[gnu::noinline]] void offer(Range rows, Query& query, Collector& collector) {
+    static constexpr std::size_t batch = 8;  // of rows for the collector
+
+    void hold(std::size_t first, std::uint64_t chosen, const BitRows::Counts& counts) {
+      const auto shared = std::bit_cast<std::array<std::int32_t, panel_rows>>(counts);
+      std::size_t held = held_;
+      for (; chosen != 0; chosen &= chosen - 1, ++held) {
+        const auto lane = static_cast<std::size_t>(std::countr_zero(chosen));
+        positions_[held] = static_cast<Id>(first + lane);
+        ones_[held] = *rows_.ones(first + lane);
+        shared_[held] = shared[lane];
+      }
+      held_ = held;
+    }
+
+    /// Hands over the held rows, and tightens the test for those from `next` on.
+    [[gnu::noinline]] void offer(std::size_t next, Query& query, Collector& collector) {
       const Measure& measure = space_.measure();
-      measure.from_overlap(query.ones, rows_.ones(rows.begin), shared_.data(), rows.size(),
-                           distances_.data());
-      collector.offer_distances(distances_.data(), rows.size(), rows.begin);
-      const double cutoff = std::max(collector.cutoff_from(rows.end), 0.0);
+      const std::size_t count = std::exchange(held_, 0);
+      const auto [keys, positions] = collector.tail();
+      measure.from_overlap(query.ones, ones_.data(), shared_.data(), count, keys);
+      const double most = collector.cutoff_from(positions_[0]);
+      std::size_t kept = 0;
+      for (std::size_t i = 0; i < count; ++i) {
+        const double key = keys[kept] = simd::min(keys[i], infinity);
+        positions[kept] = positions_[i];
+        kept += key <= most ? 1U : 0U;
+      }
+      collector.admit(kept);
+      const double cutoff = std::max(collector.cutoff_from(next), 0.0);
       query.test = {cutoff < 1 ? measure.overlap_limit(cutoff) : OverlapLimit{},
                     static_cast<double>(query.ones), static_cast<double>(space_.width())};
     }
@@ -130,8 +160,11 @@ class BitScreen final : public Screen {
     RowReader reader_;
     BitPacker packer_;
     std::vector<Query> queries_;
-    std::array<std::int32_t, panel_rows> shared_{};
-    std::array<double, panel_rows + overhang> distances_{};
+    std::vector<std::uint32_t> bits_;
+    std::size_t held_ = 0;
+    std::array<Id, batch + panel_rows> positions_{};
+    std::array<std::int32_t, batch + panel_rows> ones_{};
+    std::array<std::int32_t, batch + panel_rows> shared_{};
   };
 
   const Corpus& corpus_;
