@@ -99,8 +99,7 @@ auto count_radius(const Searchable& index, const std::optional<Rows>& queries,
   return index.count_radius(queries_of(queries), span_of(radius), request.options);
 }
 
-auto query_pairs(const Searchable& index, double radius, bool distances, Request& request) {
-  request.options.distances = distances;
+auto query_pairs(const Searchable& index, double radius, const Request& request) {
   const Pairs found = index.query_pairs(radius, request.options);
   return std::tuple(found.distances, found.indices);
 }

@@ -190,9 +190,9 @@ class Index:
         stats: Stats | None = None,
     ) -> Pairs:
         """Each pair of allowed rows i < j at or within `radius` of each other."""
-        return self._query_pairs(
-            radius, allowed=allowed, threads=threads, progress=progress, stats=stats
-        )
+        with Searching(self._rows, allowed, threads, progress, stats) as request:
+            lengths, ends = self._core.query_pairs(as_float(radius, "radius"), request)
+        return result(Pairs, (lengths, ends.reshape(-1, 2)), self._rows, True)
 
     def save(self, path: _storage.Path) -> None:
         """Writes the index for `load`. A crash or a full disk leaves an older file whole."""
@@ -213,11 +213,6 @@ class Index:
         with Searching(self._rows, **options) as request:
             arrays = self._core.query_radius(rows, radii, by_row, distances, request)
         return result(RadiusNeighbors, arrays, self._rows, rows is None)
-
-    def _query_pairs(self, radius: float, *, distances: bool = True, **options: Any) -> Pairs:
-        with Searching(self._rows, **options) as request:
-            lengths, ends = self._core.query_pairs(as_float(radius, "radius"), distances, request)
-        return result(Pairs, (lengths, ends.reshape(-1, 2)), self._rows, True)
 
     def _radii(self, radius: ArrayLike, queries: Rows | None) -> Floats:
         count = self._rows if queries is None else queries.shape[0]

@@ -134,6 +134,13 @@ def test_a_bad_value_is_named_by_its_global_row(grid, metric):
         sharded(grid, da.from_array(spoiled, 20), metric=metric)
 
 
+def test_a_bad_row_that_only_the_search_reads_is_named_too(rng):
+    data = rng.random((3000, 8))
+    data[2047, 2] = np.nan
+    with pytest.raises(ValueError, match="NaN in the data at row 2047, column 2"):
+        sharded(da.from_array(data, 1000), data[:2], algorithm="brute", copy=False)
+
+
 @pytest.mark.parametrize(
     ("arguments", "error", "message"),
     [

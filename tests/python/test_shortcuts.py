@@ -66,3 +66,20 @@ def test_a_one_shot_search_still_checks_every_row(value, metric, queries, rng):
     data[777, 39] = value
     with pytest.raises(ValueError, match="data at row 777, column 39"):
         nearmost.knn(data, queries and data[:queries], 1, metric=metric)
+
+
+@pytest.mark.parametrize("k", [1, 7, 20, 45])
+@pytest.mark.parametrize("max_distance", [0, 0.1, np.inf])
+@pytest.mark.parametrize("itself", [False, True])
+def test_equal_queries_share_an_answer(itself, max_distance, k, rng):
+    data = rng.random((100, 2))[rng.integers(100, size=2000)]
+    queries, stats = None if itself else data[::2], nearmost.Stats()
+    found = nearmost.Index(data).query(queries, k, max_distance=max_distance, stats=stats)
+    assert_same(found, Oracle(data, queries).query(k, max_distance=max_distance))
+    assert max_distance < np.inf or stats.measured < found.indices.size / 2 + 10_000
+
+
+def test_a_radius_that_holds_most_rows_of_a_scan(rng):
+    data, queries = rng.normal(size=(5000, 20)), rng.normal(size=(130, 20))
+    found = nearmost.Index(data, algorithm="brute").query_radius(queries, radius=7)
+    assert_same(found, Oracle(data, queries).query_radius(7))

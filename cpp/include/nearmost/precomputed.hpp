@@ -1,6 +1,7 @@
 // Searches in distances that were computed elsewhere.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -33,11 +34,20 @@ class StoredTable final : public Table {
   void feed(const Rows& queries, Collector& collector, Desk& desk, Job& /*job*/) const override {
     const std::size_t query = collector.probe().number;
     if (queries.is_sparse()) {
-      const auto* distances = static_cast<const double*>(queries.values);
-      for (std::int64_t at = queries.offsets[query]; at < queries.offsets[query + 1]; ++at) {
-        collector.offer(static_cast<Id>(queries.indices[at]), distances[at]);
-        ++desk.stats.distances;
+      const SparseRow stored = SparseRow::of(queries, query);
+      for (std::size_t first = 0; first < stored.size(); first += Collector::most_at_once) {
+        const std::size_t count = std::min(Collector::most_at_once, stored.size() - first);
+        const auto [keys, positions] = collector.tail();
+        const double cutoff = collector.cutoff();
+        std::size_t kept = 0;
+        for (std::size_t i = first; i < first + count; ++i) {
+          keys[kept] = stored.values[i];
+          positions[kept] = static_cast<Id>(stored.columns[i]);
+          kept += stored.values[i] <= cutoff ? 1U : 0U;
+        }
+        collector.admit(kept);
       }
+      desk.stats.distances += stored.size();
     } else {
       double* distances = room(desk.rows, size() + overhang);
       queries.read(query, 1, distances, size());

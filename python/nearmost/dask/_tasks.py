@@ -30,6 +30,7 @@ class Shard:
 
     index: Index
     allowed: NDArray[np.bool_] | None
+    first_row: int
 
     def __sizeof__(self) -> int:
         """Dask decides by this what to spill, and whether to move the shard or the queries."""
@@ -45,7 +46,7 @@ def build_shard(
     expect: tuple[int, int],
 ) -> Shard:
     with _numbering_from(first_row):
-        return Shard(Index._from_core(build(rows, **options, expect=expect)), allowed)
+        return Shard(Index._from_core(build(rows, **options, expect=expect)), allowed, first_row)
 
 
 def search_shard(
@@ -56,7 +57,7 @@ def search_shard(
     k = min(k, rows - (queries is None))
     if k == 0:
         return np.empty((1, 0)), np.empty((1, 0), np.int64), rows
-    with _numbering_from(first_query):
+    with _numbering_from(shard.first_row, first_query):
         distances, indices = shard.index.query(queries, k, allowed=shard.allowed, **options)
     return distances, indices, rows
 
@@ -66,11 +67,12 @@ def merge(*answers: Answer, k: int) -> Answer:
 
 
 @contextmanager
-def _numbering_from(first: int) -> Iterator[None]:
+def _numbering_from(first_row: int, first_query: int = 0) -> Iterator[None]:
     """Has a refusal name a row by its place in the whole array, not in its chunk."""
     try:
         yield
     except ValueError as error:
+        first = first_query if "queries" in str(error) else first_row
         message = re.sub(r"(?<=\brow )\d+", lambda row: str(first + int(row[0])), str(error))
         error.args = (message,)
         raise

@@ -75,7 +75,7 @@ class Trial {
     if (random_.one_in(4)) search(build(automatic, "automatic"));
   }
 
-  nearmost::Index build(nearmost::Algorithm algorithm, const char* name) {
+  nearmost::Searchable build(nearmost::Algorithm algorithm, const char* name) {
     nearmost::Options options = problem_.options;
     options.algorithm = algorithm;
     options.leaf_size = random_.one_in(2) ? 0 : random_.magnitude(300);
@@ -85,6 +85,13 @@ class Trial {
     index_story_ = text(name, ", leaf_size ", options.leaf_size, ", threads ", options.threads,
                         options.copy ? "" : ", borrowed", "; ");
     search_story_ = "build";
+    // Where they cannot bound the metric, these fall back on another scan than Index does.
+    if (problem_.data.rows % 2 == 0) {
+      if (algorithm == nearmost::Algorithm::kd_tree)
+        return nearmost::KdTree(problem_.data, options);
+      if (algorithm == nearmost::Algorithm::ball_tree)
+        return nearmost::BallTree(problem_.data, options);
+    }
     return nearmost::Index(problem_.data, options);
   }
 

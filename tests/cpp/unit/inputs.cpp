@@ -84,6 +84,11 @@ TEST_CASE_TEMPLATE("zero queries give empty results", Type, KdTree, BruteForce) 
 #define CHECK_REFUSED(call, cause) \
   CHECK_THROWS_WITH_AS(call, Contains(cause), std::invalid_argument)
 
+TEST_CASE_TEMPLATE("an index may expect no k at all", Type, BruteForce, Index) {
+  const Eigen::MatrixXd points = Eigen::MatrixXd::Random(1000, 32);
+  CHECK(Type(points, {.expect = {.k = 0}}).count_radius(points.row(7), 0)[0] == 1);
+}
+
 TEST_CASE_TEMPLATE("a refusal names its cause", Type, KdTree, BallTree, BruteForce, Index) {
   Eigen::MatrixXd spoiled = six;
   spoiled(4, 1) = std::nan("");

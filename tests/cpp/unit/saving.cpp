@@ -1,8 +1,10 @@
 // save() and load(). The Python tests cover the format and its refusals.
 #include <cmath>
+#include <cstdint>
 #include <filesystem>
 #include <initializer_list>
 #include <stdexcept>
+#include <vector>
 
 #include <doctest/doctest.h>
 #include <Eigen/Core>
@@ -32,6 +34,23 @@ TEST_CASE_TEMPLATE("a loaded index gives the same bits", Type, KdTree, BallTree,
       CHECK(loaded.algorithm() == index.algorithm());
       CHECK((found.distances == expected.distances && found.indices == expected.indices));
     }
+  }
+}
+
+TEST_CASE_TEMPLATE("loaded sparse rows give the same bits", Type, KdTree, BruteForce) {
+  const ScratchFolder folder;
+  const Eigen::VectorXd values = Eigen::VectorXd::Random(50 * 30);
+  std::vector<std::int64_t> offsets;
+  std::vector<std::int64_t> columns;
+  for (std::int64_t at = 0; at <= values.size(); at += 30) offsets.push_back(at);
+  for (std::int64_t at = 0; at < values.size(); ++at) columns.push_back(at % 30 * 3 + at / 30 % 3);
+  const auto rows = nearmost::Rows::sparse(values.data(), offsets.data(), columns.data(), 50, 100);
+  for (const auto& metric : std::initializer_list<nearmost::Metric>{
+           nearmost::Cosine{}, nearmost::Minkowski(1), nearmost::Minkowski(2)}) {
+    const Type index(rows, {.metric = metric});
+    nearmost::save(index, folder.path / "saved");
+    CHECK(nearmost::load(folder.path / "saved").query(nearmost::self, 9).distances ==
+          index.query(nearmost::self, 9).distances);
   }
 }
 

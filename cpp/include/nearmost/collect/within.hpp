@@ -31,8 +31,13 @@ class Within final : public Collector {
 
   bool close() override {
     flush();
-    found_.count = count_ + held_;
-    if (!counting_) found_.hits = desk_->sort({hits_.data(), held_}, goal_->order, desk_->job);
+    found_ = {.hits = {}, .count = count_ + held_};
+    if (counting_) return true;
+    found_.hits = {hits_.data(), held_};
+    // A scan meets the rows in order.
+    if (goal_->order != Order::by_row || !std::ranges::is_sorted(found_.hits, {}, &Hit::row)) {
+      found_.hits = desk_->sort(found_.hits, goal_->order, desk_->job);
+    }
     return true;
   }
 

@@ -102,8 +102,12 @@ struct Corpus {
   void measure(const double* query, std::span<const Id> rows, double* distances,
                std::vector<double>& scratch) const {
     const std::size_t columns = data.columns;
-    const std::size_t ahead = std::clamp<std::size_t>(1024 / columns, 1, 16);
-    for (const Id row : rows.first(std::min(ahead, rows.size()))) data.prefetch(row);
+    // Rows that lie close together come soon enough by themselves.
+    const bool scattered = rows.size() < 32 || rows.back() - rows.front() > 4 * rows.size();
+    const std::size_t ahead =
+        scattered ? std::clamp<std::size_t>(1024 / columns, 1, 16) : rows.size();
+    for (std::size_t i = 0; scattered && i < std::min(ahead, rows.size()); ++i)
+      data.prefetch(rows[i]);
     if (data.element == Element::float64 && data.is_contiguous() && !space.traits().prepares) {
       for (std::size_t i = 0; i < rows.size(); ++i) {
         if (i + ahead < rows.size() && columns < 512) data.prefetch(rows[i + ahead]);

@@ -73,10 +73,10 @@ class Sweep {
       collector = nullptr;
       --remaining;
     }
+    const std::size_t largest_tile = largest_tile_of(profile);
     std::size_t tighten_at = 0;
     for (Range tile{rows.begin, rows.begin}; tile.end < rows.end && remaining > 0;) {
-      const std::size_t size =
-          std::clamp(tile.end - rows.begin, profile.first_tile, profile.largest_tile);
+      const std::size_t size = std::clamp(tile.end - rows.begin, profile.first_tile, largest_tile);
       tile = {tile.end, std::min(tile.end + size, rows.end)};
       batch_.job.checkpoint();
       sieve_->sift(tile, active_);
@@ -114,6 +114,14 @@ class Sweep {
 
  private:
   using State = Errand::State;
+
+  /// A radius search measures as it goes, so a tile's rows must stay in the cache for the next
+  /// query.
+  std::size_t largest_tile_of(const Screen::Profile& profile) const {
+    if (batch_.goal.kind == Goal::Kind::nearest) return profile.largest_tile;
+    const std::size_t cached = round_up(1 + (1U << 15U) / engine_.columns(), profile.row_step);
+    return std::clamp(cached, profile.first_tile, profile.largest_tile);
+  }
 
   /// Where most rows are among the neighbours of several queries of the block, measures them a
   /// cacheful at a time, so that each comes from memory once.

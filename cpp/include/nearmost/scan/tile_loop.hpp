@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cstddef>
 
 #include <memory>
@@ -21,9 +22,14 @@ class TileLoop {
       : engine_(engine), queries_(queries), batch_(batch), rows_are_checked_(rows_are_checked) {}
 
   void run(const Cascade& cascade) {
-    constexpr std::size_t most = 1U << 20U;
-    for (std::size_t first = 0; first < batch_.count; first += most) {
-      std::vector<Errand> errands = errands_for({first, std::min(first + most, batch_.count)});
+    // A few queries go first, to show how many hits each collector of a block will have to hold.
+    const bool scouts = batch_.goal.kind == Goal::Kind::within && batch_.count > 96 &&
+                        engine_.size() > 4096 && cascade.front()->profile().is_kept();
+    for (Range range{0, 0}; range.end < batch_.count;) {
+      const std::size_t most = scouts && range.end == 0 ? 24 : 1U << 20U;
+      hits_each_ = hits_found_ / (range.end + 1);
+      range = {range.end, std::min(range.end + most, batch_.count)};
+      std::vector<Errand> errands = errands_for(range);
       for (std::span rest(cascade); !errands.empty();) {
         rest = from_cheapest(rest, errands.size());
         const Screen& screen = *rest.front();
@@ -95,8 +101,10 @@ class TileLoop {
                         static_cast<double>(batch_.goal.k + 2) * 100;
     const std::size_t team = batch_.job.threads_for(static_cast<double>(queries) * each);
     // A collector takes about 64 bytes for each of its k, and a block should stay in the cache.
-    const std::size_t largest =
-        std::clamp<std::size_t>((1U << 16U) / (batch_.goal.k + 1), 1, profile.largest_block);
+    // Hits within a radius need not, but fresh memory costs more than finding them.
+    const std::size_t fitting =
+        batch_.goal.k > 0 ? (1U << 16U) / batch_.goal.k : 12 + (1U << 17U) / (hits_each_ + 1);
+    const std::size_t largest = std::clamp<std::size_t>(fitting, 1, profile.largest_block);
     const std::size_t least = profile.row_cost > 0 ? 128 : 12;
     std::size_t blocks = std::max(divide_up(queries, largest), std::min(team, queries / least));
     if (steps < 4 * team || 2 * blocks > team) blocks = std::min(queries, round_up(blocks, team));
@@ -123,9 +131,11 @@ class TileLoop {
                          std::min(part.end * profile.row_step, engine_.size())};
         sweep.run(profile, patience, rows);
         std::size_t answered = 0;
+        std::size_t hits = 0;
         for (std::size_t i = 0; i < block.size(); ++i) {
           Errand errand = errands[block.begin + i];
           const Found found = sweep.close(i, errand);
+          hits += found.hits.size();
           if (parts > 1) {
             outcomes[(block.begin + i) * parts + task % parts] = {
                 errand, {found.hits.begin(), found.hits.end()}, found.count};
@@ -134,6 +144,7 @@ class TileLoop {
           }
         }
         batch_.job.advance(answered);
+        hits_found_ += hits;
       }
       batch_.add(sweep.stats());
     });
@@ -179,6 +190,8 @@ class TileLoop {
   const Rows& queries_;
   Batch& batch_;
   bool rows_are_checked_;
+  std::size_t hits_each_ = 0;
+  std::atomic<std::size_t> hits_found_{0};
 };
 
 }  // namespace nearmost::detail

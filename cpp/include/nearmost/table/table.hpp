@@ -58,7 +58,7 @@ class Table : public Engine {
     const Rows& queries = itself ? data_ : *batch.queries;
     if (!itself) check_values(queries, Role::queries, batch.job);
     const std::size_t threads = team(queries, batch.job);
-    const std::size_t pieces = std::min(batch.count, 4096 * threads);
+    const std::size_t pieces = std::min(batch.count, 512 * threads);
     batch.job.share(pieces, threads, [&](Job::Tasks& tasks) {
       Desk desk{&batch.job};
       Collecting collector;
@@ -79,18 +79,21 @@ class Table : public Engine {
     });
   }
 
-  /// Refuses the first NaN or infinity.
+  /// Refuses NaN and infinity.
   static void check_values(const Rows& table, Role role, Job& job) {
-    std::vector<double> dense(table.is_sparse() ? 0 : table.columns);
-    for (std::size_t row = 0; row < table.rows; ++row) {
-      if (row % 256 == 255) job.checkpoint();
-      if (table.is_sparse()) {
-        SparseRow::of(table, row).check(role, row);
-      } else {
-        table.read(row, 1, dense.data(), dense.size());
-        check_finite(dense.data(), dense.size(), role, row);
+    const auto values =
+        static_cast<double>(table.stored_values()) / static_cast<double>(table.rows);
+    job.for_ranges(table.rows, 3 + values / 4, [&](Range part) {
+      std::vector<double> dense(table.is_sparse() ? 0 : table.columns);
+      for (std::size_t row = part.begin; row < part.end; ++row) {
+        if (table.is_sparse()) {
+          SparseRow::of(table, row).check(role, row);
+        } else {
+          table.read(row, 1, dense.data(), dense.size());
+          check_finite(dense.data(), dense.size(), role, row);
+        }
       }
-    }
+    });
   }
 
   Rows data_;

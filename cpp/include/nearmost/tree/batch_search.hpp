@@ -9,6 +9,7 @@
 
 #include "nearmost/tree/builder.hpp"
 #include "nearmost/tree/dual_walk.hpp"
+#include "nearmost/tree/echoes.hpp"
 #include "nearmost/tree/itinerary.hpp"
 #include "nearmost/tree/stored_tree.hpp"
 #include "nearmost/tree/walkers.hpp"
@@ -147,6 +148,19 @@ class TreeSearch {
     batch_.sink.put(probe.number, collector.found(), worker.shelf);
   }
 
+  /// Finishes the open query of the first slot. `echoes` may be null.
+  void answer(Worker& worker, std::size_t home, Echoes* echoes) const {
+    const Probe& probe = worker.probes[0];
+    const Id own = probe.own == nobody ? nobody : static_cast<Id>(probe.number);
+    if (echoes != nullptr) {
+      const std::span hits = echoes->recall(probe.point, own);
+      if (!hits.empty()) return batch_.sink.put(probe.number, {hits, hits.size()}, worker.shelf);
+    }
+    walk(worker, 0, home);
+    deliver(worker, 0);
+    if (echoes != nullptr) echoes->remember(probe.point, own, worker.nearest[0].found().hits);
+  }
+
   /// Reuses the calling thread's last worker, and so allocates nothing.
   void search_one() const {
     thread_local std::unique_ptr<Worker> spare;
@@ -154,8 +168,7 @@ class TreeSearch {
     enlist(*worker, 1);
     if (is_nearest_) worker->nearest[0].reserve();
     open(*worker, 0, 0);
-    walk(*worker, 0, find_home_ahead(tree_, worker->probes[0].point));
-    deliver(*worker, 0);
+    answer(*worker, find_home_ahead(tree_, worker->probes[0].point), nullptr);
     batch_.stats += worker->desk.stats;
     const std::size_t hits = collector_of(*worker, 0).found().hits.size();
     if (std::max(batch_.goal.k, hits) <= 1U << 14U) spare = std::move(worker);
@@ -175,6 +188,11 @@ class TreeSearch {
     batch_.job.share(runs, team, [&](Job::Tasks& tasks) {
       Worker worker;
       enlist(worker, 1);
+      std::optional<Echoes> echoes;
+      if (is_nearest_ && shared_margin_ && batch_.goal.allowed == nullptr &&
+          batch_.owns == nullptr) {
+        echoes.emplace(tree_.columns, batch_.goal.k);
+      }
       for (std::size_t run = 0, home = 0; tasks.take(run);) {
         const Range part = Range{0, count}.part(run, runs);
         for (std::size_t i = part.begin; i < part.end; ++i) {
@@ -190,8 +208,7 @@ class TreeSearch {
             batch_.sink.prefetch(range.begin + visits[soon].query);
             home = tree_.first_leaf() + visits[i].leaf;
           }
-          walk(worker, 0, home);
-          deliver(worker, 0);
+          answer(worker, home, echoes ? &*echoes : nullptr);
         }
         batch_.job.advance(part.size());
       }
