@@ -25,13 +25,9 @@ class TreeSearch {
         tree_(engine.tree()),
         batch_(batch),
         is_nearest_(batch.goal.kind == Goal::Kind::nearest),
+        has_one_margin_(space_.is_plain() && space_.traits().key != Traits::Key::bound),
         stride_(space_.width() + tree_.columns),
-        trail_{engine.geometry(), nullptr, batch.count == 1} {
-    // A plain norm's margin does not depend on the query.
-    if (space_.is_plain() && space_.traits().key != Traits::Key::bound) {
-      shared_margin_.emplace(space_.measure(), Placement{}, 1);
-    }
-  }
+        trail_(engine.geometry(), batch.count == 1) {}
 
   void run() {
     if (batch_.count == 1 && batch_.queries != nullptr) return search_one();
@@ -85,6 +81,9 @@ class TreeSearch {
       collector_of(worker, slot).aim(batch_.goal, engine_, worker.desk);
     }
     room(worker.probes, group);
+    if (has_one_margin_) {
+      for (Probe& probe : worker.probes) probe.margin = {space_.measure(), Placement{}, 1};
+    }
     room(worker.coordinates, group * stride_);
     worker.desk.stats = {};
     worker.shelf = {};
@@ -117,11 +116,7 @@ class TreeSearch {
     probe.row = row;
     probe.point = space_.embed(row, 1, Role::queries, row + space_.width());
     probe.shortfall = 0;
-    if (shared_margin_) {
-      probe.margin = *shared_margin_;
-    } else {
-      probe.margin = space_.margin(row, probe.point);
-    }
+    if (!has_one_margin_) probe.margin = space_.margin(row, probe.point);
     collector_of(worker, slot).open(probe, batch_.goal.limit(probe.number));
   }
 
@@ -189,7 +184,7 @@ class TreeSearch {
       Worker worker;
       enlist(worker, 1);
       std::optional<Echoes> echoes;
-      if (is_nearest_ && shared_margin_ && batch_.goal.allowed == nullptr &&
+      if (is_nearest_ && has_one_margin_ && batch_.goal.allowed == nullptr &&
           batch_.owns == nullptr) {
         echoes.emplace(tree_.columns, batch_.goal.k);
       }
@@ -246,9 +241,10 @@ class TreeSearch {
   const Tree& tree_;
   Batch& batch_;
   bool is_nearest_;
-  std::size_t stride_;  // of a prepared row followed by its point
+  bool has_one_margin_;  // as a plain norm does, whatever the query
+  std::size_t stride_;   // of a prepared row followed by its point
   std::optional<Vacancies> vacancies_;
-  std::optional<Margin> shared_margin_;
+
   Trail trail_;
 };
 

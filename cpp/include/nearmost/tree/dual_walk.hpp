@@ -111,7 +111,7 @@ class DualWalk {
     visit(group, 2 * node + 2 - side, keys[1 - side].low);
   }
 
-  Trail trail_;
+  const Trail& trail_;
   const Tree& rows_;
   const Tree& queries_;
   std::size_t first_;

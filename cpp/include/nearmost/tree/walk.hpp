@@ -49,6 +49,17 @@ class Fan {
 
   std::size_t take_first() { return take(waiting_); }
 
+  /// Takes the first node and those that follow it without a gap, up to `most` in all.
+  Range take_run(std::size_t most) {
+    const auto skipped = static_cast<std::size_t>(std::countr_zero(waiting_));
+    const std::size_t count =
+        std::min(static_cast<std::size_t>(std::countr_one(waiting_ >> skipped)), most);
+    const std::uint32_t run = ((1U << count) - 1) << skipped;
+    waiting_ ^= run;
+    taken_ |= run;
+    return {first_ + skipped, first_ + skipped + count};
+  }
+
   std::size_t take_nearest() {
     return take(std::has_single_bit(waiting_) ? waiting_ : waiting_ & at_most(least_key()));
   }
@@ -92,11 +103,18 @@ class Fan {
   std::uint32_t taken_;
 };
 
-/// What the walks of one thread share.
+/// What the walks of one batch share.
 struct Trail {
+  Trail(const Geometry& geometry, bool alone)
+      : bounds(geometry),
+        is_alone(alone),
+        leaves_at_once(Collector::most_at_once /
+                       (1 + (bounds.tree().size() >> bounds.tree().depth()))) {}
+
   const Geometry& bounds;
-  Vacancies* vacancies;  ///< may be null
-  bool is_alone;         ///< no earlier query has brought the nodes into the cache
+  Vacancies* vacancies = nullptr;
+  bool is_alone;               ///< no earlier query has brought the nodes into the cache
+  std::size_t leaves_at_once;  ///< whose rows a collector can take
 };
 
 /// Makes one walk. C is Nearest or Within, and is open. `Bounds` may be the geometry's own class,
@@ -185,11 +203,28 @@ class Walk {
   [[gnu::flatten, gnu::noinline]] void descend(Others others) {
     Fan fan(bounds_, point_, others);
     if (trail_.is_alone && fan.narrow(collector_.cutoff())) Fan::prefetch(tree_, fan);
+    if constexpr (!is_nearest) {
+      const bool holds_leaves = others.block > 0 && tree_.is_leaf(others.block * Tree::block);
+      if (holds_leaves && !(collector_.is_counting() && may_hold_nodes())) scan_runs(fan);
+    }
     while (fan.narrow(collector_.cutoff())) {
       const std::size_t node = is_nearest ? fan.take_nearest() : fan.take_first();
       if (!settle(node)) descend({node + 1});
     }
     work_.splits += fan.splits();
+  }
+
+  /// A radius that has met few rows so far is unlikely to hold a whole node.
+  bool may_hold_nodes() const { return collector_.admitted() >= 64; }
+
+  /// A radius never shrinks, so neighbouring leaves in its reach are best scanned as one.
+  void scan_runs(Fan& leaves) {
+    const std::size_t most = trail_.leaves_at_once;
+    while (most > 1 && leaves.narrow(collector_.cutoff())) {
+      const Range run = leaves.take_run(most);
+      work_.leaves += run.size();
+      scan({tree_.nodes[run.begin].begin, tree_.nodes[run.end - 1].end});
+    }
   }
 
   /// The top node, and both children of each node that was split, were split, scanned or pruned.
@@ -205,7 +240,7 @@ class Walk {
       return true;
     }
     if constexpr (!is_nearest) {
-      if ((!tree_.is_leaf(node) || collector_.is_counting()) &&
+      if (may_hold_nodes() && (!tree_.is_leaf(node) || collector_.is_counting()) &&
           bounds_.around(point_, node).high <= collector_.inside()) {
         collector_.admit_inside(record.range());
         ++work_.leaves;
@@ -217,7 +252,7 @@ class Walk {
       return false;
     }
     ++work_.leaves;
-    collector_.desk().pace(record.range().size());
+
     if (record.uniform != 0 || record.range().size() > Collector::most_at_once) [[unlikely]] {
       scan_in_pieces(node);
     } else {
@@ -244,12 +279,13 @@ class Walk {
   /// Returns how many positions passed the cutoff.
   std::size_t scan(Range range) {
     work_.distances += range.size();
+    collector_.desk().pace(range.size());
     const std::size_t kept = bounds_.keep(point_, range, collector_.cutoff(), collector_.tail());
     if (kept > 0) collector_.admit(kept);
     return kept;
   }
 
-  Trail trail_;
+  const Trail& trail_;
   const Bounds& bounds_;
   const Tree& tree_;
   const double* point_;
