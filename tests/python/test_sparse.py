@@ -165,3 +165,32 @@ def test_columns_may_come_in_any_order(length, repeats, rng):
     assert_same(nearmost.knn(matrix, k=3), nearmost.knn(matrix.toarray(), k=3))
     assert matrix.indices.tolist() == columns.ravel().tolist()
     assert matrix.data.tolist() == values.tolist()
+
+
+@pytest.mark.parametrize(
+    "metric",
+    ["hamming", "jaccard", "dice", "rogerstanimoto", "russellrao", "sokalsneath", "yule"],
+)
+@pytest.mark.parametrize("largest", [1, 3])
+def test_sets_equal_dense_rows(metric, largest, rng):
+    shape = TWO_TILES + 20, 200
+    rows = rng.integers(1, largest + 1, shape) * (rng.random(shape) < 0.5 / np.arange(1, 201))
+    rows[::7] = 0
+    data, queries = rows[20:], rows[:20]
+    index = nearmost.Index(sparse.csr_array(data), metric=metric)
+    dense = nearmost.Index(data, metric=metric)
+    for given in queries, sparse.csr_array(queries):
+        for k in 1, 10, 8000:
+            assert_same(index.query(given, k), dense.query(queries, k))
+        for radius in 0.01, 0.7:
+            found = index.query_radius(given, radius=radius)
+            assert_same(found, dense.query_radius(queries, radius=radius))
+
+
+def test_wide_sets_take_no_room_for_their_columns(rng):
+    places = np.repeat(np.arange(20_000), 4), rng.integers(2**24, size=80_000)
+    data = sparse.csr_array((np.ones(80_000), places), (20_000, 2**24))
+    index, stats = nearmost.Index(data, metric="jaccard"), nearmost.Stats()
+    assert index.query(data[:50], 2, stats=stats).indices[:, 0].tolist() == list(range(50))
+    assert stats.measured == 0
+    assert index.nbytes < 10_000_000

@@ -40,6 +40,7 @@ inline Buffer<bool> without_surplus_copies(const Rows& data, const bool* allowed
   // A pass over the rows costs about as much as measuring each of them twice.
   const std::size_t common = std::max<std::size_t>(3, 2 * samples / queries);
   for (const Id row : sample_rows(data.rows, samples)) {
+    if (allowed != nullptr && !allowed[row]) continue;
     const std::uint64_t print = fingerprint(row, values);
     if (++sightings[print] != common) continue;
     groups[print] = originals.size();

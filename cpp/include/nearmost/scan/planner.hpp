@@ -14,6 +14,7 @@
 #include "nearmost/scan/screens/bit_screen.hpp"
 #include "nearmost/scan/screens/difference_screen.hpp"
 #include "nearmost/scan/screens/gemm_screen.hpp"
+#include "nearmost/scan/sparse/set_screen.hpp"
 #include "nearmost/search/trial.hpp"
 
 namespace nearmost::detail {
@@ -44,8 +45,11 @@ class ScreenPlanner {
   }
 
  private:
-  /// Up to this many queries meet each tile once, so keeping codes would save nothing.
-  static constexpr std::size_t one_pass = 128;
+  static constexpr double trial_cost = 60e3;  // in nanoseconds, however few the rows
+
+  /// Up to this many queries meet each tile once, and would not repay a trial of the coarse codes,
+  /// which long rows often fail.
+  std::size_t one_pass() const { return columns() > 256 ? 320 : 128; }
 
   std::size_t columns() const { return corpus_.space.point_columns(); }
 
@@ -60,7 +64,9 @@ class ScreenPlanner {
   template <class Coarse, class Fine>
   void add_integer_screens(const std::shared_ptr<const Projection>& projection) {
     const auto fine = std::make_shared<IntegerScreen<Fine>>(corpus_, Grid<Fine>(survey_, nullptr));
-    if (expect_.queries <= one_pass || corpus_.data.is_sparse()) {
+    const double work = static_cast<double>(expect_.queries) * static_cast<double>(engine_.size()) *
+                        fine->profile().pair_cost;
+    if (expect_.queries <= one_pass() || work < trial_cost || corpus_.data.is_sparse()) {
       cascade_.insert(cascade_.begin(), fine);
       return;
     }
@@ -120,6 +126,7 @@ class ScreenPlanner {
 
 /// The screens that come before those which ask the metric itself.
 inline Cascade plan_screens(const PlainScan& engine, Workload expect, Job& job) {
+  if (SetScreen::suits(engine.corpus())) return {std::make_shared<SetScreen>(engine.corpus(), job)};
   if (auto bits = BitScreen::make(engine.corpus(), job)) return {bits};
   const Traits& traits = engine.space()->traits();
   if (!traits.embedding || !traits.periods.empty()) return {};
@@ -132,7 +139,7 @@ inline Cascade plan_screens(const PlainScan& engine, Workload expect, Job& job) 
   const double unprepared = differences ? differences->profile().pair_cost
                                         : DirectScreen(engine.corpus()).profile().pair_cost;
   // Encoding a row costs about this much, and few rows are mostly measured in the end anyway.
-  const double encoding = 25 + 3 * engine.corpus().read_cost();
+  const double encoding = 15 + 3 * engine.corpus().read_cost();
   const bool pays = static_cast<double>(expect.queries) * unprepared > encoding &&
                     engine.size() > 64 + 2 * std::min(expect.k, engine.size());
   Cascade cascade = pays ? ScreenPlanner(engine, expect, job).plan() : Cascade{};

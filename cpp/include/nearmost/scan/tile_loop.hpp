@@ -29,22 +29,7 @@ class TileLoop {
       const std::size_t most = scouts && range.end == 0 ? 24 : 1U << 20U;
       hits_each_ = hits_found_ / (range.end + 1);
       range = {range.end, std::min(range.end + most, batch_.count)};
-      std::vector<Errand> errands = errands_for(range);
-      for (std::span rest(cascade); !errands.empty();) {
-        rest = from_cheapest(rest, errands.size());
-        const Screen& screen = *rest.front();
-        rest = rest.subspan(1);
-        const double next_cost =
-            rest.empty() ? infinity
-                         : from_cheapest(rest, errands.size()).front()->cost(errands.size());
-        pass(screen, next_cost, errands);
-        const auto misguessed = std::stable_partition(
-            errands.begin(), errands.end(), [](Errand e) { return e.state == State::piled_up; });
-        std::vector<Errand> again(misguessed, errands.end());
-        errands.erase(misguessed, errands.end());
-        if (!again.empty()) pass(screen, next_cost, again);
-        errands.insert(errands.end(), again.begin(), again.end());
-      }
+      answer(errands_for(range), cascade);
     }
   }
 
@@ -83,6 +68,29 @@ class TileLoop {
     return errands;
   }
 
+  /// Takes the errands down the screens until none is left.
+  void answer(std::vector<Errand> errands, Screens rest) {
+    while (!errands.empty()) {
+      rest = from_cheapest(rest, errands.size());
+      const Screen& screen = *rest.front();
+      rest = rest.subspan(1);
+      const auto next_cost = [&](std::size_t queries) {
+        return rest.empty() ? infinity : from_cheapest(rest, queries).front()->cost(queries);
+      };
+      const double cost = next_cost(errands.size());
+      pass(screen, cost, errands);
+
+      // Those that guessed too low try again here, unless the next screen is cheaper for so few.
+      const auto misguessed = std::partition(errands.begin(), errands.end(),
+                                             [](Errand e) { return e.state == State::piled_up; });
+      std::vector<Errand> again(misguessed, errands.end());
+      if (again.empty() || next_cost(again.size()) < screen.cost(again.size())) continue;
+      errands.erase(misguessed, errands.end());
+      pass(screen, cost, again);
+      errands.insert(errands.end(), again.begin(), again.end());
+    }
+  }
+
   /// Few queries do not repay a quick screen that has first to convert the rows.
   static Screens from_cheapest(Screens screens, std::size_t queries) {
     const auto cheaper = [&](const auto& a, const auto& b) {
@@ -105,7 +113,11 @@ class TileLoop {
     const std::size_t fitting =
         batch_.goal.k > 0 ? (1U << 16U) / batch_.goal.k : 12 + (1U << 17U) / (hits_each_ + 1);
     const std::size_t largest = std::clamp<std::size_t>(fitting, 1, profile.largest_block);
-    const std::size_t least = profile.row_cost > 0 ? 128 : 12;
+    // Each block makes the rows ready again, and each part measures k neighbours of its own.
+    const bool blocks_cost_more =
+        2 * static_cast<double>(engine_.size()) * profile.row_cost >
+        static_cast<double>(queries * batch_.goal.k) * profile.measure_cost;
+    const std::size_t least = blocks_cost_more ? largest : 12;
     std::size_t blocks = std::max(divide_up(queries, largest), std::min(team, queries / least));
     if (steps < 4 * team || 2 * blocks > team) blocks = std::min(queries, round_up(blocks, team));
     return {team, blocks, steps, std::clamp<std::size_t>(team / blocks, 1, steps)};

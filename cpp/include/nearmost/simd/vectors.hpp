@@ -1,6 +1,7 @@
 // Vectors of the width that the compile flags allow, and arithmetic on them.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstddef>
@@ -212,6 +213,14 @@ inline V shift_in(V before, V after) {
   return window<count - By>(before, after, std::make_index_sequence<count>{});
 }
 
+/// The even lanes of `a` and then of `b`, or their odd lanes.
+template <std::size_t Odd, class V>
+inline V every_other(V a, V b) {
+  return [&]<std::size_t... Lane>(std::index_sequence<Lane...>) {
+    return __builtin_shufflevector(a, b, (2 * Lane + Odd)...);
+  }(std::make_index_sequence<sizeof(V) / sizeof(a[0])>{});
+}
+
 /// {0, 1, 2, ...}.
 template <class V>
 inline V lane_numbers() {
@@ -259,6 +268,37 @@ template <std::size_t Count, class Step>
   [&]<std::size_t... I>(std::index_sequence<I...>) __attribute__((always_inline, flatten)) {
     (step(I), ...);
   }(std::make_index_sequence<Count>{});
+}
+
+/// Turns as many vectors as each has lanes, so that lane j of vector i becomes lane i of vector j.
+template <class V, std::size_t Count>
+[[gnu::always_inline]] inline void transpose(V (&vectors)[Count]) {
+  static_assert(sizeof(V) == Count * sizeof(vectors[0][0]));
+  unrolled<std::bit_width(Count) - 1>([&](std::size_t /*round*/) {
+    V before[Count];
+    unrolled<Count>([&](std::size_t i) { before[i] = vectors[i]; });
+    unrolled<Count / 2>([&](std::size_t i) {
+      vectors[i] = every_other<0>(before[2 * i], before[2 * i + 1]);
+      vectors[Count / 2 + i] = every_other<1>(before[2 * i], before[2 * i + 1]);
+    });
+  });
+}
+
+/// Writes the sum of each vector's `Spread` lanes, in no promised order of addition, and fills up a
+/// whole vector after them. Each round packs twice as many sums into a vector.
+template <std::size_t Spread, class T, class V, std::size_t Count>
+[[gnu::always_inline]] inline void store_sums(T* out, const V (&vectors)[Count]) {
+  if constexpr (Spread == 1) {
+    std::memcpy(out, vectors, sizeof vectors);
+  } else {
+    V joined[(Count + 1) / 2];
+    unrolled<(Count + 1) / 2>([&](std::size_t i) {
+      const V a = vectors[2 * i];
+      const V b = vectors[std::min(2 * i + 1, Count - 1)];
+      joined[i] = every_other<0>(a, b) + every_other<1>(a, b);
+    });
+    store_sums<Spread / 2>(out, joined);
+  }
 }
 
 }  // namespace nearmost::simd

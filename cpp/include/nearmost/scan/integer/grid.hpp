@@ -67,8 +67,7 @@ class Grid {
           gemm_(gemm),
           placed_stride_(round_up(grid.frame_.centre.size(), 16)),
           placed_(most * placed_stride_),
-          projected_(grid.projection_ ? most * grid.stride() : 0),
-          codes_(grid.stride()) {
+          projected_(grid.projection_ ? most * grid.stride() : 0) {
       std::ranges::fill(placed_, 0.0F);
     }
 
@@ -78,17 +77,14 @@ class Grid {
       grid_.frame_.place(point, 1e6, &placed_[i * placed_stride_]);
     }
 
-    /// Encodes the first `count` slots, calling use(i, codes, rounding) for each.
-    template <class Use>
-    void encode(std::size_t count, Role role, const Use& use) {
+    /// Encodes the first `count` slots. Their codes go a stride() apart.
+    void encode(std::size_t count, Role role, Code* codes, Rounding* roundings) {
       const std::size_t stride = grid_.stride();
       const double error = grid_.projection_ ? project(count) : 0;
       float* points = grid_.projection_ ? projected_.data() : placed_.data();
-      Code* codes = codes_.data();
       for (std::size_t i = 0; i < count; ++i) {
-        Rounding rounding = grid_.round(points + i * stride, role, codes);
-        rounding.error += error;
-        use(i, codes, rounding);
+        roundings[i] = grid_.round(points + i * stride, role, codes + i * stride);
+        roundings[i].error += error;
       }
     }
 
@@ -110,7 +106,6 @@ class Grid {
     std::size_t placed_stride_;
     Buffer<float> placed_;
     Buffer<float> projected_;
-    Buffer<Code> codes_;
   };
 
  private:

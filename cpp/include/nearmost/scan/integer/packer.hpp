@@ -2,7 +2,9 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstddef>
+#include <vector>
 
 #include "nearmost/scan/corpus.hpp"
 #include "nearmost/scan/integer/grid.hpp"
@@ -19,31 +21,52 @@ class Packer {
   Packer(const Corpus& corpus, const Grid<K>& grid, const Gemm& gemm)
       : data_(corpus.data),
         reader_(corpus.space),
-        batch_(grid.projection() ? chunk(grid) : 1 + 256 / grid.columns()),
-        encoder_(grid, gemm, batch_) {}
+        stride_(grid.stride()),
+        run_(grid.projection() ? chunk(grid) : abreast),
+        batch_(grid.projection() ? run_
+                                 : std::min(abreast, std::bit_floor(1 + 1024 / grid.columns()))),
+        encoder_(grid, gemm, batch_),
+        codes_(run_ * stride_ + simd::width),
+        roundings_(run_) {}
 
   /// Puts rows in panels that begin with row `origin`. Returns their largest error.
   double pack(Range rows, std::size_t origin, Panels<K>& panels) {
     if (rows.end % Panels<K>::rows != 0) panels.clear_panel_of(rows.end - origin);
     double error = 0;
-    for (std::size_t first = rows.begin; first < rows.end; first += batch_) {
-      const std::size_t count = std::min(batch_, rows.end - first);
-      reader_.for_points(data_, {first, first + count}, [&](std::size_t row, const auto* point) {
-        encoder_.place(row - first, point);
-      });
-      encoder_.encode(count, Role::data, [&](std::size_t i, const auto* codes, Rounding rounding) {
-        panels.put(first + i - origin, codes, rounding.bias);
-        error = std::max(error, rounding.error);
-      });
+    for (std::size_t first = rows.begin; first < rows.end; first += run_) {
+      const std::size_t count = std::min(run_, rows.end - first);
+      for (std::size_t i = 0; i < count; i += batch_)
+        encode(first, {i, std::min(i + batch_, count)});
+      for (std::size_t i = 0; i < count; ++i) error = std::max(error, roundings_[i].error);
+      // Whatever lies past the last row is some earlier row's, or zero.
+      for (std::size_t i = 0; i < count; i += abreast) {
+        panels.put(first + i - origin, &codes_[i * stride_], stride_, &roundings_[i]);
+      }
     }
     return error;
   }
 
  private:
+  static constexpr std::size_t abreast = Panels<K>::abreast;
+
+  /// Fills these slots of a run that begins with row `first`.
+  void encode(std::size_t first, Range slots) {
+    first += slots.begin;
+    reader_.for_points(
+        data_, {first, first + slots.size()},
+        [&](std::size_t row, const auto* point) { encoder_.place(row - first, point); });
+    encoder_.encode(slots.size(), Role::data, &codes_[slots.begin * stride_],
+                    &roundings_[slots.begin]);
+  }
+
   const Rows& data_;
   RowReader reader_;
-  std::size_t batch_;
+  std::size_t stride_;
+  std::size_t run_;    // of rows that are stored together
+  std::size_t batch_;  // of rows that are encoded together
   typename Grid<K>::Encoder encoder_;
+  std::vector<typename K::Code> codes_;
+  std::vector<Rounding> roundings_;
 };
 
 }  // namespace nearmost::detail

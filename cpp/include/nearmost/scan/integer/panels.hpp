@@ -9,7 +9,7 @@
 
 #include "nearmost/data/basics.hpp"
 #include "nearmost/data/buffer.hpp"
-#include "nearmost/scan/integer/kernels.hpp"
+#include "nearmost/scan/integer/grid.hpp"
 
 namespace nearmost::detail {
 
@@ -21,6 +21,7 @@ class Panels {
   static constexpr std::size_t vectors = simd::registers / 8;
   static constexpr std::size_t line = vectors * simd::width;
   static constexpr std::size_t rows = line / K::cell;
+  static constexpr std::size_t abreast = simd::width / K::cell;  ///< the rows in one vector
   /// As many queries as leave registers for a line, a query and a product.
   static constexpr std::size_t group = simd::width == 64 ? 6 : simd::width == 32 ? 5 : 4;
 
@@ -48,14 +49,26 @@ class Panels {
 
   std::size_t bytes() const { return bytes_.size(); }
 
-  void put(std::size_t row, const typename K::Code* codes, std::int32_t bias) {
-    std::uint8_t* cell = &bytes_[row / rows * panel_bytes() + row % rows * K::cell];
-    // The second half of a wide cell is no row, and must pass no threshold.
-    const std::int32_t biases[] = {bias, INT32_MAX};
-    std::memcpy(cell, biases, K::cell);
-    const auto* from = reinterpret_cast<const std::uint8_t*>(codes);
-    for (std::size_t step = 0, steps = steps_; step < steps; ++step) {
-      std::memcpy(cell + (step + 1) * line, from + step * K::cell, K::cell);
+  /// Stores the `abreast` rows from `first` on, whose codes lie `stride` apart and may be read to a
+  /// whole vector.
+  [[gnu::flatten]] void put(std::size_t first, const typename K::Code* codes, std::size_t stride,
+                            const Rounding* roundings) {
+    std::uint8_t* cells = &bytes_[first / rows * panel_bytes() + first % rows * K::cell];
+    for (std::size_t row = 0; row < abreast; ++row) {
+      // The second half of a wide cell is no row, and must pass no threshold.
+      const std::int32_t bias[] = {roundings[row].bias, INT32_MAX};
+      std::memcpy(cells + row * K::cell, bias, K::cell);
+    }
+    for (std::size_t step = 0, steps = steps_; step < steps; step += abreast) {
+      simd::Vector<Cell> square[abreast];
+      simd::unrolled<abreast>([&](std::size_t row) {
+        square[row] =
+            simd::load<simd::Vector<Cell>>(codes + row * stride + step * K::cell / sizeof *codes);
+      });
+      simd::transpose(square);
+      simd::unrolled<abreast>([&](std::size_t i) {
+        if (step + i < steps) simd::store(cells + (step + i + 1) * line, square[i]);
+      });
     }
   }
 
@@ -68,7 +81,6 @@ class Panels {
   /// in a scan most panels have one, so there is no branch on that.
   template <std::size_t Queries>
   [[gnu::flatten, gnu::noinline]] void compare(Range panels, Lane* lanes) const {
-    using Cell = std::conditional_t<K::cell == 4, std::int32_t, std::int64_t>;
     const std::uint8_t* codes[Queries];
     simd::unrolled<Queries>([&](std::size_t q) {
       codes[q] = reinterpret_cast<const std::uint8_t*>(lanes[q].codes);
@@ -128,6 +140,8 @@ class Panels {
   }
 
  private:
+  using Cell = std::conditional_t<K::cell == 4, std::int32_t, std::int64_t>;
+
   std::size_t panel_bytes() const { return (steps_ + 1) * line; }
 
   std::size_t steps_;

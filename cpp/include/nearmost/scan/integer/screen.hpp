@@ -105,14 +105,13 @@ class IntegerScreen final : public Screen {
       queries_.load(queries, probes, true);
       for (std::size_t i = 0; i < probes.size(); ++i) encoder_.place(i, probes[i].point);
       const double row_error = screen_.kept_ ? screen_.kept_error_ : grid_.usual_error();
-      encoder_.encode(
-          probes.size(), Role::queries, [&](std::size_t i, const Code* codes, Rounding rounding) {
-            std::copy_n(codes, grid_.stride(), &codes_[i * grid_.stride()]);
-            roundings_[i] = rounding;
-            probes[i].is_remote = rounding.clipped > (K::norm == Norm::l1 ? 2 : 0.4) * K::limit;
-            const double steps = rounding.error + row_error + rounding.clipped + grid_.noise();
-            probes[i].shortfall = grid_.projection() ? infinity : steps / grid_.scale();
-          });
+      encoder_.encode(probes.size(), Role::queries, codes_.data(), roundings_.data());
+      for (std::size_t i = 0; i < probes.size(); ++i) {
+        const Rounding& rounding = roundings_[i];
+        probes[i].is_remote = rounding.clipped > (K::norm == Norm::l1 ? 2 : 0.4) * K::limit;
+        const double steps = rounding.error + row_error + rounding.clipped + grid_.noise();
+        probes[i].shortfall = grid_.projection() ? infinity : steps / grid_.scale();
+      }
     }
 
     void sift(Range tile, std::span<Collector* const> collectors) override {

@@ -10,6 +10,7 @@
 
 #include "nearmost/data/buffer.hpp"
 #include "nearmost/scan/corpus.hpp"
+#include "nearmost/scan/screens/overlaps.hpp"
 #include "nearmost/simd/bits.hpp"
 
 namespace nearmost::detail {
@@ -47,9 +48,8 @@ class BitPacker {
 class BitRows {
  public:
   static constexpr std::size_t lanes = simd::width / 4;
-  static constexpr std::size_t vectors = 4;
-  static constexpr std::size_t panel_rows = vectors * lanes;
-  using Counts = std::array<simd::Ints, vectors>;
+  static constexpr std::size_t vectors = std::tuple_size_v<Shared>;
+  static constexpr std::size_t panel_rows = Overlaps::panel_rows;
 
   /// Reads and checks every row, unless it finds that they are not valid().
   BitRows(const Corpus& corpus, Job& job)
@@ -75,13 +75,13 @@ class BitRows {
   bool valid() const { return valid_; }
   std::size_t words() const { return words_; }
   std::size_t bytes() const { return ones_.bytes() + bits_.bytes(); }
-  /// The set bits of each row from `first` on.
-  const std::int32_t* ones(std::size_t first) const { return &ones_[first]; }
+  /// The set bits of each row.
+  const std::int32_t* ones() const { return ones_.data(); }
 
   /// How many set bits each row of the panel at `first` shares with the query.
-  [[gnu::always_inline]] Counts shared_with(const std::uint32_t* query, std::size_t first) const {
+  [[gnu::always_inline]] Shared shared_with(const std::uint32_t* query, std::size_t first) const {
     const std::uint32_t* bits = &bits_[first * words_];
-    Counts counts{};
+    Shared counts{};
     for (std::size_t word = 0; word < words_;) {
       std::array<simd::Words, vectors> tallies{};
       for (const std::size_t end = std::min(words_, word + simd::most_tallies); word < end;

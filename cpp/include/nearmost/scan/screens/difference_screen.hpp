@@ -6,9 +6,11 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <limits>
 #include <memory>
 #include <span>
@@ -35,8 +37,8 @@ class DifferenceScreen final : public Screen {
     const std::size_t tile = round_up(1 + (1U << 16U) / columns, 8);
     profile_ = {.first_tile = std::min<std::size_t>(tile, 64),
                 .largest_tile = tile,
-                .largest_block = 32,
-                .pair_cost = 1.2 + 0.25 * static_cast<double>(columns) / lanes,
+                .largest_block = 64,
+                .pair_cost = 0.9 + 0.16 * static_cast<double>(columns) / lanes,
                 .row_cost = corpus.read_cost() / 4,
                 .measure_cost = corpus.measure_cost()};
   }
@@ -47,6 +49,9 @@ class DifferenceScreen final : public Screen {
 
  private:
   using V = simd::Vector<T>;
+  static constexpr std::size_t longest_run = 128;
+  /// The queries that meet four rows at once, as far as the registers go.
+  static constexpr std::size_t group = simd::registers / 8;
 
   class Sifter final : public Sieve {
    public:
@@ -78,25 +83,26 @@ class DifferenceScreen final : public Screen {
     }
 
     void sift(Range tile, std::span<Collector* const> collectors) override {
-      // Enough rows to fill a vector of keys, and few enough to stay in the fastest cache.
-      const std::size_t most = std::clamp<std::size_t>(round_up(1 + 2048 / columns_, 8), 8, 64);
+      // Few enough rows to stay in the fastest cache.
+      const std::size_t most =
+          std::clamp<std::size_t>(round_up(1 + 8192 / sizeof(T) / columns_, 8), 8, longest_run);
+      waiting_.clear();
+      for (std::size_t i = 0; i < collectors.size(); ++i) {
+        if (collectors[i] != nullptr) waiting_.push_back(i);
+      }
       for (std::size_t first = tile.begin; first < tile.end; first += most) {
         const Range run{first, std::min(first + most, tile.end)};
         const T* rows = rows_of(run);
-        const T* later = data_.is_contiguous() && data_.element_bytes() == sizeof(T) &&
-                                 run.end + most <= data_.rows
-                             ? rows + most * columns_
-                             : rows;
-        for (std::size_t i = 0; i < collectors.size(); ++i) {
-          if (collectors[i] == nullptr) continue;
-          double keys[64 + overhang];
-          const T* query = queries_ + i * stride_;
-          if (later == rows) {
-            add_up<false>(query, rows, run.size(), later, keys);
-          } else {
-            add_up<true>(query, rows, run.size(), std::exchange(later, rows), keys);
-          }
-          offer(keys, run, moves_[i], *collectors[i]);
+        const bool is_followed = is_in_place() && run.end + most <= data_.rows;
+        const T* later = is_followed ? rows + most * columns_ : rows;
+        for (std::span rest(waiting_); !rest.empty(); later = rows) {
+          const std::size_t count = std::bit_floor(std::min(rest.size(), group));
+          if (count == 1) add_up<1>(rest.data(), rows, run.size(), later);
+          if (count == 2) add_up<2>(rest.data(), rows, run.size(), later);
+          if (count == 4) add_up<group>(rest.data(), rows, run.size(), later);
+          for (std::size_t q = 0; q < count; ++q)
+            offer(sums_[q], run, moves_[rest[q]], *collectors[rest[q]]);
+          rest = rest.subspan(count);
         }
       }
     }
@@ -106,52 +112,64 @@ class DifferenceScreen final : public Screen {
       return Kind == Norm::l2 ? Euclidean{}(a, b) : Manhattan{}(a, b);
     }
 
+    bool is_in_place() const { return data_.is_contiguous() && data_.element_bytes() == sizeof(T); }
+
     /// Not checked: a value that is not finite shows in the sums.
     const T* rows_of(Range run) {
-      if (data_.is_contiguous() && data_.element_bytes() == sizeof(T)) {
-        return static_cast<const T*>(data_.values) + run.begin * columns_;
-      }
+      if (is_in_place()) return static_cast<const T*>(data_.values) + run.begin * columns_;
       T* rows = aligned_room(row_room_, run.size() * columns_);
       data_.read(run.begin, run.size(), rows, columns_);
       data_.prefetch(run.end, run.size());
       return rows;
     }
 
-    /// If `Fetches`, also starts fetching as many values from `later` on.
-    template <bool Fetches>
-    [[gnu::flatten]] void add_up(const T* query, const T* rows, std::size_t count, const T* later,
-                                 double* sums) const {
+    /// Fills in the sums of these queries, and starts fetching as many rows from `later` on.
+    template <std::size_t Queries>
+    [[gnu::flatten, gnu::noinline]] void add_up(const std::size_t* which, const T* rows,
+                                                std::size_t count, const T* later) {
       const std::size_t columns = columns_;
       const std::size_t last = columns - lanes;
       // The last vector of a row overlaps the one before it.
       const auto fresh = simd::lane_numbers<V>() >= static_cast<T>(stride_ - columns);
       const auto term = [](V gap) { return Kind == Norm::l2 ? gap * gap : simd::max(gap, -gap); };
-      const auto some_rows = [&]<std::size_t Count>(std::size_t first) {
-        V totals[Count];
-        const auto gap = [&](std::size_t r, std::size_t c) {
-          if constexpr (Fetches) simd::prefetch(later + (first + r) * columns + c);
-          return simd::load<V>(rows + (first + r) * columns + c) - simd::load<V>(query + c);
+      const T* queries[Queries];
+      simd::unrolled<Queries>([&](std::size_t q) { queries[q] = queries_ + which[q] * stride_; });
+      for (std::size_t first = 0; first < count; first += 4) {
+        std::size_t starts[4];
+        simd::unrolled<4>(
+            [&](std::size_t r) { starts[r] = std::min(first + r, count - 1) * columns; });
+        V totals[4 * Queries];
+        const auto for_gaps = [&](std::size_t c, const auto& use) {
+          V values[4];
+          simd::unrolled<4>([&](std::size_t r) {
+            simd::prefetch(later + starts[r] + c);
+            values[r] = simd::load<V>(rows + starts[r] + c);
+          });
+          simd::unrolled<Queries>([&](std::size_t q) {
+            const V query = simd::load<V>(queries[q] + c);
+            simd::unrolled<4>([&](std::size_t r) { use(totals[4 * q + r], values[r] - query); });
+          });
         };
-        simd::unrolled<Count>([&](std::size_t r) { totals[r] = term(fresh ? gap(r, last) : V{}); });
-        for (std::size_t c = 0; c < last; c += lanes) {
-          simd::unrolled<Count>([&](std::size_t r) { totals[r] += term(gap(r, c)); });
-        }
-        simd::unrolled<Count>([&](std::size_t r) { sums[first + r] = simd::sum(totals[r]); });
-      };
-      std::size_t row = 0;
-      for (; row + 4 <= count; row += 4) some_rows.template operator()<4>(row);
-      for (; row < count; ++row) some_rows.template operator()<1>(row);
+        for_gaps(last, [&](V& total, V gap) { total = term(fresh ? gap : V{}); });
+        for (std::size_t c = 0; c < last; c += lanes)
+          for_gaps(c, [&](V& total, V gap) { total += term(gap); });
+        T sums[4 * Queries + lanes];
+        simd::store_sums<lanes>(sums, totals);
+        simd::unrolled<Queries>(
+            [&](std::size_t q) { std::memcpy(sums_[q] + first, sums + 4 * q, 4 * sizeof(T)); });
+      }
     }
 
-    void offer(double* keys, Range run, double move, Collector& collector) {
+    void offer(const T* sums, Range run, double move, Collector& collector) {
       const Margin& margin = collector.probe().margin;
       const double reach =
           margin.key_of(margin.norm_of(collector.cutoff()) + move) * (1 + 2 * error_);
-
       std::size_t beyond = 0;
-      for (const double key : std::span(keys, run.size()))
-        beyond += key > reach && key < infinity ? 1U : 0U;
+      for (const double sum : std::span(sums, run.size()))
+        beyond += (sum > reach) & (sum < infinity) ? 1U : 0U;
       if (beyond == run.size()) return;
+      double* keys = keys_;
+      std::copy_n(sums, run.size(), keys);
       if (!all_finite(keys, run.size())) {
         row_reader_.rows(data_, run);  // refuses a bad row; otherwise a sum overflowed
         std::replace(keys, keys + run.size(), infinity, 0.0);
@@ -172,6 +190,9 @@ class DifferenceScreen final : public Screen {
     std::vector<T> row_room_;
     T* queries_ = nullptr;
     std::vector<double> moves_;
+    std::vector<std::size_t> waiting_;
+    T sums_[group][longest_run] = {};
+    double keys_[longest_run + overhang] = {};
   };
 
   const Corpus& corpus_;

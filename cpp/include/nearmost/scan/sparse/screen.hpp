@@ -8,8 +8,8 @@
 #include <span>
 #include <vector>
 
-#include "nearmost/scan/screen.hpp"
 #include "nearmost/scan/sparse/gains.hpp"
+#include "nearmost/scan/sparse/tiles.hpp"
 
 namespace nearmost::detail {
 
@@ -19,23 +19,11 @@ class SparseScreen final : public Screen {
  public:
   /// Reads and checks every row.
   SparseScreen(const Rows& data, SparseMetric metric, const WantedColumns& wanted, Job& job)
-      : metric_(metric), exponent_(metric.is(Kind::cosine) ? 0 : usual_exponent(data)) {
-    // Equal tiles keep the threads equally busy.
-    const std::size_t tile_rows = divide_up(data.rows, divide_up(data.rows, Postings::most_rows));
-    tiles_.resize(divide_up(data.rows, tile_rows));
-    const double work = 5 * static_cast<double>(data.stored_values() + 4 * data.rows);
-    job.for_each(tiles_.size(), job.threads_for(work), [&](std::size_t t) {
-      const Range tile{t * tile_rows, std::min((t + 1) * tile_rows, data.rows)};
-      tiles_[t] = Postings(data, tile, metric, exponent_, wanted);
-    });
-    profile_ = {.row_step = tile_rows,
-                .first_tile = tile_rows,
-                .largest_tile = tile_rows,
-                .largest_block = 256,
-                .pair_cost = 0.03 + tiles_[0].pair_cost(),
-                .measure_cost = 100};
-    for (const Postings& tile : tiles_) {
-      profile_.bytes += tile.bytes();
+      : metric_(metric),
+        exponent_(metric.is(Kind::cosine) ? 0 : usual_exponent(data)),
+        tiles_(data, metric, exponent_, wanted, job) {
+    profile_ = tiles_.profile();
+    for (const Postings& tile : tiles_.all()) {
       longest_ = std::max(longest_, tile.longest());
       largest_bulk_ = std::max(largest_bulk_, tile.largest_coded_bulk());
     }
@@ -65,7 +53,7 @@ class SparseScreen final : public Screen {
   class Adding final : public Sieve {
    public:
     explicit Adding(const SparseScreen& screen)
-        : screen_(screen), gains_(screen.metric_, screen.tiles_[0].padded()) {}
+        : screen_(screen), gains_(screen.metric_, screen.tiles_.all()[0].padded()) {}
 
     void aim(const Rows& queries, std::span<Probe> probes) override {
       const SparseMetric& metric = screen_.metric_;
@@ -89,7 +77,7 @@ class SparseScreen final : public Screen {
     }
 
     void sift(Range tile, std::span<Collector* const> collectors) override {
-      const Postings& postings = screen_.tiles_[tile.begin / screen_.profile_.row_step];
+      const Postings& postings = screen_.tiles_.of(tile);
       for (std::size_t i = 0; i < collectors.size(); ++i) {
         if (collectors[i] == nullptr) continue;
         if (i + 2 < collectors.size()) {
@@ -108,7 +96,7 @@ class SparseScreen final : public Screen {
 
   SparseMetric metric_;
   int exponent_;
-  std::vector<Postings> tiles_;
+  PostedTiles tiles_;
   std::size_t longest_ = 0;
   float largest_bulk_ = 0;
 };

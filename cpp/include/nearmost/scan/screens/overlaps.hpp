@@ -1,0 +1,120 @@
+// Turns counts of shared columns into distances, and divides only where a row may be near.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+#include "nearmost/collect/collector.hpp"
+
+namespace nearmost::detail {
+
+/// How many true columns each row of a panel shares with a query.
+using Shared = std::array<simd::Ints, 4>;
+
+/// A metric's OverlapLimit for one query, in float32.
+///
+/// No weight is above 2 in size and no count above the n columns, so each term below is at most
+/// 6 n. Their dozen roundings, and the one in a distance, add up to less than 64 n 2^-24.
+class OverlapTest {
+ public:
+  OverlapTest() = default;
+  OverlapTest(OverlapLimit limit, double ones, double columns)
+      : per_one_(static_cast<float>(limit.differing)),
+        per_shared_(static_cast<float>(limit.both - 2 * limit.differing)),
+        most_(static_cast<float>((0x1p-18 - limit.columns) * columns - limit.differing * ones)) {}
+
+  /// The rows of a panel that may be within the limit, as bits.
+  std::uint64_t passing(const std::int32_t* ones, const Shared& shared) const {
+    const auto floats = [](simd::Ints v) { return __builtin_convertvector(v, simd::Floats); };
+    const auto most = simd::splat<simd::Floats>(most_);
+    std::uint64_t rows = 0;
+    simd::unrolled<std::tuple_size_v<Shared>>([&](std::size_t v) {
+      const simd::Floats own = floats(simd::load<simd::Ints>(ones + v * lanes));
+      const std::uint64_t some =
+          simd::at_most(per_one_ * own + per_shared_ * floats(shared[v]), most);
+      rows |= some << (v * lanes);
+    });
+    return rows;
+  }
+
+ private:
+  static constexpr std::size_t lanes = simd::width / 4;
+
+  float per_one_ = 0;
+  float per_shared_ = 0;
+  float most_ = 0;
+};
+
+struct OverlapQuery {
+  std::int32_t ones = 0;
+  OverlapTest test = {};
+};
+
+/// One thread's, for a metric that counts bits.
+class Overlaps {
+ public:
+  static constexpr std::size_t panel_rows = sizeof(Shared) / sizeof(std::int32_t);
+
+  /// `ones` has each row's true columns, and may be read to a whole panel past any row.
+  Overlaps(const Measure& measure, const std::int32_t* ones) : measure_(measure), row_ones_(ones) {}
+
+  /// Offers the rows of the tile, where shared_from(row) gives the counts of the next panel.
+  template <class Count>
+  void sift(Range tile, OverlapQuery& query, Collector& collector, const Count& shared_from) {
+    for (std::size_t first = tile.begin; first < tile.end; first += panel_rows) {
+      const Shared shared = shared_from(first);
+      const std::uint64_t passing = query.test.passing(row_ones_ + first, shared);
+      if (passing == 0) continue;
+      const std::size_t end = std::min(first + panel_rows, tile.end);
+      hold(first, passing & (UINT64_MAX >> (64 - (end - first))), shared);
+      if (held_ >= batch) offer(end, query, collector);
+    }
+    if (held_ > 0) offer(tile.end, query, collector);
+  }
+
+ private:
+  static constexpr std::size_t batch = 8;  // of rows for the collector
+
+  void hold(std::size_t first, std::uint64_t chosen, const Shared& counts) {
+    const auto shared = std::bit_cast<std::array<std::int32_t, panel_rows>>(counts);
+    std::size_t held = held_;
+    for (; chosen != 0; chosen &= chosen - 1, ++held) {
+      const auto lane = static_cast<std::size_t>(std::countr_zero(chosen));
+      positions_[held] = static_cast<Id>(first + lane);
+      ones_[held] = row_ones_[first + lane];
+      shared_[held] = shared[lane];
+    }
+    held_ = held;
+  }
+
+  /// Hands over the held rows, and tightens the test for those from `next` on.
+  [[gnu::noinline]] void offer(std::size_t next, OverlapQuery& query, Collector& collector) {
+    const std::size_t count = std::exchange(held_, 0);
+    const auto [keys, positions] = collector.tail();
+    measure_.from_overlap(query.ones, ones_.data(), shared_.data(), count, keys);
+    const double most = collector.cutoff_from(positions_[0]);
+    std::size_t kept = 0;
+    for (std::size_t i = 0; i < count; ++i) {
+      const double key = keys[kept] = simd::min(keys[i], infinity);
+      positions[kept] = positions_[i];
+      kept += key <= most ? 1U : 0U;
+    }
+    collector.admit(kept);
+    const double cutoff = std::max(collector.cutoff_from(next), 0.0);
+    query.test = {cutoff < 1 ? measure_.overlap_limit(cutoff) : OverlapLimit{},
+                  static_cast<double>(query.ones), static_cast<double>(measure_.traits().columns)};
+  }
+
+  const Measure& measure_;
+  const std::int32_t* row_ones_;
+  std::size_t held_ = 0;
+  std::array<Id, batch + panel_rows> positions_{};
+  std::array<std::int32_t, batch + panel_rows> ones_{};
+  std::array<std::int32_t, batch + panel_rows> shared_{};
+};
+
+}  // namespace nearmost::detail
