@@ -17,8 +17,7 @@ struct Callable {
   static constexpr bool triangle_inequality = true;  // only CallableTree relies on it
   py::handle function;
 
-  /// Inlined into the flattened loop over rows, pybind11 would take GCC forever to compile.
-  [[gnu::noinline]] double operator()(Row a, Row b) const {
+  double operator()(Row a, Row b) const {
     return with_gil([&] {
       const auto copy = [](Row row) { return py::array_t<double>(std::ssize(row), row.data()); };
       const double distance = PyFloat_AsDouble(function(copy(a), copy(b)).ptr());
@@ -36,10 +35,10 @@ struct Callable {
 };
 
 /// Calls the function once for each pair that the search wants.
-class CallableScan : public detail::Table {
+class CallableScan : public detail::TableEngine {
  public:
   CallableScan(const Rows& rows, Callable metric, const Options& options)
-      : Table(rows, options), metric_(metric) {}
+      : TableEngine(rows, options), metric_(metric) {}
 
  private:
   /// More would only queue for the GIL.
@@ -76,7 +75,7 @@ class CallableTree final : public CallableScan {
                                    .threads = 1})) {}
 
   Algorithm algorithm() const override { return tree_.algorithm(); }
-  std::size_t bytes() const override { return Table::bytes() + tree_.bytes(); }
+  std::size_t bytes() const override { return TableEngine::bytes() + tree_.bytes(); }
 
   void search(detail::Batch& batch) const override {
     const Progress relay = [&](std::size_t done, std::size_t /*total*/) {

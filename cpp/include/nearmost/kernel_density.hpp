@@ -48,7 +48,7 @@ class DensitySink final : public Sink {
     constexpr std::size_t block = 128;
     std::array<double, block> distances{};
     std::array<double, block> weights{};
-    KernelSum sum(problem_.profile, problem_.tolerance);
+    KernelSum sum(problem_.shape, problem_.tolerance);
     for (std::size_t first = 0; first < found.hits.size(); first += block) {
       const auto hits = found.hits.subspan(first, std::min(block, found.hits.size() - first));
       for (std::size_t i = 0; i < hits.size(); ++i) {
@@ -69,7 +69,7 @@ class DensitySink final : public Sink {
 inline Stats sum_kernels(const Engine& engine, const Rows& queries, const DensityProblem& problem,
                          std::span<const double> weights, double* log_means, Job& job) {
   DensitySink sink(problem, weights, log_means);
-  const double reach = problem.profile.is_compact() ? problem.profile.bandwidth() : infinity;
+  const double reach = problem.shape.is_compact() ? problem.shape.bandwidth() : infinity;
   const Goal goal{.kind = Goal::Kind::within, .limits = {&reach, 1}, .order = Order::by_row};
   Batch batch{&queries, queries.rows, goal, Traversal::depth_first, job, sink};
   const auto* index = dynamic_cast<const StoredTree*>(&engine);
@@ -107,11 +107,11 @@ inline Buffer<double> log_kernel_density(const Searchable& index, const Points& 
     detail::refuse("atol and rtol must be 0 or more, but are ", options.atol, " and ",
                    options.rtol);
   }
-  const detail::Profile profile(options.kernel, bandwidth);
+  const detail::KernelShape shape(options.kernel, bandwidth);
   const double total = detail::total_weight(options.weights, index.size());
-  const double log_factor = std::log(total) - profile.log_volume(index.columns());
+  const double log_factor = std::log(total) - shape.log_volume(index.columns());
   const detail::DensityProblem problem{
-      profile, {std::log(options.atol) - log_factor, options.rtol}, 1 / total};
+      shape, {std::log(options.atol) - log_factor, options.rtol}, 1 / total};
   Buffer<double> logs(queries.rows);
   if (logs.empty()) return logs;
   detail::Job job(options.threads, &options.progress, queries.rows);

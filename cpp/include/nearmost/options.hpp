@@ -58,9 +58,9 @@ struct Stats {
 struct SearchOptions {
   double max_distance = std::numeric_limits<double>::infinity();  ///< for query(); inclusive
   std::span<const bool> allowed = {};                             ///< one for each row, or empty
-  Traversal traversal = Traversal::depth_first;                   ///< for trees
+  Traversal traversal = Traversal::depth_first;                   ///< for query() on a tree
   Order order = Order::nearest_first;                             ///< for query_radius()
-  bool distances = true;  ///< false has query_radius() return indices alone, by row
+  bool distances = true;  ///< false has radius and pair searches return indices alone, by row
   int threads = 0;
   Stats* stats = nullptr;
   Progress progress = {};

@@ -7,15 +7,16 @@
 #include <memory>
 
 #include "nearmost/searchable.hpp"
-#include "nearmost/table/table.hpp"
+#include "nearmost/table/table_engine.hpp"
 
 namespace nearmost {
 namespace detail {
 
-class StoredTable final : public Table {
+class StoredTable final : public TableEngine {
  public:
-  explicit StoredTable(const Rows& checked) : Table(square(checked)) {}
-  StoredTable(const Rows& distances, const Options& options) : Table(square(distances), options) {}
+  explicit StoredTable(const Rows& checked) : TableEngine(square(checked)) {}
+  StoredTable(const Rows& distances, const Options& options)
+      : TableEngine(square(distances), options) {}
 
  private:
   static Rows square(const Rows& table) {

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 MATRIX_TYPES = ("dok_matrix", "coo_matrix", "dict", "ndarray")
 
 
-def as_threads(workers: int | None) -> int | None:
+def threads_for_workers(workers: int | None) -> int | None:
     if workers == -1:
         return None
     return 1 if workers is None else as_count(workers, "workers (-1 uses every CPU)", 2**31 - 1)

@@ -18,8 +18,8 @@ from nearmost.spatial._conventions import (
     as_matrix,
     as_radii,
     as_ranks,
-    as_threads,
     as_weights,
+    threads_for_workers,
     transposed,
 )
 
@@ -99,7 +99,7 @@ class cKDTree:
         if found:
             limit = inf if bound == inf else nextafter(bound, 0)
             distances, rows = self._index(p).query(
-                queries, found, max_distance=limit, threads=as_threads(workers)
+                queries, found, max_distance=limit, threads=threads_for_workers(workers)
             )
         else:
             distances, rows = np.empty((len(queries), 0)), np.empty((len(queries), 0), np.int64)
@@ -125,7 +125,7 @@ class cKDTree:
         """An ascending list of the rows within `r` of each point, or only its length."""
         queries, shape = self._queries(x)
         radii = as_radii(r, shape)
-        core, request = self._index(p)._core, self._request(as_threads(workers))
+        core, request = self._index(p)._core, self._request(threads_for_workers(workers))
         if return_length:
             counts = core.count_radius(queries, radii, request)
             return counts.reshape(shape) if shape else counts[0]

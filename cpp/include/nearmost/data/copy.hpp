@@ -32,9 +32,9 @@ inline Rows owned_rows(const Buffer<double>& values, const Buffer<std::int64_t>&
 }
 
 /// Some of a table's rows, ascending, or nullopt for all of them.
-using Selection = std::optional<std::span<const Id>>;
+using RowSubset = std::optional<std::span<const Id>>;
 
-inline Rows copy_sparse(const Rows& from, Job& job, const Selection& chosen) {
+inline Rows copy_sparse(const Rows& from, Job& job, const RowSubset& chosen) {
   const std::size_t count = chosen ? chosen->size() : from.rows;
   const auto row = [&](std::size_t i) { return chosen ? (*chosen)[i] : i; };
   Buffer<std::int64_t> offsets(count + 1);
@@ -56,7 +56,7 @@ inline Rows copy_sparse(const Rows& from, Job& job, const Selection& chosen) {
 }
 
 /// A contiguous copy, in the same element type.
-inline Rows copy_rows(const Rows& from, Job& job, const Selection& chosen = {}) {
+inline Rows copy_rows(const Rows& from, Job& job, const RowSubset& chosen = {}) {
   if (from.is_sparse()) return copy_sparse(from, job, chosen);
   const std::size_t count = chosen ? chosen->size() : from.rows;
   const std::size_t columns = from.columns;

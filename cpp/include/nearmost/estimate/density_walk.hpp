@@ -14,7 +14,7 @@
 namespace nearmost::detail {
 
 struct DensityProblem {
-  Profile profile;
+  KernelShape shape;
   Tolerance tolerance;
   double scale;  ///< turns a weight into its share of the total
 };
@@ -31,7 +31,7 @@ class DensityWalk {
         job_(job),
         row_(space_.width()),
         point_(space_.point_columns()),
-        keys_serve_(keys_serve(space_, problem.profile.bandwidth())) {}
+        keys_serve_(keys_serve(space_, problem.shape.bandwidth())) {}
 
   /// The logarithm of the kernel's mean over the rows.
   double run(const Rows& queries, std::size_t query) {
@@ -39,7 +39,7 @@ class DensityWalk {
     probe_.row = row_.data();
     probe_.point = space_.embed(row_.data(), 1, Role::queries, point_.data());
     probe_.margin = space_.margin(probe_.row, probe_.point);
-    KernelSum sum(problem_.profile, problem_.tolerance);
+    KernelSum sum(problem_.shape, problem_.tolerance);
     visit(0, keys_of(0), 0, sum);
     return sum.log_mean();
   }
@@ -55,8 +55,10 @@ class DensityWalk {
   /// Whether a key's norm is the distance to rounding, unless it is too small to matter or huge.
   static bool keys_serve(const Space& space, double bandwidth) {
     const auto& embedding = space.traits().embedding;
-    return !embedding || (space.is_plain() && embedding->low == 1 && embedding->high == 1 &&
-                          space.measure().span(2, 1) == 2 && bandwidth > 1e-100);
+    if (!embedding) return true;
+    const bool is_the_norm = space.measure().span(2, 1) == 2;  // which sqeuclidean is not
+    return space.is_plain() && embedding->low == 1 && embedding->high == 1 && is_the_norm &&
+           bandwidth > 1e-100;
   }
 
   Interval keys_of(std::size_t node) const { return index_.geometry().around(probe_.point, node); }
@@ -118,8 +120,8 @@ class DensityWalk {
       const std::size_t padded = round_up(count, simd::lanes);
       for (std::size_t i = 0; i < padded; ++i) distances[i] = margin.norm_of(distances[i]);
       // Which side of a compact kernel's edge a row lies on is for its true distance to say.
-      const double edge = problem_.profile.bandwidth();
-      if (!problem_.profile.is_compact() ||
+      const double edge = problem_.shape.bandwidth();
+      if (!problem_.shape.is_compact() ||
           tally(distances, count, {edge * (1 - doubt), edge * (1 + doubt)}).inside == 0) {
         return distances;
       }

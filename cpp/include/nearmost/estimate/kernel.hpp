@@ -50,9 +50,9 @@ inline simd::Doubles exp_lanes(simd::Doubles x) {
 }
 
 /// A kernel as a function of distance: 1 at 0, and never rising.
-class Profile {
+class KernelShape {
  public:
-  Profile(Kernel kernel, double bandwidth) : kernel_(kernel), bandwidth_(bandwidth) {}
+  KernelShape(Kernel kernel, double bandwidth) : kernel_(kernel), bandwidth_(bandwidth) {}
 
   /// Heights that would exceed e^ceiling stop there.
   static constexpr double ceiling = 300;

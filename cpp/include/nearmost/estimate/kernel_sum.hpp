@@ -21,9 +21,8 @@ struct Tolerance {
 /// Works in units of e^shift, the largest height so far. The shares of all rows add up to 1.
 class KernelSum {
  public:
-  KernelSum(const Profile& profile, Tolerance tolerance)
-      : profile_(profile), tolerance_(tolerance) {
-    raise_shift(std::max(profile.exponent(infinity), std::numeric_limits<double>::lowest()));
+  KernelSum(const KernelShape& shape, Tolerance tolerance) : shape_(shape), tolerance_(tolerance) {
+    raise_shift(std::max(shape.exponent(infinity), std::numeric_limits<double>::lowest()));
   }
 
   double log_mean() const { return shift_ + std::log(sum_); }
@@ -44,10 +43,10 @@ class KernelSum {
       simd::store(distances + at, some);
       nearest = simd::min(nearest, some);
     }
-    raise_shift(profile_.exponent(simd::lowest(nearest)));
+    raise_shift(shape_.exponent(simd::lowest(nearest)));
     simd::Doubles added{};
     for (std::size_t at = 0; at < count; at += simd::lanes) {
-      added += shares(at) * profile_.heights(simd::load(distances + at), shift_);
+      added += shares(at) * shape_.heights(simd::load(distances + at), shift_);
     }
     sum_ += simd::sum(added);
   }
@@ -58,7 +57,7 @@ class KernelSum {
   bool estimate(Interval distances, double share, double pending) {
     simd::Doubles ends = simd::splat(distances.high);
     ends[0] = distances.low;
-    const simd::Doubles heights = profile_.heights(ends, shift_);
+    const simd::Doubles heights = shape_.heights(ends, shift_);
     if (heights[0] > below_ceiling) return false;
     const double least = share * heights[1];
     const double error = share * (heights[0] - heights[1]) / 2;
@@ -82,7 +81,7 @@ class KernelSum {
     shift_ = shift;
   }
 
-  const Profile& profile_;
+  const KernelShape& shape_;
   Tolerance tolerance_;
   double shift_ = -infinity;
   double sum_ = 0;

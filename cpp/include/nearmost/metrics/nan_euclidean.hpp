@@ -32,7 +32,7 @@ struct NanEuclidean {
     return detail::rescaled_length(a.size(), gap) * std::sqrt(weight);
   }
 
-  /// Taking 1e-280 off covers squares that were rounded among the subnormals.
+  /// Taking the least safe sum off covers squares that were rounded among the subnormals.
   static simd::Doubles floors(Row a, detail::Abreast b) {
     simd::Doubles shared{};
     const simd::Doubles sum = detail::sum_floor(a.size(), [&](std::size_t c) {
@@ -41,7 +41,8 @@ struct NanEuclidean {
       return simd::max(square, simd::Doubles{});
     });
     const simd::Doubles safe =
-        simd::max(simd::min(sum, simd::splat(1e300)) - 1e-280, simd::Doubles{});
+        simd::max(simd::min(sum, simd::splat(detail::largest_safe_sum)) - detail::least_safe_sum,
+                  simd::Doubles{});
     return detail::power_floor(safe * static_cast<double>(a.size()) / shared, 0.5);
   }
 };

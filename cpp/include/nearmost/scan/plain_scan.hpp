@@ -46,7 +46,7 @@ class PlainScan : public Engine {
     merged_->distances(*probe.sparse, corpus_.data, positions, distances, scratch);
   }
 
-  Rows rows(Job& job, const Selection& chosen = {}) const final {
+  Rows rows(Job& job, const RowSubset& chosen = {}) const final {
     if (!checked_) check_rows(job);
     return chosen ? copy_rows(corpus_.data, job, chosen) : corpus_.data;
   }

@@ -45,7 +45,7 @@ class Engine : public Referee {
   virtual std::size_t bytes() const = 0;
   virtual void search(Batch& batch) const = 0;
   /// The chosen rows as they were given, though perhaps as float64.
-  virtual Rows rows(Job& job, const Selection& chosen = {}) const = 0;
+  virtual Rows rows(Job& job, const RowSubset& chosen = {}) const = 0;
 
   /// A mask of rows that is narrower than the goal's but gives the same answers, or nothing.
   virtual Buffer<bool> contenders(const Batch& /*batch*/) const { return {}; }

@@ -66,7 +66,7 @@ class StoredTree : public Engine {
     });
   }
 
-  Rows rows(Job& job, const Selection& chosen = {}) const final {
+  Rows rows(Job& job, const RowSubset& chosen = {}) const final {
     if (!space_.is_plain()) return chosen ? copy_rows(originals_, job, chosen) : originals_;
     const std::size_t count = chosen ? chosen->size() : size();
     std::vector<Id> slots(chosen ? size() : 0, nobody);

@@ -14,13 +14,13 @@
 
 namespace nearmost::detail {
 
-class Table : public Engine {
+class TableEngine : public Engine {
  public:
   Algorithm algorithm() const override { return Algorithm::brute; }
   const Space* space() const override { return nullptr; }
   std::size_t bytes() const override { return data_.bytes(); }
 
-  Rows rows(Job& job, const Selection& chosen = {}) const override {
+  Rows rows(Job& job, const RowSubset& chosen = {}) const override {
     return chosen ? copy_rows(data_, job, chosen) : data_;
   }
 
@@ -35,9 +35,9 @@ class Table : public Engine {
 
  protected:
   /// Borrows rows that were checked before, and reads none.
-  explicit Table(const Rows& data) : Engine(data.rows, data.columns), data_(data) {}
+  explicit TableEngine(const Rows& data) : Engine(data.rows, data.columns), data_(data) {}
 
-  Table(const Rows& data, const Options& options) : Table(data) {
+  TableEngine(const Rows& data, const Options& options) : TableEngine(data) {
     check_shape(data);
     Job job(options.threads, &options.progress);
     data_ = options.copy ? copy_rows(data, job) : data;
