@@ -83,3 +83,28 @@ def test_a_radius_that_holds_most_rows_of_a_scan(rng):
     data, queries = rng.normal(size=(5000, 20)), rng.normal(size=(130, 20))
     found = nearmost.Index(data, algorithm="brute").query_radius(queries, radius=7)
     assert_same(found, Oracle(data, queries).query_radius(7))
+
+
+@pytest.mark.parametrize("algorithm", ["kd_tree", "ball_tree"])
+@pytest.mark.parametrize("radius", [0, 0.5])
+def test_a_radius_takes_equal_rows_whole(algorithm, radius, rng):
+    data = rng.random((ROWS, 3))
+    data[ROWS // 10 :] = 0.5
+    index, stats, queries = (
+        nearmost.Index(data, algorithm=algorithm),
+        nearmost.Stats(),
+        data[::2000],
+    )
+    oracle = Oracle(data, queries)
+    counts = index.count_radius(queries, radius=radius, stats=stats)
+    assert counts.tolist() == oracle.count_radius(radius).tolist()
+    assert stats.distances < len(queries) * ROWS / 5
+    assert_same(index.query_radius(queries, radius=radius), oracle.query_radius(radius))
+
+
+def test_shared_answers_leave_the_counters_repeatable(rng):
+    index = nearmost.Index(rng.random((200, 3))[rng.integers(200, size=ROWS)])
+    counted = [nearmost.Stats() for _ in range(4)]
+    for stats in counted:
+        index.query(k=5, stats=stats, threads=3)
+    assert all(stats == counted[0] for stats in counted)

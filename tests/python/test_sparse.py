@@ -194,3 +194,12 @@ def test_wide_sets_take_no_room_for_their_columns(rng):
     assert index.query(data[:50], 2, stats=stats).indices[:, 0].tolist() == list(range(50))
     assert stats.measured == 0
     assert index.nbytes < 10_000_000
+
+
+@pytest.mark.parametrize("metric", ["cosine", "inner_product"])
+def test_a_common_column_leaves_the_other_rows_apart(metric, rng):
+    data, stats = np.zeros((5000, 3)), nearmost.Stats()
+    data[::5, 0], data[:, 1] = -1, rng.random(5000)
+    found = nearmost.knn(sparse.csr_array(data), [[1, 0, 0]], 3, metric=metric, stats=stats)
+    assert found.indices.tolist() == [[1, 2, 3]]
+    assert stats.measured < 1500

@@ -164,3 +164,18 @@ def test_a_cycle_through_a_callable_is_collected():
     del model
     gc.collect()
     assert alive() is None
+
+
+def test_a_metric_may_search_another_index(rng):
+    inner = Index(rng.integers(3, size=(200, 30)), metric="hamming", algorithm="ball_tree")
+
+    def metric(a, b):
+        inner.query(np.zeros(30))
+        return np.abs(a - b).sum()
+
+    metric.triangle_inequality = True
+    data, queries = rng.random((60, 3)), rng.random((10, 3))
+    expected = Index(data, metric="manhattan").query(queries, 3)
+    assert (
+        Index(data, metric=metric).query(queries, 3).indices.tolist() == expected.indices.tolist()
+    )

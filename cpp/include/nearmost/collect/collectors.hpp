@@ -1,13 +1,15 @@
 // A group of collectors, which a thread's next search reuses.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <memory>
-#include <utility>
+
 #include <vector>
 
 #include "nearmost/collect/nearest.hpp"
 #include "nearmost/collect/within.hpp"
+#include "nearmost/data/spare.hpp"
 
 namespace nearmost::detail {
 
@@ -16,14 +18,14 @@ class Collectors {
  public:
   /// All three must outlive this.
   Collectors(const Goal& goal, const Referee& referee, Desk& desk)
-      : goal_(goal), referee_(referee), desk_(desk), group_(std::move(spare())) {}
+      : goal_(goal), referee_(referee), desk_(desk), group_((*spare_)[are_nearest() ? 0 : 1]) {}
   Collectors(const Collectors&) = delete;
   Collectors& operator=(const Collectors&) = delete;
 
   ~Collectors() {
     std::size_t bytes = 0;
     for (const auto& collector : group_) bytes += collector->bytes();
-    if (bytes <= most_spare_bytes) spare() = std::move(group_);
+    if (bytes > most_spare_bytes) group_.clear();
   }
 
   /// Makes the first `count` ready to be opened.
@@ -42,12 +44,6 @@ class Collectors {
 
   bool are_nearest() const { return goal_.kind == Goal::Kind::nearest; }
 
-  Group& spare() const {
-    thread_local Group nearest;
-    thread_local Group within;
-    return are_nearest() ? nearest : within;
-  }
-
   std::unique_ptr<Collector> make() const {
     if (are_nearest()) return std::make_unique<Nearest>();
     return std::make_unique<Within>();
@@ -56,7 +52,8 @@ class Collectors {
   const Goal& goal_;
   const Referee& referee_;
   Desk& desk_;
-  Group group_;
+  Spare<std::array<Group, 2>> spare_;  // of each kind
+  Group& group_;
   std::size_t aimed_ = 0;
 };
 

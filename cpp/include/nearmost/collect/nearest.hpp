@@ -109,8 +109,9 @@ class Nearest final : public Collector {
 
   void make_room(std::size_t capacity) {
     make_room_for(capacity);
-    desk_->guarded_room(desk_->values, 2 * keys_.size());
-    desk_->guarded_room(desk_->positions, keys_.size());
+    const std::size_t most = capacity + most_at_once + overhang;
+    desk_->guarded_room(desk_->values, 2 * most);
+    desk_->guarded_room(desk_->positions, most);
   }
 
   /// An infinite limit lets NaN in too.

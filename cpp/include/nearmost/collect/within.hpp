@@ -50,6 +50,7 @@ class Within final : public Collector {
     if (counting_ && goal_->allowed == nullptr && !goal_->pairs) {
       const bool holds_own = probe_->own >= positions.begin && probe_->own < positions.end;
       count_ += positions.size() - (holds_own ? 1U : 0U);
+      admitted_ += positions.size();
       return;
     }
     // flush() measures a row with an infinite key, and takes one with a key inside unmeasured.
@@ -59,7 +60,17 @@ class Within final : public Collector {
       std::fill_n(tail().keys, count, key);
       std::iota(tail().positions, tail().positions + count, static_cast<Id>(first));
       admit(count);
+      desk_->pace(count);
     }
+  }
+
+  /// Takes equal rows, all or none of which are within the radius.
+  [[gnu::noinline]] void admit_copies(Range positions) {
+    const auto first = static_cast<Id>(positions.begin);
+    double distance = 0;
+    referee_->measure(*probe_, {&first, 1}, &distance, desk_->rows);
+    ++desk_->stats.measured;
+    if (distance <= limit_) admit_inside(positions);
   }
 
  private:

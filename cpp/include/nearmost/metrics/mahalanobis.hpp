@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "nearmost/data/spare.hpp"
 #include "nearmost/metrics/cholesky.hpp"
 #include "nearmost/metrics/metric.hpp"
 #include "nearmost/metrics/moments.hpp"
@@ -68,7 +69,8 @@ class Mahalanobis {
   }
 
   double operator()(Row a, Row b) const {
-    thread_local std::vector<double> scratch;
+    detail::Spare<std::vector<double>, Mahalanobis> spare;
+    std::vector<double>& scratch = *spare;
     const std::size_t columns = a.size();
     scratch.resize(2 * columns);
     double* gaps = scratch.data();

@@ -9,6 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include "nearmost/data/room.hpp"
+#include "nearmost/data/spare.hpp"
 #include "nearmost/metrics/column_scaling.hpp"
 #include "nearmost/metrics/metric.hpp"
 
@@ -59,10 +61,9 @@ class Periodic final : public Measure {
 
   void distances(const double* query, const double* rows, std::size_t count,
                  double* out) const override {
-    thread_local std::vector<double> scratch;
+    Spare<std::vector<double>, Periodic> scratch;
     const std::size_t width = traits_.width;
-    scratch.resize(std::max(scratch.size(), count * width));
-    double* gaps = scratch.data();
+    double* gaps = room(*scratch, count * width);
     for (std::size_t i = 0; i < count; ++i) {
       for (std::size_t c = 0; c < width; ++c) {
         const double gap = std::abs(query[c] - rows[i * width + c]);

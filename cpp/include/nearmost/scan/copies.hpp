@@ -12,6 +12,7 @@
 #include "nearmost/data/buffer.hpp"
 #include "nearmost/data/sample.hpp"
 #include "nearmost/metrics/sums.hpp"
+#include "nearmost/parallel.hpp"
 
 namespace nearmost::detail {
 

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "nearmost/data/spare.hpp"
 #include "nearmost/tree/ball_fit.hpp"
 #include "nearmost/tree/gauge.hpp"
 
@@ -119,10 +120,10 @@ class MetricBalls final : public Geometry {
   }
 
   void keys(const double* point, Range positions, double* out) const override {
-    thread_local std::vector<double> scratch;
+    Spare<std::vector<double>, MetricBalls> scratch;
     space_.distances(
         point, positions.size(),
-        [&](std::size_t i, double* row) { tree_.read(positions.begin + i, row); }, out, scratch);
+        [&](std::size_t i, double* row) { tree_.read(positions.begin + i, row); }, out, *scratch);
     for (std::size_t i = 0; i < positions.size(); ++i) out[i] = simd::min(out[i], infinity);
   }
 

@@ -158,15 +158,15 @@ class TreeSearch {
 
   /// Reuses the calling thread's last worker, and so allocates nothing.
   void search_one() const {
-    thread_local std::unique_ptr<Worker> spare;
-    std::unique_ptr<Worker> worker = spare ? std::move(spare) : std::make_unique<Worker>();
+    Spare<std::unique_ptr<Worker>> spare;
+    std::unique_ptr<Worker> worker = *spare ? std::move(*spare) : std::make_unique<Worker>();
     enlist(*worker, 1);
     if (is_nearest_) worker->nearest[0].reserve();
     open(*worker, 0, 0);
     answer(*worker, find_home_ahead(tree_, worker->probes[0].point), nullptr);
     batch_.stats += worker->desk.stats;
     const std::size_t hits = collector_of(*worker, 0).found().hits.size();
-    if (std::max(batch_.goal.k, hits) <= 1U << 14U) spare = std::move(worker);
+    if (std::max(batch_.goal.k, hits) <= 1U << 14U) *spare = std::move(worker);
   }
 
   /// Answers these queries in the order of their home leaves, or else the rows at these positions.
@@ -184,12 +184,13 @@ class TreeSearch {
       Worker worker;
       enlist(worker, 1);
       std::optional<Echoes> echoes;
-      if (is_nearest_ && has_one_margin_ && batch_.goal.allowed == nullptr &&
+      if (count >= 64 && is_nearest_ && has_one_margin_ && batch_.goal.allowed == nullptr &&
           batch_.owns == nullptr) {
         echoes.emplace(tree_.columns, batch_.goal.k);
       }
       for (std::size_t run = 0, home = 0; tasks.take(run);) {
         const Range part = Range{0, count}.part(run, runs);
+        if (echoes) echoes->forget();  // or the counters would depend on who takes which run
         for (std::size_t i = part.begin; i < part.end; ++i) {
           const std::size_t soon = std::min(i + 6, count - 1);
           open(worker, 0, queries == nullptr ? i : range.begin + visits[i].query);

@@ -57,6 +57,11 @@ class Echoes {
     slots_[place_].own = own;
   }
 
+  void forget() {
+    slots_.fill({});
+    patience_ = 0;
+  }
+
  private:
   struct Slot {
     std::uint64_t hash = 0;

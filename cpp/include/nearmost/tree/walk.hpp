@@ -12,6 +12,7 @@
 
 #include "nearmost/collect/nearest.hpp"
 #include "nearmost/collect/within.hpp"
+#include "nearmost/data/spare.hpp"
 #include "nearmost/tree/geometry.hpp"
 #include "nearmost/tree/vacancies.hpp"
 
@@ -137,9 +138,9 @@ class Walk {
 
   /// After the home leaf, always visits the nearest node that is waiting.
   void best_first(std::size_t home) {
-    thread_local Frontier spare;
-    std::vector<Fan> fans = std::move(spare.fans);
-    std::vector<Waiting> heap = std::move(spare.heap);
+    Spare<Frontier> frontier;
+    std::vector<Fan>& fans = frontier->fans;
+    std::vector<Waiting>& heap = frontier->heap;
     fans.clear();
     heap.clear();
     const auto enqueue = [&](std::size_t slot) {
@@ -162,7 +163,6 @@ class Walk {
     }
     for (const Fan& fan : fans) work_.splits += fan.splits();
     report();
-    spare = {std::move(fans), std::move(heap)};
   }
 
   /// Searches under a node that is terminal, or a multiple of three levels above the leaves.
@@ -240,6 +240,11 @@ class Walk {
       return true;
     }
     if constexpr (!is_nearest) {
+      if (record.uniform != 0 && record.range().size() > Collector::most_at_once) {
+        collector_.admit_copies(record.range());
+        ++work_.leaves;
+        return true;
+      }
       if (may_hold_nodes() && (!tree_.is_leaf(node) || collector_.is_counting()) &&
           bounds_.around(point_, node).high <= collector_.inside()) {
         collector_.admit_inside(record.range());

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <utility>
@@ -17,15 +18,21 @@ using Shared = std::array<simd::Ints, 4>;
 
 /// A metric's OverlapLimit for one query, in float32.
 ///
-/// No weight is above 2 in size and no count above the n columns, so each term below is at most
-/// 6 n. Their dozen roundings, and the one in a distance, add up to less than 64 n 2^-24.
+/// No weight is above 2 in size, and the rows share no more than the query's ones. So a dozen
+/// roundings add up to less than 2^-18 of the two rows' ones and the term for the n columns. The
+/// roundings in a distance and in the weights add less than 2^-48 n.
 class OverlapTest {
  public:
   OverlapTest() = default;
   OverlapTest(OverlapLimit limit, double ones, double columns)
-      : per_one_(static_cast<float>(limit.differing)),
+      : per_one_(static_cast<float>(limit.differing - 0x1p-18)),
         per_shared_(static_cast<float>(limit.both - 2 * limit.differing)),
-        most_(static_cast<float>((0x1p-18 - limit.columns) * columns - limit.differing * ones)) {}
+        most_(static_cast<float>((0x1p-48 + 0x1p-18 * std::abs(limit.columns) - limit.columns) *
+                                     columns +
+                                 (0x1p-18 - limit.differing) * ones)),
+        // Then a row that shares nothing has a sum above 0, though perhaps by too little to show.
+        needs_shared_(ones > 0 && limit.columns >= 0 && limit.differing >= 0 &&
+                      limit.columns + limit.differing > 0) {}
 
   /// The rows of a panel that may be within the limit, as bits.
   std::uint64_t passing(const std::int32_t* ones, const Shared& shared) const {
@@ -38,6 +45,10 @@ class OverlapTest {
           simd::at_most(per_one_ * own + per_shared_ * floats(shared[v]), most);
       rows |= some << (v * lanes);
     });
+    if (rows == 0 || !needs_shared_) return rows;
+    simd::unrolled<std::tuple_size_v<Shared>>([&](std::size_t v) {
+      rows &= ~(std::uint64_t{simd::at_most(shared[v], simd::Ints{})} << (v * lanes));
+    });
     return rows;
   }
 
@@ -47,6 +58,7 @@ class OverlapTest {
   float per_one_ = 0;
   float per_shared_ = 0;
   float most_ = 0;
+  bool needs_shared_ = false;
 };
 
 struct OverlapQuery {

@@ -95,8 +95,9 @@ class Gains {
     }
     const float* codes = postings_->spread(list);
     for (std::size_t at = 0, end = postings_->padded(); at < end; at += lanes) {
-      simd::store(gains + at, simd::load<simd::Floats>(gains + at) +
-                                  gain(simd::load<simd::Floats>(codes + at)));
+      const auto before = simd::load<simd::Floats>(gains + at);
+      const auto some = simd::load<simd::Floats>(codes + at);
+      simd::store(gains + at, some == 0 ? before : before + gain(some));
     }
   }
 

@@ -60,7 +60,7 @@ class Postings {
   /// Adding a whole vector of codes costs about as much as adding two single ones.
   bool is_long(List list) const { return list.size() * 8 > padded(); }
 
-  /// A long list's code for each of the padded() rows.
+  /// A long list's code for each of the padded() rows, or 0 where it has none.
   const float* spread(List list) const {
     const auto rank = std::ranges::lower_bound(long_lists_, list.data()) - long_lists_.begin();
     return &spread_[static_cast<std::size_t>(rank) * padded()];

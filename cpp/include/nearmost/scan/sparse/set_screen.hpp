@@ -71,7 +71,8 @@ class SetScreen final : public Screen {
         probe.margin = Margin(space.traits().least);
         if (!screen_.is_exact_ || !screen_.is_counted_exactly(query->row))
           probe.shortfall = infinity;
-        // Only bounds are measured, and undefined distances, which take a query without a one.
+        // Exact keys never guess wrong, and are measured only where they stand for an undefined
+        // distance, which takes a query without a one.
         if (probe.shortfall > 0 || query->overlap.ones == 0) {
           probe.row = room(query->dense, space.width());
           space.reload(queries, probe.number, 1, query->dense.data());
