@@ -50,17 +50,19 @@ TEST_CASE_TEMPLATE("an overlap passes at its own distance, and not well below it
   for (const std::uint32_t columns : {7U, 1000U, (1U << 24U) - 1}) {
     for (int trial = 0; trial < 2000; ++trial) {
       std::array<double, 3> cuts{};
-      for (double& cut : cuts) cut = static_cast<double>(random() % (columns + 1));
+      for (double& cut : cuts) {
+        cut = static_cast<double>(random() % (columns + 1) >> (trial % 2 == 0 ? 0 : random() % 24));
+      }
       std::ranges::sort(cuts);
       const Overlap overlap{cuts[0], cuts[1], cuts[0] + cuts[2] - cuts[1], 1.0 * columns};
       const double distance = M::from_overlap(overlap);
       if (!(distance < 1)) continue;
       const std::vector ones(BitRows::panel_rows, static_cast<std::int32_t>(overlap.second));
-      BitRows::Counts shared{};
+      Shared shared{};
       shared.fill(simd::splat<simd::Ints>(static_cast<std::int32_t>(overlap.both)));
       const auto passes = [&](double limit) {
         return OverlapTest(M::overlap_limit(limit), overlap.first, columns)
-            .passes(ones.data(), shared);
+                   .passing(ones.data(), shared) != 0;
       };
       REQUIRE(passes(distance));
       if (distance > 0.001) REQUIRE_FALSE(passes(distance - 0.001));
@@ -98,7 +100,9 @@ TEST_CASE("a sparse key is below the distance, though every addition rounds down
     values[0] = 1;
     const SparseCoder code(metric, values, metric.bulk(values), 0);
     float gain = 0;
-    for (const double value : values) gain += sums_gaps ? code(value) : square(code(value));
+    std::vector<float> codes(size);
+    code.encode(values, codes.data());
+    for (const float each : codes) gain += sums_gaps ? each : square(each);
     const SparseBound bound(metric, code.bulk(), size, 0, 0);
     const float score = bound.score(code.bulk(), gain);
     const double distance = metric({columns, values}, {columns, values}, scratch);
