@@ -189,8 +189,9 @@ class TileLoop {
         std::span<Hit> hits = sort(all.hits, batch_.goal.order, &batch_.job);
         if (batch_.goal.kind == Goal::Kind::nearest) {
           // Every part gives the same rows to a query that is equally far from all.
-          const std::size_t repeats = std::ranges::unique(hits, {}, &Hit::row).size();
-          all.count = std::min(hits.size() - repeats, batch_.goal.k);
+          const auto end =
+              std::unique(hits.begin(), hits.end(), [](Hit a, Hit b) { return a.row == b.row; });
+          all.count = std::min(static_cast<std::size_t>(end - hits.begin()), batch_.goal.k);
           hits = hits.first(all.count);
         }
         batch_.job.advance(deliver(errands[i] = all.errand, {hits, all.count}, shelf));

@@ -166,7 +166,7 @@ class DifferenceScreen final : public Screen {
           margin.key_of(margin.norm_of(collector.cutoff()) + move) * (1 + 2 * error_);
       std::size_t beyond = 0;
       for (const double sum : std::span(sums, run.size()))
-        beyond += (sum > reach) & (sum < infinity) ? 1U : 0U;
+        beyond += sum > reach && sum < infinity ? 1U : 0U;
       if (beyond == run.size()) return;
       double* keys = keys_;
       std::copy_n(sums, run.size(), keys);

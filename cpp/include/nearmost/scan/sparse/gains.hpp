@@ -70,7 +70,7 @@ class Gains {
         simd::prefetch(list.data() + std::min(list.size(), 10 * line));
       });
       lists[count] = {list, query_->codes[i]};
-      count += (!list.empty() & (row.values[i] != 0)) ? 1U : 0U;
+      count += row.values[i] == 0 ? 0 : std::min<std::size_t>(list.size(), 1);
       added += list.size();
     }
     added_ = {lists, count};
