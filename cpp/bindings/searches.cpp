@@ -24,13 +24,25 @@ std::unique_ptr<Request> make_request(const std::optional<Contiguous<bool>>& all
   return request;
 }
 
+/// Uninitialised. pybind11's constructor allocates twice more, which shows in one query of a tree.
+template <class T>
+py::array_t<T> new_array(std::span<const Py_intptr_t> shape) {
+  const auto& numpy = py::detail::npy_api::get();
+  PyObject* array = numpy.PyArray_NewFromDescr_(
+      numpy.PyArray_Type_, py::dtype::of<T>().release().ptr(), static_cast<int>(shape.size()),
+      shape.data(), nullptr, nullptr, 0, nullptr);
+  if (array == nullptr) throw py::error_already_set();
+  return py::reinterpret_steal<py::array_t<T>>(array);
+}
+
 /// (distances, indices), without the axis of queries if `flat`.
 py::tuple nearest(const Searchable& index, const Queries& queries, std::size_t k, bool flat,
                   const SearchOptions& options) {
-  const std::array both{index.check_query(queries, k), k};
+  const std::array both{static_cast<Py_intptr_t>(index.check_query(queries, k)),
+                        static_cast<Py_intptr_t>(k)};
   const auto shape = std::span(both).subspan(flat ? 1 : 0);
-  py::array_t<double> distances(shape);
-  py::array_t<std::int64_t> indices(shape);
+  auto distances = new_array<double>(shape);
+  auto indices = new_array<std::int64_t>(shape);
   {
     const GilReleased released;
     index.query(queries, k, distances.mutable_data(), indices.mutable_data(), options);

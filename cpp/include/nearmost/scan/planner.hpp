@@ -49,7 +49,7 @@ class ScreenPlanner {
 
   /// Up to this many queries meet each tile once, and would not repay a trial of the coarse codes,
   /// which long rows often fail.
-  std::size_t one_pass() const { return columns() > 256 ? 320 : 128; }
+  std::size_t one_pass() const { return std::clamp<std::size_t>(columns() / 4, 128, 320); }
 
   std::size_t columns() const { return corpus_.space.point_columns(); }
 
