@@ -72,6 +72,7 @@ def _metrics() -> Iterator[Workload]:
     yield from (Workload(f"bits-{metric}", BITS, metric=metric) for metric in BIT_METRICS)
     yield from (Workload(f"sparse-{metric}", SPARSE, metric=metric) for metric in SPARSE_METRICS)
     yield Workload("precomputed", Data("uniform", 4_000, 4_000, 2_000), metric="precomputed")
+    yield Workload("precomputed-graph", Data("graph", 30_000, 30_000, 10_000), metric="precomputed")
     yield Workload("callable", Data("normal", 2_000, 20, 100), metric="callable")
 
 
@@ -94,6 +95,8 @@ def _searches() -> Iterator[Workload]:
             bounded = replace(bounded, radius=radius, peers=("faiss", "sklearn"))
             pairs = replace(pairs, peers=("faiss", "sklearn"))
         yield from (pairs, bounded)
+    yield Workload("scan-wide-radius", SCAN, task="radius", radius=10.5)  # A fifth of the rows.
+    yield Workload("tree-repeated-rows", replace(TREE, source="duplicates", queries=0))
     yield Workload("box_size", TREE, box_size=1.0)
     yield Workload("box_size-radius", TREE, task="radius", radius=_radius(TREE), box_size=1.0)
 

@@ -28,6 +28,10 @@ def _haversine(rows: Points, query: Points) -> Any:
 
 
 def _sparse_distances(metric: str, rows: Any, query: Any) -> Any:
+    if metric == "precomputed":
+        stored = np.full(rows.shape[0], np.inf)
+        stored[query.indices] = query.data
+        return stored
     if metric in ("euclidean", "manhattan"):
         power = 2 if metric == "euclidean" else 1
         gaps = abs(rows - query[np.zeros(rows.shape[0], dtype=int)])

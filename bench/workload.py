@@ -64,7 +64,7 @@ class Workload:
 
     @property
     def is_sparse(self) -> bool:
-        return self.data.source in ("sparse", "place_names")
+        return self.data.source in ("sparse", "graph", "place_names")
 
     @property
     def batch(self) -> int:

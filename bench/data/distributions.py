@@ -53,6 +53,14 @@ def sparse(rng: Generator, shape: Shape) -> Any:
     return import_module("scipy.sparse").random(*shape, density, "csr", random_state=rng)
 
 
+def graph(rng: Generator, shape: Shape) -> Any:
+    """The distances to 30 neighbours of each point, nearest first, as scikit-learn stores them."""
+    count, columns = shape
+    ends = np.cumsum(rng.integers(1, columns // 30, (count, 30)), axis=1)
+    arrays = np.sort(rng.random(ends.shape)).ravel(), rng.permuted(ends, axis=1).ravel()
+    return import_module("scipy.sparse").csr_matrix((*arrays, 30 * np.arange(count + 1)), shape)
+
+
 DISTRIBUTIONS: dict[str, Callable[[Generator, Shape], Any]] = {
     "uniform": lambda rng, shape: rng.random(shape),
     "sorted": lambda rng, shape: rng.random(shape),  # The rows are sorted once split off.
@@ -71,6 +79,7 @@ DISTRIBUTIONS: dict[str, Callable[[Generator, Shape], Any]] = {
     "bits": lambda rng, shape: rng.random(shape) < 0.3,
     "gaps": lambda rng, shape: np.where(rng.random(shape) < 0.05, np.nan, rng.random(shape)),
     "sparse": sparse,
+    "graph": graph,
 }
 
 
