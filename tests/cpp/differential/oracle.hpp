@@ -64,7 +64,7 @@ class Oracle {
   double measure(nearmost::Row query, nearmost::Row row) {
     if (sparse_) return (*sparse_)({columns_, query}, {columns_, row}, scratch_);
     double distance = 0;
-    space_.measure().distances(query.data(), row.data(), 1, &distance);
+    space_.measure().distances(query.data(), row.data(), nullptr, 1, &distance);
     return distance;
   }
 

@@ -70,7 +70,8 @@ struct Subject {
     std::vector<Witness> witnesses(count);
     std::vector<Collector*> collectors;
     for (std::size_t i = 0; i < count; ++i) {
-      engine.space()->measure().distances(probes[i].row, points.data(), rows, distances[i].data());
+      engine.space()->measure().distances(probes[i].row, points.data(), nullptr, rows,
+                                          distances[i].data());
       witnesses[i].keys.assign(rows, undefined);
       witnesses[i].aim(goal, engine, desk);
       witnesses[i].open(probes[i], distances[i][(i + 1) % rows]);

@@ -83,8 +83,9 @@ class Measure {
   /// Refuses an unprepared row outside the metric's domain.
   virtual void check(const double* row, Role role, std::size_t number) const = 0;
   virtual void prepare(double* rows, std::size_t count) const = 0;
-  virtual void distances(const double* query, const double* rows, std::size_t count,
-                         double* out) const = 0;
+  /// To `count` of the rows: the `chosen` ones or, if that is null, the first.
+  virtual void distances(const double* query, const double* rows, const Id* chosen,
+                         std::size_t count, double* out) const = 0;
   virtual void embed(const double* rows, std::size_t count, Role role, double* points) const = 0;
   virtual Placement place(const double* query, const double* point) const = 0;
   virtual double span(double distance, double size) const = 0;

@@ -63,12 +63,12 @@ class MeasureOf final : public Measure {
     }
   }
 
-  void distances(const double* query, const double* rows, std::size_t count,
+  void distances(const double* query, const double* rows, const Id* chosen, std::size_t count,
                  double* out) const override {
     // A user's metric could call into any amount of code, which must not all be inlined.
     if constexpr (requires { M::registered_name; })
-      return inlined_distances(query, rows, count, out);
-    each_distance(query, rows, count, out);
+      return inlined_distances(query, rows, chosen, count, out);
+    each_distance(query, rows, chosen, count, out);
   }
 
   void embed(const double* rows, std::size_t count, Role role, double* points) const override {
@@ -123,17 +123,18 @@ class MeasureOf final : public Measure {
   }
 
  private:
-  void each_distance(const double* query, const double* rows, std::size_t count,
+  void each_distance(const double* query, const double* rows, const Id* chosen, std::size_t count,
                      double* out) const {
     const std::size_t width = traits_.width;
     for (std::size_t i = 0; i < count; ++i) {
-      out[i] = metric_(Row(query, width), Row(rows + i * width, width));
+      out[i] = metric_(Row(query, width),
+                       Row(rows + (chosen == nullptr ? i : chosen[i]) * width, width));
     }
   }
 
-  [[gnu::flatten]] void inlined_distances(const double* query, const double* rows,
+  [[gnu::flatten]] void inlined_distances(const double* query, const double* rows, const Id* chosen,
                                           std::size_t count, double* out) const {
-    each_distance(query, rows, count, out);
+    each_distance(query, rows, chosen, count, out);
   }
 
   static constexpr bool has_floors = requires(const M m, Row row) { m.floors(row, Abreast{}); };

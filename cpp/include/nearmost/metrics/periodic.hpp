@@ -59,18 +59,19 @@ class Periodic final : public Measure {
     }
   }
 
-  void distances(const double* query, const double* rows, std::size_t count,
+  void distances(const double* query, const double* rows, const Id* chosen, std::size_t count,
                  double* out) const override {
     Spare<std::vector<double>, Periodic> scratch;
     const std::size_t width = traits_.width;
     double* gaps = room(*scratch, count * width);
     for (std::size_t i = 0; i < count; ++i) {
+      const double* row = rows + (chosen == nullptr ? i : chosen[i]) * width;
       for (std::size_t c = 0; c < width; ++c) {
-        const double gap = std::abs(query[c] - rows[i * width + c]);
+        const double gap = std::abs(query[c] - row[c]);
         gaps[i * width + c] = lengths_[c] == 0 ? gap : std::min(gap, lengths_[c] - gap);
       }
     }
-    inner_->distances(origin_.data(), gaps, count, out);
+    inner_->distances(origin_.data(), gaps, nullptr, count, out);
   }
 
   void embed(const double* rows, std::size_t count, Role role, double* points) const override {

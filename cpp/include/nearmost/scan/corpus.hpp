@@ -109,10 +109,12 @@ struct Corpus {
     for (std::size_t i = 0; scattered && i < std::min(ahead, rows.size()); ++i)
       data.prefetch(rows[i]);
     if (data.element == Element::float64 && data.is_contiguous() && !space.traits().prepares) {
-      for (std::size_t i = 0; i < rows.size(); ++i) {
-        if (i + ahead < rows.size() && columns < 512) data.prefetch(rows[i + ahead]);
-        const double* row = static_cast<const double*>(data.values) + rows[i] * columns;
-        space.measure().distances(query, row, 1, distances + i);
+      for (std::size_t first = 0; first < rows.size(); first += ahead) {
+        const std::size_t end = std::min(first + ahead, rows.size());
+        for (std::size_t i = end; columns < 512 && i < std::min(end + ahead, rows.size()); ++i)
+          data.prefetch(rows[i]);
+        space.measure().distances(query, static_cast<const double*>(data.values), &rows[first],
+                                  end - first, distances + first);
       }
       return;
     }

@@ -105,8 +105,10 @@ class TileLoop {
   Split split_for(const Screen& screen, std::size_t queries) const {
     const Screen::Profile& profile = screen.profile();
     const std::size_t steps = divide_up(engine_.size(), profile.row_step);
+    // A radius is taken to hold one row in a hundred.
+    const std::size_t hits = batch_.goal.k > 0 ? batch_.goal.k : engine_.size() / 100;
     const double each = static_cast<double>(engine_.size()) * screen.cost(queries) +
-                        static_cast<double>(batch_.goal.k + 2) * 100;
+                        static_cast<double>(hits + 2) * 100;
     const std::size_t team = batch_.job.threads_for(static_cast<double>(queries) * each);
     // A collector takes about 64 bytes for each of its k, and a block should stay in the cache.
     // Hits within a radius need not, but fresh memory costs more than finding them.

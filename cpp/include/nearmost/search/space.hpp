@@ -138,7 +138,7 @@ class Space {
     for (std::size_t first = 0; first < count; first += most) {
       const std::size_t some = std::min(most, count - first);
       for (std::size_t i = 0; i < some; ++i) fetch(first + i, rows + i * stride);
-      measure_->distances(query, rows, some, out + first);
+      measure_->distances(query, rows, nullptr, some, out + first);
     }
   }
 

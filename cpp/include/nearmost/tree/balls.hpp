@@ -137,7 +137,7 @@ class MetricBalls final : public Geometry {
   Interval from_ball(const double* centre, double radius, std::size_t node) const {
     const double* ball = tree_.ball(node);
     double apart = 0;
-    space_.measure().distances(centre, ball, 1, &apart);
+    space_.measure().distances(centre, ball, nullptr, 1, &apart);
     const auto [least, most] = between_balls(apart, radius + ball[tree_.columns]);
     return {least, most};
   }

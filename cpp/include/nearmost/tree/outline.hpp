@@ -60,7 +60,7 @@ inline Outline outline_of(const StoredTree& index, Job& job) {
     const std::vector<double> corner = prepare(outline.highs);
     std::vector<double> distances(boxes ? 1 : range.size());
     space.measure().distances(prepare(outline.centres).data(),
-                              boxes ? corner.data() : &prepared[range.begin * width],
+                              boxes ? corner.data() : &prepared[range.begin * width], nullptr,
                               distances.size(), distances.data());
     outline.radii[node] = std::ranges::max(distances);
   });

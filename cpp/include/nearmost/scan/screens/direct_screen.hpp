@@ -65,11 +65,13 @@ class DirectScreen final : public Screen {
     void measure(Range run, std::span<Collector* const> collectors) {
       const double* rows = rows_.rows(corpus_.data, run);
       if (floors_) rows = set_abreast(rows, run.size());
-      const auto compare = floors_ ? &Measure::floors : &Measure::distances;
+      const Measure& metric = corpus_.space.measure();
       double* keys = room(keys_, run.size() + overhang);
       for (Collector* collector : collectors) {
         if (collector == nullptr) continue;
-        (corpus_.space.measure().*compare)(collector->probe().row, rows, run.size(), keys);
+        const double* query = collector->probe().row;
+        floors_ ? metric.floors(query, rows, run.size(), keys)
+                : metric.distances(query, rows, nullptr, run.size(), keys);
         collector->offer_distances(keys, run.size(), run.begin);
       }
     }
