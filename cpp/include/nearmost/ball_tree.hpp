@@ -10,7 +10,7 @@ namespace nearmost {
 class BallTree : public Searchable {
  public:
   explicit BallTree(const Points& points, const Options& options = {})
-      : Searchable(detail::forced_tree(detail::ball_bound, points, options)) {}
+      : Searchable(detail::forced_tree(detail::ball_tree, points, options)) {}
 };
 
 }  // namespace nearmost

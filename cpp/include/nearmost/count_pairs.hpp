@@ -28,7 +28,7 @@ inline std::vector<PairSum> bin_pairs(const StoredTree& index, const Rows* given
   if (count == 0) return sums;
   Job job(options.threads, &options.progress, count);
   const Tree tree = given == nullptr ? index.tree()
-                                     : TreeBuilder::build(index.bound(), *index.space(), *given,
+                                     : TreeBuilder::build(index.kind(), *index.space(), *given,
                                                           {0, count}, Role::queries, 16, job);
   WeightedTree rows(index.tree());
   WeightedTree queries(tree);

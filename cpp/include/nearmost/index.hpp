@@ -12,8 +12,8 @@ namespace nearmost {
 
 namespace detail {
 
-inline const Bound& bound_of(Algorithm tree) {
-  return tree == Algorithm::ball_tree ? ball_bound : box_bound;
+inline const TreeKind& kind_of(Algorithm tree) {
+  return tree == Algorithm::ball_tree ? ball_tree : box_tree<2, 3, 4>;
 }
 
 }  // namespace detail
@@ -32,11 +32,11 @@ class Index : public Searchable {
   static std::shared_ptr<const detail::Engine> choose(const detail::Space& space, const Rows& data,
                                                       const Options& options, detail::Job& job) {
     const bool free = options.algorithm == Algorithm::automatic;
-    const detail::Bound& bound = detail::bound_of(options.algorithm);
-    if (options.algorithm != Algorithm::brute && detail::TreeEngine::serves(bound, space, data)) {
-      const auto tree = free ? detail::Choice(space, data, options, job).tree_if_quicker()
-                             : detail::TreeEngine::build(bound, space, data, options.leaf_size,
-                                                         options.copy, job);
+    const detail::TreeKind& kind = detail::kind_of(options.algorithm);
+    if (options.algorithm != Algorithm::brute && detail::TreeEngine::serves(kind, space, data)) {
+      const auto tree =
+          free ? detail::Choice(space, data, options, job).tree_if_quicker()
+               : detail::TreeEngine::build(kind, space, data, options.leaf_size, options.copy, job);
       if (tree) return tree;
     }
     return detail::build_scan(space, data, options, job);

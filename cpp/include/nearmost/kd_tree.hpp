@@ -10,7 +10,7 @@ namespace nearmost {
 class KdTree : public Searchable {
  public:
   explicit KdTree(const Points& points, const Options& options = {})
-      : Searchable(detail::forced_tree(detail::box_bound, points, options)) {}
+      : Searchable(detail::forced_tree(detail::box_tree<3>, points, options)) {}
 };
 
 }  // namespace nearmost

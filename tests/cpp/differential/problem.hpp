@@ -22,7 +22,7 @@ using nearmost::detail::infinity;
 
 template <class... Parts>
 std::string text(const Parts&... parts) {
-  return (nearmost::detail::text_of(parts) + ...);
+  return (std::string(nearmost::detail::Phrase(parts).text()) + ...);
 }
 
 /// Stands for the metrics that users write.

@@ -98,7 +98,7 @@ class Choice {
   }
 
   std::shared_ptr<const TreeEngine> tree_of(const Rows& rows, bool copy) const {
-    return TreeEngine::build(box_bound, space_, rows, options_.leaf_size, copy, job_);
+    return TreeEngine::build(box_tree<2, 3, 4>, space_, rows, options_.leaf_size, copy, job_);
   }
 
   double query_cost(const TreeEngine& tree, const Rows& queries) const {

@@ -12,12 +12,12 @@ namespace nearmost::detail {
 
 /// A tree of this kind or, if that cannot bound the metric, a scan that measures every pair.
 /// The screens would double the time that it takes to compile a tree.
-inline std::shared_ptr<const Engine> forced_tree(const Bound& bound, const Rows& data,
+inline std::shared_ptr<const Engine> forced_tree(const TreeKind& kind, const Rows& data,
                                                  const Options& options) {
   return build_engine(
       data, options, [&](const Space& space, Job& job) -> std::shared_ptr<const Engine> {
-        if (TreeEngine::serves(bound, space, data)) {
-          return TreeEngine::build(bound, space, data, options.leaf_size, options.copy, job);
+        if (TreeEngine::serves(kind, space, data)) {
+          return TreeEngine::build(kind, space, data, options.leaf_size, options.copy, job);
         }
         return PlainScan::build(space, data, options.copy, job);
       });

@@ -15,6 +15,27 @@
 
 namespace nearmost {
 
+namespace detail {
+
+[[gnu::noinline]] inline std::shared_ptr<void> allocate(std::size_t bytes) {
+  constexpr std::size_t huge_page = std::size_t{1} << 21U;
+  const std::size_t alignment = bytes >= huge_page ? huge_page : 64;
+  constexpr const char* way_out = "use fewer rows or queries at a time";
+  require_memory(static_cast<double>(bytes), "an array", way_out);
+  void* memory = nullptr;
+  if (posix_memalign(&memory, alignment, bytes) != 0) {
+    throw OutOfMemory("could not allocate " + size_text(static_cast<double>(bytes)) + "; " +
+                      way_out);
+  }
+#ifdef MADV_HUGEPAGE
+  // Fewer page faults while filling it, and fewer TLB misses while searching it.
+  if (bytes >= huge_page) madvise(memory, bytes, MADV_HUGEPAGE);
+#endif
+  return {memory, std::free};
+}
+
+}  // namespace detail
+
 template <class T>
 class Buffer {
  public:
@@ -22,22 +43,9 @@ class Buffer {
 
   /// Uninitialised, and aligned to a cache line.
   explicit Buffer(std::size_t size) : size_(size) {
-    constexpr std::size_t huge_page = std::size_t{1} << 21U;
-    const std::size_t bytes = std::max<std::size_t>(size * sizeof(T), 1);
-    const std::size_t alignment = bytes >= huge_page ? huge_page : 64;
-    constexpr const char* way_out = "use fewer rows or queries at a time";
-    detail::require_memory(static_cast<double>(bytes), "an array", way_out);
-    void* memory = nullptr;
-    if (posix_memalign(&memory, alignment, bytes) != 0) {
-      throw OutOfMemory("could not allocate " + detail::size_text(static_cast<double>(bytes)) +
-                        "; " + way_out);
-    }
-#ifdef MADV_HUGEPAGE
-    // Fewer page faults while filling it, and fewer TLB misses while searching it.
-    if (bytes >= huge_page) madvise(memory, bytes, MADV_HUGEPAGE);
-#endif
-    data_ = std::shared_ptr<T>(static_cast<T*>(memory),
-                               [](T* held) { std::free(static_cast<void*>(held)); });
+    const std::shared_ptr<void> memory =
+        detail::allocate(std::max<std::size_t>(size * sizeof(T), 1));
+    data_ = {memory, static_cast<T*>(memory.get())};
   }
 
   /// A view of `size` values that `owner` keeps alive.

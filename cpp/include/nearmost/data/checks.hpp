@@ -7,8 +7,10 @@
 #include <charconv>
 #include <cmath>
 #include <cstdint>
+#include <initializer_list>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 #include <type_traits>
 
 #include "nearmost/data/rows.hpp"
@@ -16,22 +18,40 @@
 
 namespace nearmost::detail {
 
-template <class Part>
-std::string text_of(const Part& part) {
-  if constexpr (std::is_arithmetic_v<Part>) {
-    std::array<char, 32> digits{};
-    return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), part).ptr};
-  } else {
-    return std::string(part);
+/// Some words or a number, in a message.
+class Phrase {
+ public:
+  Phrase(const char* words) : words_(words) {}
+  Phrase(std::string_view words) : words_(words) {}
+  Phrase(const std::string& words) : words_(words) {}
+
+  template <class Number>
+    requires std::is_arithmetic_v<Number>
+  [[gnu::cold, gnu::noinline]] Phrase(Number number)
+      : length_(static_cast<std::size_t>(std::to_chars(digits_.begin(), digits_.end(), number).ptr -
+                                         digits_.data())) {}
+
+  std::string_view text() const {
+    return length_ == 0 ? words_ : std::string_view(digits_.data(), length_);
   }
+
+ private:
+  std::string_view words_;
+  std::array<char, 32> digits_{};
+  std::size_t length_ = 0;
+};
+
+[[noreturn, gnu::cold, gnu::noinline]] inline void refuse_with(
+    std::initializer_list<Phrase> phrases) {
+  std::string message;
+  for (const Phrase& phrase : phrases) message += phrase.text();
+  throw std::invalid_argument(message);
 }
 
 /// Throws std::invalid_argument with the parts joined.
 template <class... Parts>
 [[noreturn, gnu::cold, gnu::noinline]] void refuse(const Parts&... parts) {
-  std::string message;
-  ((message += text_of(parts)), ...);
-  throw std::invalid_argument(message);
+  refuse_with({Phrase(parts)...});
 }
 
 /// Whose rows these are, for messages and for metrics that treat the two sides differently.

@@ -49,11 +49,11 @@ class Decoder {
     }
     const Space space = read_space(metric, metrics);
     if (index_.algorithm == Algorithm::brute) return unprepared_scan(space, rows());
-    const Bound& bound = bound_of(index_.algorithm);
-    if (!bound.suits(space.traits())) {
+    const TreeKind& kind = kind_of(index_.algorithm);
+    if (!kind.suits(space.traits())) {
       refuse_damage("its tree cannot bound the metric ", metric);
     }
-    return std::make_shared<TreeEngine>(bound, space, read_tree(space.point_columns()),
+    return std::make_shared<TreeEngine>(kind, space, read_tree(space.point_columns()),
                                         space.is_plain() ? Rows{} : rows());
   }
 

@@ -122,7 +122,7 @@ inline void write_saved(const Path& path, const SectionWriter& sections, Job& jo
   while (is_symlink(target)) target = target.parent_path() / read_symlink(target);
   const File folder(target.parent_path(), O_RDONLY | O_DIRECTORY, path);
   if (exists(old)) folder.checked(access(target.c_str(), W_OK));  // rename() would not ask
-  const Path draft = target.parent_path() / (".nearmost-" + text_of(std::random_device{}()));
+  const Path draft = target.parent_path() / (".nearmost-" + std::to_string(std::random_device{}()));
   const File file(draft, O_WRONLY | O_CREAT | O_EXCL, path);
   try {
     if (exists(old)) file.permit(old.permissions());

@@ -12,7 +12,7 @@
 #include "nearmost/scan/corpus.hpp"
 #include "nearmost/scan/screens/direct_screen.hpp"
 #include "nearmost/scan/screens/merge_screen.hpp"
-#include "nearmost/scan/tile_loop.hpp"
+#include "nearmost/scan/sweep.hpp"
 
 namespace nearmost::detail {
 
@@ -36,8 +36,32 @@ class PlainScan : public Engine {
   const Space* space() const final { return &corpus_.space; }
   std::size_t bytes() const override { return corpus_.data.bytes(); }
 
+  /// One screen, and threads that split only the queries, need no TileLoop, which a tree that falls
+  /// back on this would take a second to compile.
   void search(Batch& batch) const override {
-    TileLoop(*this, queries_of(batch), batch).run(last_screens());
+    const std::shared_ptr<const Screen> screen = last_screens().front();
+    const Screen::Profile& profile = screen->profile();
+    const std::size_t team = batch.job.threads_for(static_cast<double>(batch.count) *
+                                                   static_cast<double>(size()) * profile.pair_cost);
+    const std::size_t largest = Sweep::largest_block(profile, batch.goal, 0);
+    const std::size_t blocks =
+        std::min(batch.count, round_up(divide_up(batch.count, largest), team));
+    const Screen::SieveMaker make_sieve = screen->sieves(batch.count);
+    batch.job.share(blocks, team, [&](Job::Tasks& tasks) {
+      Sweep sweep(*this, queries_of(batch), batch, true, make_sieve());
+      Sink::Shelf shelf;
+      for (std::size_t task = 0; tasks.take(task);) {
+        std::vector<Errand> errands =
+            errands_for(batch.goal, Range{0, batch.count}.part(task, blocks));
+        sweep.open(errands);
+        sweep.run(profile, infinity, {0, size()});
+        for (std::size_t i = 0; i < errands.size(); ++i) {
+          batch.sink.put(errands[i].number, sweep.close(i, errands[i]), shelf);
+        }
+        batch.job.advance(errands.size());
+      }
+      batch.add(sweep.stats());
+    });
   }
 
   void measure(const Probe& probe, std::span<const Id> positions, double* distances,
@@ -61,7 +85,7 @@ class PlainScan : public Engine {
     return batch.queries == nullptr ? corpus_.data : *batch.queries;
   }
 
-  /// Those that ask the metric about every pair, and so never give up.
+  /// Those that ask the metric about every pair, and so never guess wrong.
   Cascade last_screens() const {
     if (merged_) return {std::make_shared<MergeScreen>(corpus_.data, *merged_)};
     Cascade screens;

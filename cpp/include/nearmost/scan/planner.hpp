@@ -15,6 +15,7 @@
 #include "nearmost/scan/screens/difference_screen.hpp"
 #include "nearmost/scan/screens/gemm_screen.hpp"
 #include "nearmost/scan/sparse/set_screen.hpp"
+#include "nearmost/scan/tile_loop.hpp"
 #include "nearmost/search/trial.hpp"
 
 namespace nearmost::detail {

@@ -25,6 +25,13 @@ struct Errand {
   State state = State::fresh;
 };
 
+inline std::vector<Errand> errands_for(const Goal& goal, Range queries) {
+  std::vector<Errand> errands(queries.size());
+  for (std::size_t i = 0; i < errands.size(); ++i)
+    errands[i] = {queries.begin + i, goal.limit(queries.begin + i)};
+  return errands;
+}
+
 /// Use: for each block, open(), run(), and close() for each of its errands.
 class Sweep {
  public:
@@ -38,6 +45,15 @@ class Sweep {
         sieve_(std::move(sieve)),
         desk_{&batch.job},
         collectors_(batch.goal, engine, desk_) {}
+
+  /// A collector takes about 64 bytes for each of its k, and a block should stay in the cache. The
+  /// hits within a radius need not, but fresh memory costs more than finding them.
+  static std::size_t largest_block(const Screen::Profile& profile, const Goal& goal,
+                                   std::size_t hits_each) {
+    const std::size_t fitting =
+        goal.k > 0 ? (1U << 16U) / goal.k : 12 + (1U << 17U) / (hits_each + 1);
+    return std::clamp<std::size_t>(fitting, 1, profile.largest_block);
+  }
 
   const Stats& stats() const { return desk_.stats; }
 

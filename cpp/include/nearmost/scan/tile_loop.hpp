@@ -1,4 +1,5 @@
-// The one loop of every scan: blocks of queries meet tiles of rows, through a cascade of screens.
+// The loop of every screened scan: blocks of queries meet tiles of rows, through a cascade of
+// screens.
 #pragma once
 
 #include <algorithm>
@@ -29,13 +30,13 @@ class TileLoop {
       const std::size_t most = scouts && range.end == 0 ? 24 : 1U << 20U;
       hits_each_ = hits_found_ / (range.end + 1);
       range = {range.end, std::min(range.end + most, batch_.count)};
-      answer(errands_for(range), cascade);
+      answer(errands_for(batch_.goal, range), cascade);
     }
   }
 
   /// Makes one pass, and returns how many queries it left for a screen that costs `next_cost`.
   std::size_t failures_of(const Screen& screen, double next_cost) {
-    std::vector<Errand> errands = errands_for({0, batch_.count});
+    std::vector<Errand> errands = errands_for(batch_.goal, {0, batch_.count});
     pass(screen, next_cost, errands);
     return errands.size();
   }
@@ -59,14 +60,6 @@ class TileLoop {
   };
 
   using Screens = std::span<const std::shared_ptr<const Screen>>;
-
-  std::vector<Errand> errands_for(Range queries) const {
-    std::vector<Errand> errands(queries.size());
-    for (std::size_t i = 0; i < errands.size(); ++i) {
-      errands[i] = {queries.begin + i, batch_.goal.limit(queries.begin + i)};
-    }
-    return errands;
-  }
 
   /// Takes the errands down the screens until none is left.
   void answer(std::vector<Errand> errands, Screens rest) {
@@ -110,11 +103,7 @@ class TileLoop {
     const double each = static_cast<double>(engine_.size()) * screen.cost(queries) +
                         static_cast<double>(hits + 2) * 100;
     const std::size_t team = batch_.job.threads_for(static_cast<double>(queries) * each);
-    // A collector takes about 64 bytes for each of its k, and a block should stay in the cache.
-    // Hits within a radius need not, but fresh memory costs more than finding them.
-    const std::size_t fitting =
-        batch_.goal.k > 0 ? (1U << 16U) / batch_.goal.k : 12 + (1U << 17U) / (hits_each_ + 1);
-    const std::size_t largest = std::clamp<std::size_t>(fitting, 1, profile.largest_block);
+    const std::size_t largest = Sweep::largest_block(profile, batch_.goal, hits_each_);
     // Each block makes the rows ready again, and each part measures k neighbours of its own.
     const bool blocks_cost_more =
         2 * static_cast<double>(engine_.size()) * profile.row_cost >

@@ -104,7 +104,7 @@ class RadiusSink final : public Sink {
 
   static void require_room(std::size_t total, const Goal& goal, const std::string& hedge) {
     require_memory(static_cast<double>(total) * bytes_each(goal),
-                   ("a result of " + hedge + text_of(total) + " neighbours").c_str(),
+                   ("a result of " + hedge + std::to_string(total) + " neighbours").c_str(),
                    "use a smaller radius, fewer queries at a time, or count_radius");
   }
 

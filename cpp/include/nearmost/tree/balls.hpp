@@ -12,6 +12,7 @@
 #include "nearmost/data/spare.hpp"
 #include "nearmost/tree/ball_fit.hpp"
 #include "nearmost/tree/gauge.hpp"
+#include "nearmost/tree/tree_kind.hpp"
 
 namespace nearmost::detail {
 
@@ -150,10 +151,11 @@ inline std::unique_ptr<const Geometry> ball_geometry(const Tree& tree, const Spa
   return std::make_unique<MetricBalls>(tree, space);
 }
 
-inline constexpr Bound ball_bound{
+inline constexpr TreeKind ball_tree{
     .suits = [](const Traits& traits) { return traits.embedding || traits.triangle_inequality; },
     .fit = [](Tree& tree, const Space& space,
               Job& job) { fit_balls(tree, *ball_geometry(tree, space), space.traits(), job); },
-    .geometry = ball_geometry};
+    .geometry = ball_geometry,
+    .walkers = [](const Geometry& /*geometry*/) { return Walkers::with<Geometry>(); }};
 
 }  // namespace nearmost::detail

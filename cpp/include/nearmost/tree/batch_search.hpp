@@ -12,7 +12,6 @@
 #include "nearmost/tree/echoes.hpp"
 #include "nearmost/tree/itinerary.hpp"
 #include "nearmost/tree/stored_tree.hpp"
-#include "nearmost/tree/walkers.hpp"
 
 namespace nearmost::detail {
 
@@ -49,7 +48,7 @@ class TreeSearch {
     for (std::size_t first = 0; first < batch_.count; first += most) {
       const Range range{first, std::min(first + most, batch_.count)};
       if (dual) {
-        search_dual(TreeBuilder::build(engine_.bound(), space_, *batch_.queries, range,
+        search_dual(TreeBuilder::build(engine_.kind(), space_, *batch_.queries, range,
                                        Role::queries, 8, batch_.job),
                     first);
       } else {

@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "nearmost/tree/gauge.hpp"
+#include "nearmost/tree/tree_kind.hpp"
 
 namespace nearmost::detail {
 
@@ -16,13 +17,13 @@ class Boxes final : public Gauged<G> {
  public:
   using Gauged<G>::Gauged;
 
-  [[gnu::flatten]] Interval around(const double* point, std::size_t node) const override {
-    return to(node, [&](std::size_t c) { return Interval{point[c], point[c]}; });
+  Interval around(const double* point, std::size_t node) const override {
+    return from_box(point, point, 1, node);
   }
 
-  [[gnu::flatten]] Interval between(const Tree& other, std::size_t their,
-                                    std::size_t node) const override {
-    return to(node, [&](std::size_t c) { return other.side(their, c); });
+  Interval between(const Tree& other, std::size_t their, std::size_t node) const override {
+    const double* lows = &other.boxes[other.box_offset(their)];
+    return from_box(lows, lows + Tree::block, 2 * Tree::block, node);
   }
 
   [[gnu::flatten]] void near_block(const double* point, std::size_t block, std::uint32_t /*wanted*/,
@@ -41,12 +42,12 @@ class Boxes final : public Gauged<G> {
   using Gauged<G>::gauge_;
   using Geometry::tree_;
 
-  /// The keys from a box with these sides to the node's.
-  template <class Sides>
-  Interval to(std::size_t node, const Sides& side) const {
+  /// The keys to the node from a box whose columns lie `stride` apart.
+  [[gnu::flatten, gnu::noinline]] Interval from_box(const double* lows, const double* highs,
+                                                    std::size_t stride, std::size_t node) const {
     const simd::Pair both = gauge_.total([&](std::size_t c) {
       const Interval a = tree_.side(node, c);
-      const Interval b = side(c);
+      const Interval b{lows[c * stride], highs[c * stride]};
       return simd::Pair{gauge_.least_gap(a.low, a.high, b.low, b.high, c),
                         gauge_.largest_gap(a, b, c)};
     });
@@ -54,9 +55,27 @@ class Boxes final : public Gauged<G> {
   }
 };
 
-inline constexpr Bound box_bound{
+template <std::size_t Columns>
+using PlainBoxes = Boxes<Gauge<Norm::l2, false, Columns>>;
+
+/// A leaf of a few columns is scanned so soon that calling the geometry costs up to a tenth of a
+/// search, so those get walks of their own. Each takes a third of a second to compile.
+template <std::size_t... Columns>
+Walkers box_walkers(const Geometry& geometry) {
+  Walkers walkers = Walkers::with<Geometry>();
+  const auto inline_for = [&]<class Bounds>(const Bounds* boxes) {
+    if (boxes != nullptr) walkers = Walkers::with<Bounds>();
+  };
+  (inline_for(dynamic_cast<const PlainBoxes<Columns>*>(&geometry)), ...);
+  return walkers;
+}
+
+/// With walks of their own for these column counts, of 2, 3 and 4.
+template <std::size_t... Columns>
+inline constexpr TreeKind box_tree{
     .suits = [](const Traits& traits) { return traits.embedding.has_value(); },
     .fit = [](Tree& /*tree*/, const Space& /*space*/, Job& /*job*/) {},
-    .geometry = gauged<Boxes>};
+    .geometry = gauged<Boxes>,
+    .walkers = box_walkers<Columns...>};
 
 }  // namespace nearmost::detail

@@ -8,9 +8,9 @@
 #include <utility>
 #include <vector>
 
-#include "nearmost/tree/geometry.hpp"
 #include "nearmost/tree/splitter.hpp"
 #include "nearmost/tree/tree.hpp"
+#include "nearmost/tree/tree_kind.hpp"
 
 namespace nearmost::detail {
 
@@ -24,8 +24,8 @@ class TreeBuilder {
   }
 
   /// `leaf_size` may be 0 for the default. The tree numbers the chosen `rows` from 0.
-  static Tree build(const Bound& bound, const Space& space, const Rows& data, Range rows, Role role,
-                    std::size_t leaf_size, Job& job) {
+  static Tree build(const TreeKind& kind, const Space& space, const Rows& data, Range rows,
+                    Role role, std::size_t leaf_size, Job& job) {
     const std::size_t columns = space.point_columns();
     if (leaf_size == 0) leaf_size = default_leaf_size(columns);
     const std::size_t nodes = (std::size_t{2} << Tree::depth_for(rows.size(), leaf_size)) - 1;
@@ -34,7 +34,7 @@ class TreeBuilder {
                    "building the tree", "use the brute algorithm, or fewer rows");
     Tree tree = TreeBuilder({columns, leaf_size, Buffer<Node>(nodes)}, rows.size(), job)
                     .run(space, data, rows.begin, role);
-    bound.fit(tree, space, job);
+    kind.fit(tree, space, job);
     return tree;
   }
 

@@ -4,7 +4,6 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 
 #include "nearmost/collect/collector.hpp"
 #include "nearmost/search/space.hpp"
@@ -45,16 +44,6 @@ class Geometry {
 
  protected:
   const Tree& tree_;
-};
-
-/// A kind of tree. Code that names only boxes compiles no balls.
-struct Bound {
-  /// Whether it can rule rows out under the metric.
-  bool (*suits)(const Traits&);
-  /// Gives its bounds to a tree that has just been built, with boxes.
-  void (*fit)(Tree&, const Space&, Job&);
-  /// The tree must outlive the result.
-  std::unique_ptr<const Geometry> (*geometry)(const Tree&, const Space&);
 };
 
 }  // namespace nearmost::detail

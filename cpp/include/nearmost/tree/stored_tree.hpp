@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "nearmost/search/engine.hpp"
-#include "nearmost/tree/geometry.hpp"
+#include "nearmost/tree/tree_kind.hpp"
 
 namespace nearmost::detail {
 
@@ -20,7 +20,7 @@ class StoredTree : public Engine {
   const Tree& tree() const { return tree_; }
   /// The input rows. Empty in a plain space, where the tree's points are those rows.
   const Rows& originals() const { return originals_; }
-  const Bound& bound() const { return bound_; }
+  const TreeKind& kind() const { return kind_; }
   const Geometry& geometry() const { return *geometry_; }
 
   Algorithm algorithm() const final {
@@ -82,13 +82,13 @@ class StoredTree : public Engine {
   }
 
  protected:
-  StoredTree(const Bound& bound, Space space, Tree tree, Rows originals)
+  StoredTree(const TreeKind& kind, Space space, Tree tree, Rows originals)
       : Engine(tree.size(), space.traits().columns),
-        bound_(bound),
+        kind_(kind),
         space_(std::move(space)),
         tree_(std::move(tree)),
         originals_(std::move(originals)),
-        geometry_(bound.geometry(tree_, space_)) {
+        geometry_(kind.geometry(tree_, space_)) {
     order_ = tree_.order.data();
     if (space_.points_are_rows() && tree_.columns <= 16) key_ = space_.traits().key;
   }
@@ -100,7 +100,7 @@ class StoredTree : public Engine {
     return std::all_of(point, point + tree_.columns, [](double x) { return std::abs(x) > 1e-130; });
   }
 
-  const Bound& bound_;
+  const TreeKind& kind_;
   Space space_;
   Tree tree_;
   Rows originals_;

@@ -15,22 +15,22 @@ namespace nearmost::detail {
 
 class TreeEngine final : public StoredTree {
  public:
-  TreeEngine(const Bound& bound, const Space& space, Tree tree, Rows originals)
-      : StoredTree(bound, space, std::move(tree), std::move(originals)),
-        walkers_(Walkers::of(geometry())) {}
+  TreeEngine(const TreeKind& kind, const Space& space, Tree tree, Rows originals)
+      : StoredTree(kind, space, std::move(tree), std::move(originals)),
+        walkers_(kind.walkers(geometry())) {}
 
-  static bool serves(const Bound& bound, const Space& space, const Rows& data) {
-    return !data.is_sparse() && bound.suits(space.traits());
+  static bool serves(const TreeKind& kind, const Space& space, const Rows& data) {
+    return !data.is_sparse() && kind.suits(space.traits());
   }
 
   /// For rows that it serves(). With `copy`, keeps nothing of `data`.
-  static std::shared_ptr<const TreeEngine> build(const Bound& bound, const Space& space,
+  static std::shared_ptr<const TreeEngine> build(const TreeKind& kind, const Space& space,
                                                  const Rows& data, std::size_t leaf_size, bool copy,
                                                  Job& job) {
-    Tree tree = TreeBuilder::build(bound, space, data, {0, data.rows}, Role::data, leaf_size, job);
+    Tree tree = TreeBuilder::build(kind, space, data, {0, data.rows}, Role::data, leaf_size, job);
     if (!space.points_are_rows()) confirm_uniform(tree, data, job);
     Rows originals = space.is_plain() ? Rows{} : copy ? copy_rows(data, job) : data;
-    return std::make_shared<TreeEngine>(bound, space, std::move(tree), std::move(originals));
+    return std::make_shared<TreeEngine>(kind, space, std::move(tree), std::move(originals));
   }
 
   void search(Batch& batch) const override { TreeSearch(*this, walkers_, batch).run(); }
@@ -47,7 +47,7 @@ class TreeEngine final : public StoredTree {
 
   std::shared_ptr<const Engine> rebuilt(const Rows& data, Workload /*expect*/,
                                         Job& job) const override {
-    return build(bound(), *space(), data, tree().leaf_size, false, job);
+    return build(kind(), *space(), data, tree().leaf_size, false, job);
   }
 
  private:

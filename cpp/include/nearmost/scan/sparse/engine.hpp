@@ -7,6 +7,7 @@
 #include "nearmost/scan/once.hpp"
 #include "nearmost/scan/plain_scan.hpp"
 #include "nearmost/scan/sparse/screen.hpp"
+#include "nearmost/scan/tile_loop.hpp"
 
 namespace nearmost::detail {
 
