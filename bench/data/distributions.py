@@ -56,9 +56,10 @@ def sparse(rng: Generator, shape: Shape) -> Any:
 def graph(rng: Generator, shape: Shape) -> Any:
     """The distances to 30 neighbours of each point, nearest first, as scikit-learn stores them."""
     count, columns = shape
-    ends = np.cumsum(rng.integers(1, columns // 30, (count, 30)), axis=1)
+    each = min(30, columns)
+    ends = np.cumsum(rng.integers(1, columns // each + 1, (count, each)), axis=1) - 1
     arrays = np.sort(rng.random(ends.shape)).ravel(), rng.permuted(ends, axis=1).ravel()
-    return import_module("scipy.sparse").csr_matrix((*arrays, 30 * np.arange(count + 1)), shape)
+    return import_module("scipy.sparse").csr_matrix((*arrays, each * np.arange(count + 1)), shape)
 
 
 DISTRIBUTIONS: dict[str, Callable[[Generator, Shape], Any]] = {
