@@ -27,9 +27,11 @@ class Phrase {
 
   template <class Number>
     requires std::is_arithmetic_v<Number>
-  [[gnu::cold, gnu::noinline]] Phrase(Number number)
-      : length_(static_cast<std::size_t>(std::to_chars(digits_.begin(), digits_.end(), number).ptr -
-                                         digits_.data())) {}
+  [[gnu::cold, gnu::noinline]] Phrase(Number number) {
+    char* first = digits_.data();
+    length_ =
+        static_cast<std::size_t>(std::to_chars(first, first + digits_.size(), number).ptr - first);
+  }
 
   std::string_view text() const {
     return length_ == 0 ? words_ : std::string_view(digits_.data(), length_);

@@ -3,6 +3,8 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -44,7 +46,7 @@ class NormBalls final : public Gauged<G> {
   [[gnu::flatten]] void near_block(const double* point, std::size_t block, std::uint32_t /*wanted*/,
                                    BlockKeys& keys) const override {
     // Balls overlap, so the cuts often tell more than they do.
-    const std::array<double, Tree::block> cuts = cuts_of(point, block);
+    const std::array cuts = cuts_of(point, block);
     for (std::size_t v = 0; v < keys.size(); ++v) {
       const double* balls[simd::lanes];
       simd::unrolled<simd::lanes>([&](std::size_t lane) {
@@ -57,9 +59,10 @@ class NormBalls final : public Gauged<G> {
       const simd::Doubles apart = G::norm_of(
           gauge_.total([&](std::size_t c) { return gauge_.gap(column(c) - point[c], c); }));
       const simd::Doubles least = between_balls(apart, column(gauge_.columns())).first;
-      keys[v] = simd::max(
-          G::key_of(simd::max(least, simd::Doubles{})),
-          simd::from_lanes([&](std::size_t lane) { return cuts[v * simd::lanes + lane]; }));
+      keys[v] = simd::max(G::key_of(simd::max(least, simd::Doubles{})),
+                          simd::from_lanes([&](std::size_t lane) {
+                            return cuts[Tree::block + v * simd::lanes + lane];
+                          }));
     }
   }
 
@@ -75,9 +78,10 @@ class NormBalls final : public Gauged<G> {
     return {G::key_of(simd::max(least, 0.0)), G::key_of(most)};
   }
 
-  /// For each node of the block, the farthest of the three cuts above it that lie in between.
-  std::array<double, Tree::block> cuts_of(const double* point, std::size_t block) const {
-    std::array<double, 2 * Tree::block> keys{};  // as a heap, with the block at the bottom
+  /// For each node, the farthest of the cuts above it that lie between it and the point: a heap of
+  /// four levels, whose second half is the block.
+  std::array<double, 2 * Tree::block> cuts_of(const double* point, std::size_t block) const {
+    std::array<double, 2 * Tree::block> keys{};
     simd::unrolled<Tree::block - 1>([&](std::size_t i) {
       const std::size_t entry = block * std::bit_floor(i + 1) + (i + 1 - std::bit_floor(i + 1));
       const Node& node = tree_.nodes[std::max<std::size_t>(entry, 1) - 1];
@@ -87,7 +91,7 @@ class NormBalls final : public Gauged<G> {
       keys[2 * i + 2] = simd::max(keys[i + 1], signed_cut);
       keys[2 * i + 3] = simd::max(keys[i + 1], -signed_cut);
     });
-    return simd::load<std::array<double, Tree::block>>(&keys[Tree::block]);
+    return keys;
   }
 };
 

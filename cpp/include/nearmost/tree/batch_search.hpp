@@ -168,6 +168,27 @@ class TreeSearch {
     if (std::max(batch_.goal.k, hits) <= 1U << 14U) *spare = std::move(worker);
   }
 
+  static constexpr std::size_t lookahead = 6;
+
+  /// Opens the row at a position as a query, and returns its home leaf, which is often the last's.
+  std::size_t open_row(Worker& worker, std::size_t position, std::size_t last_home) const {
+    batch_.sink.prefetch(tree_.order[std::min(position + lookahead, tree_.size() - 1)]);
+    open(worker, 0, position);
+    // A row's point as a query may lie in another leaf than its own.
+    if (space_.traits().moves_queries) return find_home(tree_, worker.probes[0].point);
+    return tree_.leaf_of(position, last_home);
+  }
+
+  /// The same for the i-th of the visits, which count their queries from `first`.
+  std::size_t open_visit(Worker& worker, const Buffer<Visit>& visits, std::size_t first,
+                         std::size_t i) const {
+    const std::size_t soon = first + visits[std::min(i + lookahead, visits.size() - 1)].query;
+    batch_.queries->prefetch(soon);
+    batch_.sink.prefetch(soon);
+    open(worker, 0, first + visits[i].query);
+    return tree_.first_leaf() + visits[i].leaf;
+  }
+
   /// Answers these queries in the order of their home leaves, or else the rows at these positions.
   /// Taking several through each stage in turn, to overlap their waits, gains nothing.
   void search_each(Range range) const {
@@ -191,18 +212,8 @@ class TreeSearch {
         const Range part = Range{0, count}.part(run, runs);
         if (echoes) echoes->forget();  // or the counters would depend on who takes which run
         for (std::size_t i = part.begin; i < part.end; ++i) {
-          const std::size_t soon = std::min(i + 6, count - 1);
-          open(worker, 0, queries == nullptr ? i : range.begin + visits[i].query);
-          if (queries == nullptr) {
-            batch_.sink.prefetch(tree_.order[soon]);
-            // A row's point as a query may lie in another leaf than its own.
-            home = space_.traits().moves_queries ? find_home(tree_, worker.probes[0].point)
-                                                 : tree_.leaf_of(i, home);
-          } else {
-            queries->prefetch(range.begin + visits[soon].query);
-            batch_.sink.prefetch(range.begin + visits[soon].query);
-            home = tree_.first_leaf() + visits[i].leaf;
-          }
+          home = queries == nullptr ? open_row(worker, i, home)
+                                    : open_visit(worker, visits, range.begin, i);
           answer(worker, home, echoes ? &*echoes : nullptr);
         }
         batch_.job.advance(part.size());

@@ -168,8 +168,8 @@ class Gauged : public Geometry {
 template <template <class> class Bounds>
 std::unique_ptr<const Geometry> gauged(const Tree& tree, const Space& space) {
   using Made = std::unique_ptr<const Geometry>;
-  const auto make = [&]<class G>() { return Made(new Bounds<G>(tree, space)); };
-  const auto under = [&]<Norm Kind>() {
+  const auto make = [&]<class G> { return Made(new Bounds<G>(tree, space)); };
+  const auto under = [&]<Norm Kind> {
     return space.traits().periods.empty() ? make.template operator()<Gauge<Kind, false>>()
                                           : make.template operator()<Gauge<Kind, true>>();
   };

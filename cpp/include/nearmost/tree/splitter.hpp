@@ -8,6 +8,7 @@
 #include <numeric>
 #include <vector>
 
+#include "nearmost/parallel.hpp"
 #include "nearmost/tree/partition.hpp"
 #include "nearmost/tree/tree.hpp"
 

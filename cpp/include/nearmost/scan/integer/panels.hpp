@@ -53,6 +53,7 @@ class Panels {
   /// whole vector.
   [[gnu::flatten]] void put(std::size_t first, const typename K::Code* codes, std::size_t stride,
                             const Rounding* roundings) {
+    constexpr std::size_t per_cell = K::cell / sizeof(typename K::Code);
     std::uint8_t* cells = &bytes_[first / rows * panel_bytes() + first % rows * K::cell];
     for (std::size_t row = 0; row < abreast; ++row) {
       // The second half of a wide cell is no row, and must pass no threshold.
@@ -62,8 +63,7 @@ class Panels {
     for (std::size_t step = 0, steps = steps_; step < steps; step += abreast) {
       simd::Vector<Cell> square[abreast];
       simd::unrolled<abreast>([&](std::size_t row) {
-        square[row] =
-            simd::load<simd::Vector<Cell>>(codes + row * stride + step * K::cell / sizeof *codes);
+        square[row] = simd::load<simd::Vector<Cell>>(codes + row * stride + step * per_cell);
       });
       simd::transpose(square);
       simd::unrolled<abreast>([&](std::size_t i) {
