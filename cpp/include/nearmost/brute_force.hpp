@@ -2,7 +2,6 @@
 #pragma once
 
 #include "nearmost/choose/scan_kind.hpp"
-
 #include "nearmost/search/build.hpp"
 #include "nearmost/searchable.hpp"
 

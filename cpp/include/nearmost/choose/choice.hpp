@@ -72,7 +72,8 @@ class Choice {
 
   double build_cost(double rows) const {
     const double levels = std::max(std::log2(rows / 64), 0.0);
-    return rows * (2 + 0.5 * columns_ + levels * (2.5 + 0.25 * columns_));
+    // Beyond a few columns, moving the points is all that counts.
+    return rows * (2 + 0.5 * columns_ + levels * std::max(2.5 + 0.25 * columns_, 1.1 * columns_));
   }
 
   double scan_cost() const {

@@ -4,7 +4,6 @@
 #include <array>
 #include <cstddef>
 #include <memory>
-
 #include <vector>
 
 #include "nearmost/collect/nearest.hpp"

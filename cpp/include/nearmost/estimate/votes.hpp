@@ -77,7 +77,10 @@ inline Buffer<std::int64_t> elect(const Ballots& ballots, Labels labels, Job& jo
       ballots.read(query, [&](std::size_t row, double /*weight*/) {
         const std::int32_t code = labels.codes[row];
         const double votes = std::exchange(tally[static_cast<std::size_t>(code)], 0);
-        winner = votes > most || (votes == most && code < winner) ? code : winner;
+        // Arithmetic spares a branch that nothing could predict.
+        const int leads = static_cast<int>(votes > most) +
+                          static_cast<int>(votes == most) * static_cast<int>(code < winner);
+        winner += leads * (code - winner);
         most = std::max(most, votes);
       });
       winners[query] = winner;

@@ -36,8 +36,8 @@ class PlainScan : public Engine {
   const Space* space() const final { return &corpus_.space; }
   std::size_t bytes() const override { return corpus_.data.bytes(); }
 
-  /// One screen, and threads that split only the queries, need no TileLoop, which a tree that falls
-  /// back on this would take a second to compile.
+  /// Uses one screen, which answers every query at the first try, and splits only the queries. A
+  /// TileLoop would add a second to compiling a tree.
   void search(Batch& batch) const override {
     const std::shared_ptr<const Screen> screen = last_screens().front();
     const Screen::Profile& profile = screen->profile();

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
-
 #include <memory>
 #include <utility>
 #include <vector>

@@ -5,7 +5,6 @@
 #include <cmath>
 #include <cstdio>
 #include <fstream>
-
 #include <new>
 #include <stdexcept>
 #include <string>

@@ -70,7 +70,7 @@ Walkers box_walkers(const Geometry& geometry) {
   return walkers;
 }
 
-/// With walks of their own for these column counts, of 2, 3 and 4.
+/// `Columns`, each 2, 3 or 4, get walks of their own.
 template <std::size_t... Columns>
 inline constexpr TreeKind box_tree{
     .suits = [](const Traits& traits) { return traits.embedding.has_value(); },

@@ -242,6 +242,7 @@ class Walk {
     if constexpr (!is_nearest) {
       if (record.uniform != 0 && record.range().size() > Collector::most_at_once) {
         collector_.admit_copies(record.range());
+        ++work_.distances;
         ++work_.leaves;
         return true;
       }

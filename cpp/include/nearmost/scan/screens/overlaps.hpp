@@ -19,8 +19,8 @@ using Shared = std::array<simd::Ints, 4>;
 /// A metric's OverlapLimit for one query, in float32.
 ///
 /// No weight is above 2 in size, and the rows share no more than the query's ones. So a dozen
-/// roundings add up to less than 2^-18 of the two rows' ones and the term for the n columns. The
-/// roundings in a distance and in the weights add less than 2^-48 n.
+/// roundings add up to less than 2^-18 of the sum of both rows' ones and the term for the n
+/// columns. The roundings in a distance and in the weights add less than 2^-48 n.
 class OverlapTest {
  public:
   OverlapTest() = default;

@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "nearmost/scan/corpus.hpp"
-
 #include "nearmost/scan/screens/overlaps.hpp"
 #include "nearmost/scan/sparse/tiles.hpp"
 
