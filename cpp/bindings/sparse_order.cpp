@@ -1,6 +1,7 @@
 // Puts each sparse row's columns in order. Text vectorizers leave them unordered, and SciPy's sort
 // takes a third as long as the whole search.
 #include <algorithm>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -51,23 +52,31 @@ bool order_row(std::span<std::int64_t> columns, double* values, bool has_overhan
 
 /// In place. False, with the work unfinished, if a column is repeated or an offset is out of range.
 bool order_columns(Contiguous<double> values, const Contiguous<std::int64_t>& offsets,
-                   Contiguous<std::int64_t> indices) {
+                   Contiguous<std::int64_t> indices, int threads) {
   const std::span bounds = span_of(offsets);
   const std::int64_t stored = std::min(values.size(), indices.size());
   double* first_value = values.mutable_data();
   std::int64_t* first_index = indices.mutable_data();
   const GilReleased released;
-  std::vector<Entry> scratch;
-  for (std::size_t row = 1; row < bounds.size(); ++row) {
-    const std::int64_t begin = bounds[row - 1];
-    const std::int64_t end = bounds[row];
-    if (begin < 0 || end < begin || end > stored ||
-        !order_row({first_index + begin, first_index + end}, first_value + begin,
-                   stored - end >= std::int64_t{detail::overhang}, scratch)) {
-      return false;
-    }
-  }
-  return true;
+  if (bounds.empty() || bounds.front() < 0 || bounds.back() > stored ||
+      !std::ranges::is_sorted(bounds))
+    return false;
+  const std::size_t rows = bounds.size() - 1;
+  std::atomic<bool> distinct{true};
+  detail::Job(threads).for_ranges(
+      rows, 3 * static_cast<double>(stored) / static_cast<double>(rows + 1),
+      [&](detail::Range part) {
+        std::vector<Entry> scratch;
+        for (std::size_t row = part.begin; row < part.end; ++row) {
+          const std::int64_t begin = bounds[row];
+          const std::int64_t end = bounds[row + 1];
+          const bool has_overhang = bounds[part.end] - end >= std::int64_t{detail::overhang};
+          if (!order_row({first_index + begin, first_index + end}, first_value + begin,
+                         has_overhang, scratch))
+            distinct = false;
+        }
+      });
+  return distinct;
 }
 
 }  // namespace

@@ -40,16 +40,17 @@ def build(
     """Takes the options of `Index`. `expect` is the (queries, k) of its only search, if known."""
     parameters = _merged(p, metric_params)
     choice = as_choice(algorithm, "algorithm", ALGORITHMS)
+    team = as_threads(threads)
     leaf_rows = 0 if leaf_size is None else as_count(leaf_size, "leaf_size")
     if callable(metric) or metric == "precomputed":
         if box_size is not None:
             raise ValueError("box_size needs a built-in metric, not a callable or 'precomputed'")
         function = _bound(metric, parameters, algorithm)
-        rows, private = as_data(data)
-        return _core.build_table(rows, function, bool(copy) and not private, as_threads(threads))
+        rows, private = as_data(data, threads=team)
+        return _core.build_table(rows, function, bool(copy) and not private, team)
     if not isinstance(metric, str):
         raise TypeError(f"metric must be a name or a callable, but is {metric!r:.60}")
-    rows, private = as_data(data, boolean=_core.is_boolean(metric))
+    rows, private = as_data(data, threads=team, boolean=_core.is_boolean(metric))
     return _core.build(
         rows,
         metric,
@@ -58,7 +59,7 @@ def build(
         min(leaf_rows, rows.shape[0]),
         _periods(box_size, rows.shape[1]),
         bool(copy) and not private,
-        as_threads(threads),
+        team,
         expect,
     )
 

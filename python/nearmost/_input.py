@@ -41,11 +41,11 @@ def is_sparse(table: object) -> bool:
     return sparse is not None and sparse.issparse(table)
 
 
-def as_data(data: Points, *, boolean: bool = False) -> tuple[Rows, bool]:
+def as_data(data: Points, *, threads: int, boolean: bool = False) -> tuple[Rows, bool]:
     """The rows to index, and whether they are a copy that nobody else can change."""
     if is_sparse(data):
         _check_data_shape(np.shape(data))  # type: ignore[arg-type]
-        return _sparse_rows(data, "data"), False
+        return _sparse_rows(data, "data", threads), False
     given = as_numbers(data, "data")
     _check_data_shape(given.shape)
     rows = _dense_rows(_truth(given) if boolean else given)
@@ -135,7 +135,7 @@ def _truth(array: NDArray[Any]) -> NDArray[Any]:
     return array.astype(np.bool_, copy=False)
 
 
-def _sparse_rows(matrix: Any, name: str) -> SparseRows:
+def _sparse_rows(matrix: Any, name: str, threads: int = 1) -> SparseRows:
     as_numbers(np.empty(0, matrix.dtype), name)
     rows = matrix.tocsr()
     if not rows.has_canonical_format:
@@ -144,7 +144,7 @@ def _sparse_rows(matrix: Any, name: str) -> SparseRows:
             rows.indptr.astype(np.int64),
             rows.indices.astype(np.int64),
         )
-        if _core.order_columns(*arrays):
+        if _core.order_columns(*arrays, threads):
             return SparseRows(*arrays, rows.shape[1])
         # Repeated entries add up in the matrix's own type.
         rows = rows.copy()
