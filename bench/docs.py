@@ -50,9 +50,10 @@ def suite_text(rows: Sequence[Row]) -> str:
         met = len(ratios) - sum(row.misses_goal for row in rows)
         paragraphs.append(
             f"{met} of {len(ratios)} workloads meet their goal, and the median ratio is "
-            f"{statistics.median(ratios):.2f}x. The lowest ratios:"
+            f"{statistics.median(ratios):.2f}x. The misses, then the lowest ratios:"
         )
-        shown = report.worst_first(rows)[:WORST_SHOWN]
+        ranked = sorted(report.worst_first(rows), key=lambda row: not row.misses_goal)
+        shown = ranked[: max(WORST_SHOWN, len(ratios) - met)]
     paragraphs.append(markdown.table(header, [_cells(row) for row in shown]))
     paragraphs.append(textwrap.fill(markdown.escape(report.conditions(rows)), 100))
     return "\n\n".join(paragraphs)
