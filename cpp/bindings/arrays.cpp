@@ -35,7 +35,7 @@ Rows sparse_view(const py::tuple& parts) {
   const Contiguous<std::int64_t> indices(parts[2]);
   const py::ssize_t rows = offsets.size() - 1;
   if (offsets.at(rows) > std::min(values.size(), indices.size())) {
-    detail::refuse("the offsets of the sparse matrix lead past the end of its values");
+    detail::throw_invalid("the offsets of the sparse matrix lead past the end of its values");
   }
   return Rows::sparse(values.data(), offsets.data(), indices.data(), static_cast<std::size_t>(rows),
                       parts[3].cast<std::size_t>());

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "bindings.hpp"
-#include "nearmost/scan/screens/gemm.hpp"
+#include "nearmost/detail/scan/gemm/gemm.hpp"
 
 namespace nearmost::python {
 namespace {

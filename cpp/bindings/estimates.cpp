@@ -4,7 +4,7 @@
 #include <tuple>
 
 #include "bindings.hpp"
-#include "nearmost/estimate/votes.hpp"
+#include "nearmost/detail/methods/votes.hpp"
 #include "nearmost/kernel_density.hpp"
 
 namespace nearmost::python {
@@ -12,33 +12,35 @@ namespace {
 
 using Weights = std::optional<Contiguous<double>>;
 /// The offsets and rows that a search gave, and a weight beside each row.
-using BallotArrays = std::tuple<Contiguous<std::int64_t>, Contiguous<std::int64_t>, Weights>;
+using NeighborArrays = std::tuple<Contiguous<std::int64_t>, Contiguous<std::int64_t>, Weights>;
 
-detail::Ballots ballots_of(const BallotArrays& arrays, const py::array& by_voter) {
+detail::NeighborWeights neighbor_weights_of(const NeighborArrays& arrays,
+                                            const py::array& by_voter) {
   const auto& [offsets, rows, weights] = arrays;
   return {span_of(offsets), rows.data(), static_cast<std::size_t>(by_voter.shape(0)),
           weights ? weights->data() : nullptr};
 }
 
-auto elect(const BallotArrays& arrays, const Contiguous<std::int32_t>& codes, std::size_t classes,
-           int threads) {
+auto weighted_mode(const NeighborArrays& arrays, const Contiguous<std::int32_t>& codes,
+                   std::size_t classes, int threads) {
   const GilReleased released;
   detail::Job job(threads);
-  return detail::elect(ballots_of(arrays, codes), {codes.data(), classes}, job);
+  return detail::weighted_mode(neighbor_weights_of(arrays, codes), {codes.data(), classes}, job);
 }
 
-auto share_out(const BallotArrays& arrays, const Contiguous<std::int32_t>& codes,
-               std::size_t classes, int threads) {
+auto class_probabilities(const NeighborArrays& arrays, const Contiguous<std::int32_t>& codes,
+                         std::size_t classes, int threads) {
   const GilReleased released;
   detail::Job job(threads);
-  return detail::share_out(ballots_of(arrays, codes), {codes.data(), classes}, job);
+  return detail::class_probabilities(neighbor_weights_of(arrays, codes), {codes.data(), classes},
+                                     job);
 }
 
-auto average(const BallotArrays& arrays, const Contiguous<double>& targets, int threads) {
+auto weighted_mean(const NeighborArrays& arrays, const Contiguous<double>& targets, int threads) {
   const GilReleased released;
   detail::Job job(threads);
   const auto outputs = static_cast<std::size_t>(targets.shape(1));
-  return detail::average(ballots_of(arrays, targets), targets.data(), outputs, job);
+  return detail::weighted_mean(neighbor_weights_of(arrays, targets), targets.data(), outputs, job);
 }
 
 auto log_density(const Searchable& index, const Rows& queries, double bandwidth, int kernel,
@@ -57,7 +59,9 @@ auto log_density(const Searchable& index, const Rows& queries, double bandwidth,
 
 void bind_estimates(py::module_& module, IndexClass& index) {
   // Not WithoutGil, under which the tuple of arrays would be destroyed.
-  module.def("elect", elect).def("share_out", share_out).def("average", average);
+  module.def("weighted_mode", weighted_mode)
+      .def("class_probabilities", class_probabilities)
+      .def("weighted_mean", weighted_mean);
   index.def("log_density", log_density, WithoutGil());
 }
 

@@ -25,19 +25,19 @@ Searchable build(const Rows& data, const std::string& metric, const Parameters& 
 }
 
 std::string metric_of(const Searchable& index) {
-  const detail::Space* space = index.engine().space();
-  return space == nullptr ? "precomputed" : space->measure().name();
+  const detail::MetricSpace* space = index.impl().space();
+  return space == nullptr ? "precomputed" : space->metric().name();
 }
 
 Parameters parameters_of(const Searchable& index) {
-  const detail::Space* space = index.engine().space();
-  return space == nullptr ? Parameters{} : space->measure().parameters();
+  const detail::MetricSpace* space = index.impl().space();
+  return space == nullptr ? Parameters{} : space->metric().parameters();
 }
 
 /// A float64 copy of the indexed rows, in either form that rows_of() takes.
 py::object copy_of_rows(const Searchable& index) {
   detail::Job job;
-  const Rows rows = index.engine().rows(job);
+  const Rows rows = index.impl().rows(job);
   if (rows.is_sparse()) {
     const auto stored = static_cast<py::ssize_t>(rows.stored_values());
     return py::make_tuple(py::array(stored, static_cast<const double*>(rows.values)),

@@ -42,7 +42,7 @@ ShardAnswer merge_shards(const std::vector<ShardAnswer>& shards, py::ssize_t k) 
   std::int64_t total = 0;
   for (const auto& [distances, indices, rows] : shards) {
     if (indices.shape(0) != queries) {
-      detail::refuse("a chunk of ", queries, " queries got ", indices.shape(0), " answers");
+      detail::throw_invalid("a chunk of ", queries, " queries got ", indices.shape(0), " answers");
     }
     cursors.push_back({distances.data(), indices.data(), indices.shape(1), total, rows});
     total += rows;

@@ -21,11 +21,11 @@ bool order_by_rank(std::span<std::int64_t> columns, double* values, Entry* entri
   using Columns = simd::Vector<std::int64_t>;
   const std::size_t size = columns.size();
   std::size_t total = 0;
-  for (std::size_t first = 0; first < size; first += simd::lanes) {
+  for (std::size_t first = 0; first < size; first += simd::lanes<double>) {
     const auto some = simd::load<Columns>(&columns[first]);
     Columns ranks{};
     for (const std::int64_t other : columns) ranks -= other < some;  // a true lane is -1
-    for (std::size_t i = first; i < std::min(size, first + simd::lanes); ++i) {
+    for (std::size_t i = first; i < std::min(size, first + simd::lanes<double>); ++i) {
       const auto rank = static_cast<std::size_t>(ranks[i - first]);
       entries[rank] = {columns[i], values[i]};
       total += rank;
@@ -38,7 +38,7 @@ bool order_by_rank(std::span<std::int64_t> columns, double* values, Entry* entri
 bool order_row(std::span<std::int64_t> columns, double* values, bool has_overhang,
                std::vector<Entry>& scratch) {
   const std::size_t size = columns.size();
-  const std::span entries(detail::room(scratch, size), size);
+  const std::span entries(detail::reserve_values(scratch, size), size);
   if (size <= 64 && has_overhang) {
     if (!order_by_rank(columns, values, entries.data())) return false;
   } else {
@@ -70,7 +70,7 @@ bool order_columns(Contiguous<double> values, const Contiguous<std::int64_t>& of
         for (std::size_t row = part.begin; row < part.end; ++row) {
           const std::int64_t begin = bounds[row];
           const std::int64_t end = bounds[row + 1];
-          const bool has_overhang = bounds[part.end] - end >= std::int64_t{detail::overhang};
+          const bool has_overhang = bounds[part.end] - end >= std::int64_t{detail::simd_padding};
           if (!order_row({first_index + begin, first_index + end}, first_value + begin,
                          has_overhang, scratch))
             distinct = false;

@@ -10,7 +10,7 @@
 
 #include "bindings.hpp"
 #include "native/native.hpp"
-#include "nearmost/io/saved_file.hpp"
+#include "nearmost/detail/io/saved_file.hpp"
 
 namespace nearmost::python {
 namespace {
@@ -25,7 +25,7 @@ Buffer<std::uint8_t> encode_index(const Searchable& index) {
   const Progress progress = progress_of();
   const GilReleased released;
   detail::Job job(0, &progress);
-  const detail::SectionWriter sections = detail::encode(index.engine(), job);
+  const detail::SectionWriter sections = detail::encode(index.impl(), job);
   Buffer<std::uint8_t> saved = room_for_saved(sections.size());
   auto* next = reinterpret_cast<std::byte*>(saved.data());
   sections.write(job, [&](detail::Bytes piece) { next = std::ranges::copy(piece, next).out; });

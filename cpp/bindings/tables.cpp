@@ -27,34 +27,34 @@ struct Callable {
       }
       if (PyErr_CheckSignals() != 0) throw py::error_already_set();
       if (distance > -detail::infinity) return distance;
-      detail::refuse("the metric returned ", std::isnan(distance) ? "NaN" : "minus infinity",
-                     " for ", std::string(py::str(copy(a))), " and ",
-                     std::string(py::str(copy(b))));
+      detail::throw_invalid("the metric returned ", std::isnan(distance) ? "NaN" : "minus infinity",
+                            " for ", std::string(py::str(copy(a))), " and ",
+                            std::string(py::str(copy(b))));
     });
   }
 };
 
 /// Calls the function once for each pair that the search wants.
-class CallableScan : public detail::TableEngine {
+class CallableScan : public detail::TableIndex {
  public:
   CallableScan(const Rows& rows, Callable metric, const Options& options)
-      : TableEngine(rows, options), metric_(metric) {}
+      : TableIndex(rows, options), metric_(metric) {}
 
  private:
   /// More would only queue for the GIL.
   std::size_t team(const Rows& /*queries*/, detail::Job& /*job*/) const override { return 1; }
 
-  void feed(const Rows& queries, detail::Collector& collector, detail::Desk& desk,
+  void feed(const Rows& queries, detail::ResultSet& result, detail::Workspace& workspace,
             detail::Job& job) const override {
-    const std::span query(detail::room(desk.rows, 2 * columns()), columns());
+    const std::span query(detail::reserve_values(workspace.rows, 2 * columns()), columns());
     const std::span other(query.data() + columns(), columns());
-    queries.read(collector.probe().number, 1, query.data(), columns());
+    queries.read(result.probe().number, 1, query.data(), columns());
     with_gil([&] {
       for (detail::Id row = 0; row < size(); ++row) {
-        if (!collector.wants(row)) continue;
+        if (!result.wants(row)) continue;
         data().read(row, 1, other.data(), columns());
-        collector.offer(row, metric_(query, other));
-        ++desk.stats.distances;
+        result.offer(row, metric_(query, other));
+        ++workspace.stats.distances;
         job.checkpoint();
       }
     });
@@ -75,7 +75,7 @@ class CallableTree final : public CallableScan {
                                    .threads = 1})) {}
 
   Algorithm algorithm() const override { return tree_.algorithm(); }
-  std::size_t bytes() const override { return TableEngine::bytes() + tree_.bytes(); }
+  std::size_t bytes() const override { return TableIndex::bytes() + tree_.bytes(); }
 
   void search(detail::Batch& batch) const override {
     const Progress relay = [&](std::size_t done, std::size_t /*total*/) {
@@ -83,8 +83,9 @@ class CallableTree final : public CallableScan {
       batch.job.checkpoint();
     };
     detail::Job alone(1, &relay);
-    detail::Batch same{batch.queries, batch.count, batch.goal, batch.traversal, alone, batch.sink};
-    tree_.engine().search(same);
+    detail::Batch same{batch.queries,   batch.count, batch.params,
+                       batch.traversal, alone,       batch.writer};
+    tree_.impl().search(same);
     batch.add(same.stats);
   }
 

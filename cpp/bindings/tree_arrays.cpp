@@ -4,14 +4,14 @@
 #include <tuple>
 
 #include "bindings.hpp"
-#include "nearmost/tree/outline.hpp"
+#include "nearmost/detail/tree/outline.hpp"
 
 namespace nearmost::python {
 namespace {
 
 /// The row at each position, each node's begin and end, and its Outline.
 auto tree_arrays(const Searchable& index) {
-  const auto& stored = dynamic_cast<const detail::StoredTree&>(index.engine());
+  const auto& stored = dynamic_cast<const detail::StoredTree&>(index.impl());
   const detail::Tree& tree = stored.tree();
   Buffer<std::int64_t> order(tree.size());
   std::ranges::copy(tree.order, order.begin());

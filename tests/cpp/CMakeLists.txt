@@ -15,7 +15,7 @@ set_target_properties(unit PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 set_source_files_properties(unit/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(unit PRIVATE doctest::doctest)
 # Before Eigen, whichever file comes first, so that GCC 12.2's AVX-512 intrinsics stay quiet.
-target_compile_options(unit PRIVATE -include nearmost/simd/vectors.hpp)
+target_compile_options(unit PRIVATE -include nearmost/detail/simd/vectors.hpp)
 
 add_executable(differential differential/main.cpp)
 

@@ -1,9 +1,9 @@
 // The trees and the scans.
 #include "native.hpp"
 #include "nearmost/count_pairs.hpp"
+#include "nearmost/detail/io/decode.hpp"
+#include "nearmost/detail/methods/list_pairs.hpp"
 #include "nearmost/index.hpp"
-#include "nearmost/io/decode.hpp"
-#include "nearmost/pairs/list_pairs.hpp"
 
 namespace nearmost::python {
 

@@ -1,6 +1,6 @@
 // The built-in metrics.
 #include "native.hpp"
-#include "nearmost/metrics/registry.hpp"
+#include "nearmost/detail/metric/registry.hpp"
 
 namespace nearmost::python {
 

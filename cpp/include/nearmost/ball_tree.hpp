@@ -1,8 +1,8 @@
 // A tree of balls.
 #pragma once
 
-#include "nearmost/choose/forced_tree.hpp"
-#include "nearmost/tree/balls.hpp"
+#include "nearmost/detail/plan/forced_tree.hpp"
+#include "nearmost/detail/tree/balls.hpp"
 
 namespace nearmost {
 

@@ -1,8 +1,8 @@
 // A scan of every row, through screens that rule most of them out cheaply.
 #pragma once
 
-#include "nearmost/choose/scan_kind.hpp"
-#include "nearmost/search/build.hpp"
+#include "nearmost/detail/plan/scan_kind.hpp"
+#include "nearmost/detail/query/build.hpp"
 #include "nearmost/searchable.hpp"
 
 namespace nearmost {
@@ -11,7 +11,7 @@ class BruteForce : public Searchable {
  public:
   explicit BruteForce(const Points& points, const Options& options = {})
       : Searchable(detail::build_engine(points, options,
-                                        [&](const detail::Space& space, detail::Job& job) {
+                                        [&](const detail::MetricSpace& space, detail::Job& job) {
                                           return detail::build_scan(space, points, options, job);
                                         })) {}
 };

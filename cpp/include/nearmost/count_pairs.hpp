@@ -7,11 +7,11 @@
 #include <span>
 #include <vector>
 
-#include "nearmost/pairs/pair_counter.hpp"
-#include "nearmost/pairs/pair_counts.hpp"
-#include "nearmost/pairs/pair_walk.hpp"
+#include "nearmost/detail/methods/pair_counter.hpp"
+#include "nearmost/detail/methods/pair_counts.hpp"
+#include "nearmost/detail/methods/pair_rule.hpp"
+#include "nearmost/detail/tree/builder.hpp"
 #include "nearmost/searchable.hpp"
-#include "nearmost/tree/builder.hpp"
 
 namespace nearmost {
 namespace detail {
@@ -56,13 +56,14 @@ inline PairCounts count_pairs(const Searchable& index, const Queries& queries,
   const detail::StoredTree& tree = detail::tree_for_pairs(index);
   if (queries.rows() != nullptr) detail::check_queries(*queries.rows(), index.columns());
   if (queries.rows() == nullptr && !options.query_weights.empty()) {
-    detail::refuse("query_weights needs queries; without them, weights applies to both rows");
+    detail::throw_invalid(
+        "query_weights needs queries; without them, weights applies to both rows");
   }
   if (std::ranges::any_of(radii, [](double radius) { return std::isnan(radius); })) {
-    detail::refuse("a radius must not be NaN");
+    detail::throw_invalid("a radius must not be NaN");
   }
   if (!options.cumulative && !std::ranges::is_sorted(radii)) {
-    detail::refuse("the radii must not descend, unless the counts are cumulative");
+    detail::throw_invalid("the radii must not descend, unless the counts are cumulative");
   }
   std::vector<double> ascending(radii.begin(), radii.end());
   std::ranges::sort(ascending);

@@ -4,9 +4,9 @@
 #include <memory>
 
 #include "nearmost/brute_force.hpp"
-#include "nearmost/choose/choice.hpp"
-#include "nearmost/tree/balls.hpp"
-#include "nearmost/tree/tree_engine.hpp"
+#include "nearmost/detail/plan/index_choice.hpp"
+#include "nearmost/detail/tree/balls.hpp"
+#include "nearmost/detail/tree/tree_index.hpp"
 
 namespace nearmost {
 
@@ -24,19 +24,20 @@ class Index : public Searchable {
  public:
   explicit Index(const Points& points, const Options& options = {})
       : Searchable(detail::build_engine(points, options,
-                                        [&](const detail::Space& space, detail::Job& job) {
+                                        [&](const detail::MetricSpace& space, detail::Job& job) {
                                           return choose(space, points, options, job);
                                         })) {}
 
  private:
-  static std::shared_ptr<const detail::Engine> choose(const detail::Space& space, const Rows& data,
-                                                      const Options& options, detail::Job& job) {
+  static std::shared_ptr<const detail::IndexImpl> choose(const detail::MetricSpace& space,
+                                                         const Rows& data, const Options& options,
+                                                         detail::Job& job) {
     const bool free = options.algorithm == Algorithm::automatic;
     const detail::TreeKind& kind = detail::kind_of(options.algorithm);
-    if (options.algorithm != Algorithm::brute && detail::TreeEngine::serves(kind, space, data)) {
+    if (options.algorithm != Algorithm::brute && detail::TreeIndex::serves(kind, space, data)) {
       const auto tree =
           free ? detail::Choice(space, data, options, job).tree_if_quicker()
-               : detail::TreeEngine::build(kind, space, data, options.leaf_size, options.copy, job);
+               : detail::TreeIndex::build(kind, space, data, options.leaf_size, options.copy, job);
       if (tree) return tree;
     }
     return detail::build_scan(space, data, options, job);

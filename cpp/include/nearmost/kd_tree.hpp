@@ -1,8 +1,8 @@
 // A tree of boxes.
 #pragma once
 
-#include "nearmost/choose/forced_tree.hpp"
-#include "nearmost/tree/boxes.hpp"
+#include "nearmost/detail/plan/forced_tree.hpp"
+#include "nearmost/detail/tree/boxes.hpp"
 
 namespace nearmost {
 

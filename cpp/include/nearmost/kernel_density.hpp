@@ -7,7 +7,7 @@
 #include <cstddef>
 #include <span>
 
-#include "nearmost/estimate/density_walk.hpp"
+#include "nearmost/detail/methods/density_rule.hpp"
 #include "nearmost/searchable.hpp"
 
 namespace nearmost {
@@ -27,24 +27,26 @@ namespace detail {
 
 inline double total_weight(std::span<const double> weights, std::size_t rows) {
   if (weights.empty()) return static_cast<double>(rows);
-  if (weights.size() != rows) refuse("there are ", weights.size(), " weights for ", rows, " rows");
+  if (weights.size() != rows)
+    throw_invalid("there are ", weights.size(), " weights for ", rows, " rows");
   double total = 0;
   for (std::size_t row = 0; row < rows; ++row) {
-    if (!(weights[row] >= 0)) refuse("row ", row, " weighs ", weights[row], ", not 0 or more");
+    if (!(weights[row] >= 0))
+      throw_invalid("row ", row, " weighs ", weights[row], ", not 0 or more");
     total += weights[row];
   }
   if (!std::isnormal(total))
-    refuse("the weights add up to ", total, ", which cannot be shared out");
+    throw_invalid("the weights add up to ", total, ", which cannot be shared out");
   return total;
 }
 
 /// Sums the kernel over the hits of a radius search, for an index that is no tree.
-class DensitySink final : public Sink {
+class DensityWriter final : public ResultWriter {
  public:
-  DensitySink(const DensityProblem& problem, std::span<const double> weights, double* log_means)
+  DensityWriter(const DensityProblem& problem, std::span<const double> weights, double* log_means)
       : problem_(problem), weights_(weights), log_means_(log_means) {}
 
-  void put(std::size_t query, Found found, Shelf& /*shelf*/) override {
+  void put(std::size_t query, Found found, ArenaChunk& /*shelf*/) override {
     constexpr std::size_t block = 128;
     std::array<double, block> distances{};
     std::array<double, block> weights{};
@@ -66,15 +68,16 @@ class DensitySink final : public Sink {
   double* log_means_;
 };
 
-inline Stats sum_kernels(const Engine& engine, const Rows& queries, const DensityProblem& problem,
+inline Stats sum_kernels(const IndexImpl& impl, const Rows& queries, const DensityProblem& problem,
                          std::span<const double> weights, double* log_means, Job& job) {
-  DensitySink sink(problem, weights, log_means);
+  DensityWriter writer(problem, weights, log_means);
   const double reach = problem.shape.is_compact() ? problem.shape.bandwidth() : infinity;
-  const Goal goal{.kind = Goal::Kind::within, .limits = {&reach, 1}, .order = Order::by_row};
-  Batch batch{&queries, queries.rows, goal, Traversal::depth_first, job, sink};
-  const auto* index = dynamic_cast<const StoredTree*>(&engine);
+  const SearchParams params{
+      .kind = SearchParams::Kind::within, .limits = {&reach, 1}, .order = Order::by_row};
+  Batch batch{&queries, queries.rows, params, Traversal::depth_first, job, writer};
+  const auto* index = dynamic_cast<const StoredTree*>(&impl);
   if (index == nullptr) {
-    engine.search(batch);
+    impl.search(batch);
     return batch.stats;
   }
   WeightedTree weighted(index->tree());
@@ -101,11 +104,11 @@ inline Buffer<double> log_kernel_density(const Searchable& index, const Points& 
   const Rows& queries = points;
   detail::check_queries(queries, index.columns());
   if (!std::isfinite(bandwidth) || bandwidth <= 0) {
-    detail::refuse("the bandwidth must be positive and finite, but is ", bandwidth);
+    detail::throw_invalid("the bandwidth must be positive and finite, but is ", bandwidth);
   }
   if (!(options.atol >= 0) || !(options.rtol >= 0)) {
-    detail::refuse("atol and rtol must be 0 or more, but are ", options.atol, " and ",
-                   options.rtol);
+    detail::throw_invalid("atol and rtol must be 0 or more, but are ", options.atol, " and ",
+                          options.rtol);
   }
   const detail::KernelShape shape(options.kernel, bandwidth);
   const double total = detail::total_weight(options.weights, index.size());
@@ -116,7 +119,7 @@ inline Buffer<double> log_kernel_density(const Searchable& index, const Points& 
   if (logs.empty()) return logs;
   detail::Job job(options.threads, &options.progress, queries.rows);
   const Stats work =
-      detail::sum_kernels(index.engine(), queries, problem, options.weights, logs.data(), job);
+      detail::sum_kernels(index.impl(), queries, problem, options.weights, logs.data(), job);
   for (double& value : logs) value += log_factor;
   if (options.stats != nullptr) *options.stats += work;
   if (options.progress) options.progress(queries.rows, queries.rows);

@@ -7,9 +7,9 @@
 #include <span>
 #include <vector>
 
-#include "nearmost/metrics/metric.hpp"
-#include "nearmost/metrics/norms.hpp"
-#include "nearmost/parallel.hpp"
+#include "nearmost/detail/core/parallel.hpp"
+#include "nearmost/detail/metric/metric.hpp"
+#include "nearmost/detail/metric/norms.hpp"
 
 namespace nearmost {
 

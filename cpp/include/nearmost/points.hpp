@@ -9,7 +9,7 @@
 
 #include <Eigen/Core>
 
-#include "nearmost/data/rows.hpp"
+#include "nearmost/detail/core/rows.hpp"
 
 namespace nearmost {
 

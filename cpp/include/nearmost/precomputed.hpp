@@ -6,24 +6,25 @@
 #include <cstdint>
 #include <memory>
 
+#include "nearmost/detail/scan/table_index.hpp"
 #include "nearmost/searchable.hpp"
-#include "nearmost/table/table_engine.hpp"
 
 namespace nearmost {
 namespace detail {
 
-class StoredTable final : public TableEngine {
+class StoredTable final : public TableIndex {
  public:
-  explicit StoredTable(const Rows& checked) : TableEngine(square(checked)) {}
+  explicit StoredTable(const Rows& checked) : TableIndex(square(checked)) {}
   StoredTable(const Rows& distances, const Options& options)
-      : TableEngine(square(distances), options) {}
+      : TableIndex(square(distances), options) {}
 
  private:
   static Rows square(const Rows& table) {
     if (table.rows != table.columns) {
-      refuse("precomputed data must be square, with the distance between each two rows, but has ",
-             table.rows, " rows and ", table.columns, " columns; distances from other points go ",
-             "in as queries");
+      throw_invalid(
+          "precomputed data must be square, with the distance between each two rows, but has ",
+          table.rows, " rows and ", table.columns, " columns; distances from other points go ",
+          "in as queries");
     }
     return table;
   }
@@ -32,28 +33,29 @@ class StoredTable final : public TableEngine {
     return job.threads_for(static_cast<double>(queries.stored_values() + 100 * queries.rows));
   }
 
-  void feed(const Rows& queries, Collector& collector, Desk& desk, Job& /*job*/) const override {
-    const std::size_t query = collector.probe().number;
+  void feed(const Rows& queries, ResultSet& result, Workspace& workspace,
+            Job& /*job*/) const override {
+    const std::size_t query = result.probe().number;
     if (queries.is_sparse()) {
       const SparseRow stored = SparseRow::of(queries, query);
-      for (std::size_t first = 0; first < stored.size(); first += Collector::most_at_once) {
-        const std::size_t count = std::min(Collector::most_at_once, stored.size() - first);
-        const auto [keys, positions] = collector.tail();
-        const double cutoff = collector.cutoff();
+      for (std::size_t first = 0; first < stored.size(); first += ResultSet::max_block) {
+        const std::size_t count = std::min(ResultSet::max_block, stored.size() - first);
+        const auto [keys, positions] = result.tail();
+        const double threshold = result.threshold();
         std::size_t kept = 0;
         for (std::size_t i = first; i < first + count; ++i) {
           keys[kept] = stored.values[i];
           positions[kept] = static_cast<Id>(stored.columns[i]);
-          kept += stored.values[i] <= cutoff ? 1U : 0U;
+          kept += stored.values[i] <= threshold ? 1U : 0U;
         }
-        collector.admit(kept);
+        result.admit(kept);
       }
-      desk.stats.distances += stored.size();
+      workspace.stats.distances += stored.size();
     } else {
-      double* distances = room(desk.rows, size() + overhang);
+      double* distances = reserve_values(workspace.rows, size() + simd_padding);
       queries.read(query, 1, distances, size());
-      collector.offer(distances, size(), 0);
-      desk.stats.distances += size();
+      result.offer(distances, size(), 0);
+      workspace.stats.distances += size();
     }
   }
 };

@@ -5,7 +5,7 @@
 
 #include <Eigen/Core>
 
-#include "nearmost/data/buffer.hpp"
+#include "nearmost/detail/core/buffer.hpp"
 
 namespace nearmost {
 

@@ -3,9 +3,9 @@
 
 #include <filesystem>
 
-#include "nearmost/io/decode.hpp"
-#include "nearmost/io/saved_file.hpp"
-#include "nearmost/metrics/registry.hpp"
+#include "nearmost/detail/io/decode.hpp"
+#include "nearmost/detail/io/saved_file.hpp"
+#include "nearmost/detail/metric/registry.hpp"
 
 namespace nearmost {
 

@@ -7,10 +7,10 @@
 #include <span>
 #include <utility>
 
+#include "nearmost/detail/query/search.hpp"
 #include "nearmost/options.hpp"
 #include "nearmost/points.hpp"
 #include "nearmost/results.hpp"
-#include "nearmost/search/search.hpp"
 
 namespace nearmost {
 
@@ -52,14 +52,14 @@ class Radius {
 /// std::invalid_argument, and a result that cannot fit throws OutOfMemory.
 class Searchable {
  public:
-  explicit Searchable(std::shared_ptr<const detail::Engine> engine) : engine_(std::move(engine)) {}
+  explicit Searchable(std::shared_ptr<const detail::IndexImpl> impl) : impl_(std::move(impl)) {}
 
-  std::size_t size() const { return engine_->size(); }
-  std::size_t columns() const { return engine_->columns(); }
+  std::size_t size() const { return impl_->size(); }
+  std::size_t columns() const { return impl_->columns(); }
   /// The one in use, which is `brute` where a tree cannot bound the metric.
-  Algorithm algorithm() const { return engine_->algorithm(); }
-  std::size_t bytes() const { return engine_->bytes(); }
-  const detail::Engine& engine() const { return *engine_; }
+  Algorithm algorithm() const { return impl_->algorithm(); }
+  std::size_t bytes() const { return impl_->bytes(); }
+  const detail::IndexImpl& impl() const { return *impl_; }
 
   /// The k nearest rows of each query, ordered by distance and then by row.
   Neighbors query(const Queries& queries, std::size_t k, const SearchOptions& options = {}) const {
@@ -76,34 +76,34 @@ class Searchable {
   void query(const Queries& queries, std::size_t k, double* distances, std::int64_t* indices,
              const SearchOptions& options = {}) const {
     check_k(queries, k);
-    const Goal goal{.k = k, .limits = {&options.max_distance, 1}};
-    detail::Search(*engine_, queries.rows(), goal, options).nearest(distances, indices);
+    const SearchParams params{.k = k, .limits = {&options.max_distance, 1}};
+    detail::Search(*impl_, queries.rows(), params, options).nearest(distances, indices);
   }
 
   /// The rows at or within the radius of each query.
   RadiusNeighbors query_radius(const Queries& queries, const Radius& radius,
                                const SearchOptions& options = {}) const {
-    const Goal goal{.kind = Goal::Kind::within,
-                    .limits = radius.values(),
-                    .order = options.distances ? options.order : Order::by_row,
-                    .distances = options.distances};
-    return detail::Search(*engine_, queries.rows(), goal, options).within();
+    const SearchParams params{.kind = SearchParams::Kind::within,
+                              .limits = radius.values(),
+                              .order = options.distances ? options.order : Order::by_row,
+                              .distances = options.distances};
+    return detail::Search(*impl_, queries.rows(), params, options).within();
   }
 
   Buffer<std::int64_t> count_radius(const Queries& queries, const Radius& radius,
                                     const SearchOptions& options = {}) const {
-    const Goal goal{.kind = Goal::Kind::count, .limits = radius.values()};
-    return detail::Search(*engine_, queries.rows(), goal, options).counts();
+    const SearchParams params{.kind = SearchParams::Kind::count, .limits = radius.values()};
+    return detail::Search(*impl_, queries.rows(), params, options).counts();
   }
 
   /// Each pair of allowed rows at or within the radius of each other, once.
   Pairs query_pairs(double radius, const SearchOptions& options = {}) const {
-    const Goal goal{.kind = Goal::Kind::within,
-                    .limits = {&radius, 1},
-                    .pairs = true,
-                    .order = Order::by_row,
-                    .distances = options.distances};
-    return detail::Search(*engine_, nullptr, goal, options).pairs();
+    const SearchParams params{.kind = SearchParams::Kind::within,
+                              .limits = {&radius, 1},
+                              .pairs = true,
+                              .order = Order::by_row,
+                              .distances = options.distances};
+    return detail::Search(*impl_, nullptr, params, options).pairs();
   }
 
   /// Refuses a bad k, or a result that cannot fit in memory. Returns the number of queries.
@@ -116,20 +116,22 @@ class Searchable {
   }
 
  private:
-  using Goal = detail::Goal;
+  using SearchParams = detail::SearchParams;
 
   void check_k(const Queries& queries, std::size_t k) const {
-    if (k == 0) detail::refuse("k must be at least 1, but is 0");
+    if (k == 0) detail::throw_invalid("k must be at least 1, but is 0");
     if (queries.rows() == nullptr && k >= size()) {
-      detail::refuse("k is ", k, ", but each of the ", size(), " rows has only ", size() - 1,
-                     " others; use a smaller k, or pass the data as queries to include each row");
+      detail::throw_invalid(
+          "k is ", k, ", but each of the ", size(), " rows has only ", size() - 1,
+          " others; use a smaller k, or pass the data as queries to include each row");
     }
     if (k > size()) {
-      detail::refuse("k is ", k, ", but the data has only ", size(), " rows; use a smaller k");
+      detail::throw_invalid("k is ", k, ", but the data has only ", size(),
+                            " rows; use a smaller k");
     }
   }
 
-  std::shared_ptr<const detail::Engine> engine_;
+  std::shared_ptr<const detail::IndexImpl> impl_;
 };
 
 }  // namespace nearmost

@@ -52,7 +52,7 @@ class Classifier(ClassifierMixin, NeighborsBase):
         ballots = self._ballots(X)
         outputs = []
         for output, classes in enumerate(self._classes):
-            winners = self._count(_core.elect, ballots, output)
+            winners = self._count(_core.weighted_mode, ballots, output)
             outputs.append(classes[winners])
             if len(silent := np.flatnonzero(winners < 0)):
                 outputs[-1][silent] = self._outlier_label(output, silent)
@@ -63,7 +63,9 @@ class Classifier(ClassifierMixin, NeighborsBase):
         ballots = self._ballots(X)
         outputs = []
         for output, classes in enumerate(self._classes):
-            outputs.append(self._count(_core.share_out, ballots, output).reshape(-1, len(classes)))
+            outputs.append(
+                self._count(_core.class_probabilities, ballots, output).reshape(-1, len(classes))
+            )
             if len(silent := np.flatnonzero(np.isnan(outputs[-1][:, 0]))):
                 outputs[-1][silent] = classes == self._outlier_label(output, silent)
         return self._unwrapped(outputs)

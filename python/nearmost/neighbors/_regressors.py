@@ -39,7 +39,7 @@ class Regressor(RegressorMixin, NeighborsBase):
                 stacklevel=2,
             )
         targets = self._y.reshape(len(self._y), -1)
-        means = _core.average(ballots, targets, as_threads(threads_for(self.n_jobs)))
+        means = _core.weighted_mean(ballots, targets, as_threads(threads_for(self.n_jobs)))
         means = means.reshape(-1, *self._y.shape[1:])
         return means.astype(self._mean_type, copy=False) if weights is None else means
 

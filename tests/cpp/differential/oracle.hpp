@@ -11,7 +11,7 @@
 #include <tuple>
 #include <vector>
 
-#include "nearmost/search/space.hpp"
+#include "nearmost/detail/metric/metric_space.hpp"
 
 namespace differential {
 
@@ -44,14 +44,14 @@ class Oracle {
     return all;
   }
 
-  bool has_negative_distances() const { return space_.traits().least < 0; }
+  bool has_negative_distances() const { return space_.traits().min_distance < 0; }
 
  private:
   using Role = nearmost::detail::Role;
   using SparseMetric = nearmost::detail::SparseMetric;
 
   std::vector<double> read(const nearmost::Rows& from, std::size_t row, Role role) const {
-    std::vector<double> values(sparse_ ? from.columns : space_.width());
+    std::vector<double> values(sparse_ ? from.columns : space_.prepared_columns());
     if (sparse_) {
       from.read(row, 1, values.data(), values.size());
     } else {
@@ -64,12 +64,12 @@ class Oracle {
   double measure(nearmost::Row query, nearmost::Row row) {
     if (sparse_) return (*sparse_)({columns_, query}, {columns_, row}, scratch_);
     double distance = 0;
-    space_.measure().distances(query.data(), row.data(), nullptr, 1, &distance);
+    space_.metric().distances(query.data(), row.data(), nullptr, 1, &distance);
     return distance;
   }
 
   nearmost::detail::Job job_{1};
-  nearmost::detail::Space space_;
+  nearmost::detail::MetricSpace space_;
   std::optional<SparseMetric> sparse_;
   std::vector<std::int64_t> columns_;
   std::vector<std::vector<double>> rows_;

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "cloud.hpp"
-#include "nearmost/metrics/registry.hpp"
+#include "nearmost/detail/metric/registry.hpp"
 #include "nearmost/nearmost.hpp"
 
 namespace differential {
@@ -22,7 +22,7 @@ using nearmost::detail::infinity;
 
 template <class... Parts>
 std::string text(const Parts&... parts) {
-  return (std::string(nearmost::detail::Phrase(parts).text()) + ...);
+  return (std::string(nearmost::detail::MessagePart(parts).text()) + ...);
 }
 
 /// Stands for the metrics that users write.

@@ -10,11 +10,11 @@
 
 namespace {
 
-void run_trials(std::uint64_t cases, std::size_t most_rows) {
+void run_trials(std::uint64_t cases, std::size_t max_rows) {
   differential::Totals totals;
   for (std::uint64_t seed = 0; seed < cases; ++seed) {
-    const std::string fault = differential::Trial(seed, most_rows, totals).run();
-    REQUIRE_MESSAGE(fault.empty(), "differential ", seed, " 1 ", most_rows, ": ", fault);
+    const std::string fault = differential::Trial(seed, max_rows, totals).run();
+    REQUIRE_MESSAGE(fault.empty(), "differential ", seed, " 1 ", max_rows, ": ", fault);
   }
   CHECK(totals.searches > 5 * cases);
   std::cout << "digest of " << cases << " cases: " << totals.digest << '\n';

@@ -9,10 +9,10 @@
 #include <doctest/doctest.h>
 
 #include "../differential/random.hpp"
-#include "nearmost/collect/hits.hpp"
-#include "nearmost/collect/lowest_keys.hpp"
-#include "nearmost/data/selection.hpp"
-#include "nearmost/metrics/embedding.hpp"
+#include "nearmost/detail/core/selection.hpp"
+#include "nearmost/detail/metric/embedding.hpp"
+#include "nearmost/detail/result/kth_smallest.hpp"
+#include "nearmost/detail/result/neighbor.hpp"
 
 namespace primitives {
 
@@ -36,7 +36,7 @@ TEST_CASE("pack and append keep the chosen lanes, in order") {
   for (std::uint32_t chosen = 0; chosen <= simd::all_lanes; ++chosen) {
     std::vector<double> expected;
     simd::Doubles flags{};
-    for (std::size_t lane = 0; lane < simd::lanes; ++lane) {
+    for (std::size_t lane = 0; lane < simd::lanes<double>; ++lane) {
       flags[lane] = (chosen >> lane) & 1U;
       if (flags[lane] == 1) expected.push_back(numbers[lane]);
     }
@@ -60,21 +60,21 @@ TEST_CASE("select finds the value that a sort puts at a rank") {
     std::vector<double> values = awkward_values(random, count);
     std::vector<double> sorted = values;
     std::ranges::sort(sorted);
-    values.resize(count + overhang);
+    values.resize(count + simd_padding);
     std::vector<double> scratch(2 * values.size());
-    REQUIRE(select(values.data(), count, rank, extent_of(values.data(), count), scratch.data()) ==
+    REQUIRE(select(values.data(), count, rank, min_max(values.data(), count), scratch.data()) ==
             sorted[rank]);
   }
 }
 
 TEST_CASE("the k-th lowest key is rounded up, and only a little") {
   Random random(2);
-  LowestKeys lowest;
-  for (std::size_t k = 1; k <= LowestKeys::most; ++k) {
+  KthSmallest lowest;
+  for (std::size_t k = 1; k <= KthSmallest::most; ++k) {
     std::vector<double> keys = awkward_values(random, k + random.below(200));
     for (double& key : keys) key = std::clamp(key, -1e300, 1e300);
     const auto insert = [&](std::size_t first, std::size_t count) {
-      std::vector<double> tail(count + overhang);
+      std::vector<double> tail(count + simd_padding);
       std::copy_n(keys.data() + first, count, tail.data());
       lowest.insert(tail.data(), count);
     };
@@ -90,20 +90,20 @@ TEST_CASE("the k-th lowest key is rounded up, and only a little") {
 
 TEST_CASE("hits sort by distance with NaN last, and then by row") {
   Random random(3);
-  HitSorter sort;
+  NeighborSorter sort;
   for (int round = 0; round < 300; ++round) {
-    std::vector<Hit> hits;
+    std::vector<Neighbor> hits;
     for (const double value : awkward_values(random, random.magnitude(1000) - 1)) {
       const bool is_undefined = round % 4 == 0 && random.one_in(5);
       hits.push_back(
-          {is_undefined ? undefined : value, static_cast<Id>(hits.size() * 7919 % 1009)});
+          {is_undefined ? not_a_number : value, static_cast<Id>(hits.size() * 7919 % 1009)});
     }
     const auto sorted = sort(hits);
-    std::ranges::sort(hits, {}, [](const Hit& hit) {
+    std::ranges::sort(hits, {}, [](const Neighbor& hit) {
       const bool is_undefined = std::isnan(hit.distance);
       return std::tuple(is_undefined, is_undefined ? 0 : hit.distance, hit.row);
     });
-    REQUIRE(std::ranges::equal(sorted, hits, {}, &Hit::row, &Hit::row));
+    REQUIRE(std::ranges::equal(sorted, hits, {}, &Neighbor::row, &Neighbor::row));
   }
 }
 

@@ -1,5 +1,5 @@
 // Reading cgroup limits, from a folder that stands in for the root.
-#include "nearmost/system/resources.hpp"
+#include "nearmost/detail/platform/resources.hpp"
 
 #include <doctest/doctest.h>
 

@@ -10,9 +10,9 @@
 
 #include <doctest/doctest.h>
 
-#include "nearmost/metrics/boolean.hpp"
-#include "nearmost/scan/screens/bit_screen.hpp"
-#include "nearmost/scan/sparse/codes.hpp"
+#include "nearmost/detail/metric/boolean.hpp"
+#include "nearmost/detail/scan/binary/bit_filter.hpp"
+#include "nearmost/detail/scan/sparse/codes.hpp"
 
 namespace screen_bounds {
 

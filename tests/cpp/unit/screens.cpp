@@ -15,22 +15,22 @@
 #include "../differential/cloud.hpp"
 #include "nearmost/nearmost.hpp"
 
-namespace screens {
+namespace filters {
 
 using namespace nearmost::detail;
 using differential::Random;
 using Table = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 
 /// Notes the key of each row that it is offered, and never lowers its cutoff.
-class Witness final : public Collector {
+class Witness final : public ResultSet {
  public:
   std::vector<double> keys;  ///< NaN for a row that was discarded
 
-  void aim(const Goal& goal, const Referee& referee, Desk& desk) override {
-    attach(goal, referee, desk);
+  void aim(const SearchParams& params, const Refiner& referee, Workspace& workspace) override {
+    attach(params, referee, workspace);
     make_room_for(0);
   }
-  void open(const Probe& probe, double limit) override { begin(probe, limit); }
+  void open(const PreparedQuery& probe, double limit) override { begin(probe, limit); }
   void admit(std::size_t count) override {
     for (std::size_t i = 0; i < count; ++i) keys.at(tail().positions[i]) = tail().keys[i];
   }
@@ -42,12 +42,12 @@ class Witness final : public Collector {
 struct Subject {
   Job job{1};
   Table points;
-  PlainScan engine;
+  PlainScan impl;
 
   Subject(const Table& table, Norm norm)
       : points(table),
-        engine(Space(metric_of(norm).fit({0, std::size_t(table.cols()), {}}), 1),
-               nearmost::Points(points)) {}
+        impl(MetricSpace(metric_of(norm).fit({0, std::size_t(table.cols()), {}}), 1),
+             nearmost::Points(points)) {}
 
   static nearmost::Metric metric_of(Norm norm) {
     return nearmost::metric_named(norm == Norm::l1 ? "l1" : norm == Norm::l2 ? "l2" : "infinity");
@@ -55,30 +55,30 @@ struct Subject {
 
   /// Each query's limit is exactly its distance from the row after it. Returns how many pairs the
   /// screen discarded.
-  std::size_t watch(const Screen& screen) const {
-    const std::size_t rows = engine.size();
-    const std::size_t count = std::min<std::size_t>({rows, 13, screen.profile().largest_block});
-    std::vector<Probe> probes(count);
+  std::size_t watch(const Filter& filter) const {
+    const std::size_t rows = impl.size();
+    const std::size_t count = std::min<std::size_t>({rows, 13, filter.profile().largest_block});
+    std::vector<PreparedQuery> probes(count);
     for (std::size_t i = 0; i < count; ++i) probes[i].number = i;
-    const auto make_sieve = screen.sieves(count);
-    const std::unique_ptr<Sieve> sieve = make_sieve();
-    sieve->aim(engine.corpus().data, probes);
+    const auto make_sieve = filter.workers(count);
+    const std::unique_ptr<FilterWorker> sieve = make_sieve();
+    sieve->aim(impl.dataset().data, probes);
 
-    const Goal goal;
-    Desk desk;
+    const SearchParams params;
+    Workspace workspace;
     std::vector<std::vector<double>> distances(count, std::vector<double>(rows));
     std::vector<Witness> witnesses(count);
-    std::vector<Collector*> collectors;
+    std::vector<ResultSet*> results;
     for (std::size_t i = 0; i < count; ++i) {
-      engine.space()->measure().distances(probes[i].row, points.data(), nullptr, rows,
-                                          distances[i].data());
-      witnesses[i].keys.assign(rows, undefined);
-      witnesses[i].aim(goal, engine, desk);
+      impl.space()->metric().distances(probes[i].row, points.data(), nullptr, rows,
+                                       distances[i].data());
+      witnesses[i].keys.assign(rows, not_a_number);
+      witnesses[i].aim(params, impl, workspace);
       witnesses[i].open(probes[i], distances[i][(i + 1) % rows]);
-      collectors.push_back(&witnesses[i]);
+      results.push_back(&witnesses[i]);
     }
-    for (std::size_t first = 0, tile = screen.profile().first_tile; first < rows; first += tile) {
-      sieve->sift({first, std::min(first + tile, rows)}, collectors);
+    for (std::size_t first = 0, tile = filter.profile().first_tile; first < rows; first += tile) {
+      sieve->scan_tile({first, std::min(first + tile, rows)}, results);
     }
 
     std::size_t discarded = 0;
@@ -88,7 +88,7 @@ struct Subject {
         const double key = witnesses[i].keys[row];
         discarded += std::isnan(key);
         faults += std::isnan(key) ? distances[i][row] <= distances[i][(i + 1) % rows]
-                                  : key > probes[i].margin.reach(distances[i][row]);
+                                  : key > probes[i].converter.to_reduced(distances[i][row]);
       }
     }
     REQUIRE(faults == 0);
@@ -96,11 +96,11 @@ struct Subject {
   }
 
   template <class K>
-  std::size_t watch(const Grid<K>& grid) {
-    IntegerScreen<K> screen(engine.corpus(), grid);
-    const std::size_t discarded = watch(screen);
-    screen.keep_codes(job);
-    return std::min(discarded, watch(screen));
+  std::size_t watch(const ScalarQuantizer<K>& quantizer) {
+    QuantizedFilter<K> filter(impl.dataset(), quantizer);
+    const std::size_t discarded = watch(filter);
+    filter.keep_codes(job);
+    return std::min(discarded, watch(filter));
   }
 };
 
@@ -121,31 +121,31 @@ TEST_CASE_TEMPLATE("an integer screen holds where rounding widens every gap", K,
   for (const Eigen::Index columns : {1, 2, 7, 16, 33, 300}) {
     CAPTURE(columns);
     const Subject model(Table::Random(64, columns), K::norm);
-    const Survey survey(model.engine.corpus(), 64);
-    const Grid<K> grid(survey, nullptr);
+    const SampleStats sample(model.impl.dataset(), 64);
+    const ScalarQuantizer<K> quantizer(sample, nullptr);
     // In every column, each even row rounds down by almost half a step and the next rounds up,
     // away from it. So the triangle inequality is tight.
     Table points(100, columns);
     for (Eigen::Index row = 0; row < points.rows(); row += 2) {
       const auto steps = static_cast<double>(random.magnitude(8));
       for (Eigen::Index c = 0; c < columns; ++c) {
-        const double code = std::floor(random.bell() * 0.3 * grid.scale());
-        const double centre = survey.centre()[std::size_t(c)];
-        points(row, c) = centre + (code + 0.499) / grid.scale();
-        points(row + 1, c) = centre + (code + steps - 0.499) / grid.scale();
+        const double code = std::floor(random.bell() * 0.3 * quantizer.scale());
+        const double centre = sample.centre()[std::size_t(c)];
+        points(row, c) = centre + (code + 0.499) / quantizer.scale();
+        points(row + 1, c) = centre + (code + steps - 0.499) / quantizer.scale();
       }
     }
-    CHECK(Subject(points, K::norm).watch(grid) > 0);
+    CHECK(Subject(points, K::norm).watch(quantizer) > 0);
   }
 }
 
 TEST_CASE_TEMPLATE("an integer screen holds at its grid's corners, and beyond", K, KERNELS) {
-  for (const Eigen::Index columns : {Eigen::Index{5}, Eigen::Index{most_coded_columns}}) {
+  for (const Eigen::Index columns : {Eigen::Index{5}, Eigen::Index{max_quantized_columns}}) {
     const Subject model(Table::Random(9, columns), K::norm);
-    const Grid<K> grid(Survey(model.engine.corpus(), 9), nullptr);
+    const ScalarQuantizer<K> quantizer(SampleStats(model.impl.dataset(), 9), nullptr);
     Table points = Table::Ones(6, columns);
     points.array().colwise() *= Eigen::Array<double, 6, 1>(9, -9, 9, 1e300, -1e300, 0);
-    Subject(points, K::norm).watch(grid);
+    Subject(points, K::norm).watch(quantizer);
   }
 }
 
@@ -154,7 +154,7 @@ TEST_CASE_TEMPLATE("an integer screen holds on generated points", K, KERNELS) {
   for (int round = 0; round < 100; ++round) {
     CAPTURE(round);
     Subject subject(hard_points(random, 70, random.magnitude(200)), K::norm);
-    subject.watch(Grid<K>(Survey(subject.engine.corpus(), 48), nullptr));
+    subject.watch(ScalarQuantizer<K>(SampleStats(subject.impl.dataset(), 48), nullptr));
   }
 }
 
@@ -163,8 +163,8 @@ TEST_CASE_TEMPLATE("a projection holds for gaps it keeps whole", K, ByteProducts
     CAPTURE(rank);
     Table points = Table::Random(200, rank).lazyProduct(Table::Random(rank, 128).eval());
     const Subject model(points, Norm::l2);
-    const Survey survey(model.engine.corpus(), 200);
-    const auto projection = Projection::fit(survey);
+    const SampleStats sample(model.impl.dataset(), 200);
+    const auto projection = Projection::fit(sample);
     REQUIRE(projection);
     for (const double factor : {1.0, 1.3, 1e5, 1e300}) {
       for (const double share : {0.5, 1e-2, 1e-4}) {
@@ -172,7 +172,8 @@ TEST_CASE_TEMPLATE("a projection holds for gaps it keeps whole", K, ByteProducts
         for (Eigen::Index row = 1; row < 13; ++row) {
           near.row(row) = near.row(row - 1) + share * near.row(row);
         }
-        const std::size_t discarded = Subject(near, Norm::l2).watch(Grid<K>(survey, projection));
+        const std::size_t discarded =
+            Subject(near, Norm::l2).watch(ScalarQuantizer<K>(sample, projection));
         CHECK((discarded > 0 || factor > 1));
       }
     }
@@ -182,8 +183,8 @@ TEST_CASE_TEMPLATE("a projection holds for gaps it keeps whole", K, ByteProducts
 TEST_CASE_TEMPLATE("a gemm screen holds where its terms cancel", T, float, double) {
   const auto watch = [](const Table& points) {
     const Subject subject(points, Norm::l2);
-    const Corpus& corpus = subject.engine.corpus();
-    return subject.watch(GemmScreen<T>(corpus, Survey(corpus, 48)));
+    const Dataset& dataset = subject.impl.dataset();
+    return subject.watch(GemmFilter<T>(dataset, SampleStats(dataset, 48)));
   };
   Random random(3);
   for (int round = 0; round < 200; ++round) {
@@ -206,9 +207,9 @@ TEST_CASE_TEMPLATE("a difference screen holds on generated points", T, float, do
     const Table points = hard_points<T>(random, 70, 15 + random.magnitude(400));
     const Subject squares(points, Norm::l2);
     const Subject magnitudes(points, Norm::l1);
-    squares.watch(DifferenceScreen<T, Norm::l2>(squares.engine.corpus()));
-    magnitudes.watch(DifferenceScreen<T, Norm::l1>(magnitudes.engine.corpus()));
+    squares.watch(DifferenceFilter<T, Norm::l2>(squares.impl.dataset()));
+    magnitudes.watch(DifferenceFilter<T, Norm::l1>(magnitudes.impl.dataset()));
   }
 }
 
-}  // namespace screens
+}  // namespace filters

@@ -1,0 +1,47 @@
+// The constants and ranges that every part uses.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <limits>
+
+namespace nearmost::detail {
+
+inline constexpr double infinity = std::numeric_limits<double>::infinity();
+inline constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
+/// The largest relative error of one rounding.
+inline constexpr double unit_roundoff = 0x1p-53;
+
+/// The spare values past the end of an array that is read or written a whole vector at a time.
+inline constexpr std::size_t simd_padding = 8;
+
+constexpr std::size_t divide_up(std::size_t value, std::size_t by) { return (value + by - 1) / by; }
+constexpr std::size_t round_up(std::size_t value, std::size_t to) {
+  return divide_up(value, to) * to;
+}
+
+/// The half-open range [begin, end).
+struct Range {
+  std::size_t begin = 0;
+  std::size_t end = 0;
+
+  std::size_t size() const { return end - begin; }
+
+  /// Part `index` of `parts` nearly equal parts.
+  Range part(std::size_t index, std::size_t parts) const {
+    const auto edge = [&](std::size_t i) {
+      return begin + size() / parts * i + size() % parts * i / parts;
+    };
+    return {edge(index), edge(index + 1)};
+  }
+};
+
+/// The closed interval [low, high].
+struct Interval {
+  double low = infinity;
+  double high = -infinity;
+
+  void cover(Interval other) { *this = {std::min(low, other.low), std::max(high, other.high)}; }
+};
+
+}  // namespace nearmost::detail

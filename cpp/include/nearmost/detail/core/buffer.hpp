@@ -1,0 +1,79 @@
+// An array that shares ownership of its memory, which may be allocated, borrowed or mapped.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdlib>
+#include <memory>
+#include <new>
+#include <span>
+#include <utility>
+
+#include <sys/mman.h>
+
+#include "nearmost/detail/platform/resources.hpp"
+
+namespace nearmost {
+
+namespace detail {
+
+[[gnu::noinline]] inline std::shared_ptr<void> allocate(std::size_t bytes) {
+  constexpr std::size_t huge_page = std::size_t{1} << 21U;
+  const std::size_t alignment = bytes >= huge_page ? huge_page : 64;
+  constexpr const char* way_out = "use fewer rows or queries at a time";
+  require_memory(static_cast<double>(bytes), "an array", way_out);
+  void* memory = nullptr;
+  if (posix_memalign(&memory, alignment, bytes) != 0) {
+    throw OutOfMemory("could not allocate " + size_text(static_cast<double>(bytes)) + "; " +
+                      way_out);
+  }
+#ifdef MADV_HUGEPAGE
+  // Fewer page faults while filling it, and fewer TLB misses while searching it.
+  if (bytes >= huge_page) madvise(memory, bytes, MADV_HUGEPAGE);
+#endif
+  return {memory, std::free};
+}
+
+}  // namespace detail
+
+template <class T>
+class Buffer {
+ public:
+  Buffer() = default;
+
+  /// Uninitialised, and aligned to a cache line.
+  explicit Buffer(std::size_t size) : size_(size) {
+    const std::shared_ptr<void> memory =
+        detail::allocate(std::max<std::size_t>(size * sizeof(T), 1));
+    data_ = {memory, static_cast<T*>(memory.get())};
+  }
+
+  /// A view of `size` values that `owner` keeps alive.
+  Buffer(const std::shared_ptr<const void>& owner, T* data, std::size_t size)
+      : data_(owner, data), size_(size) {}
+
+  static Buffer copy_of(std::span<const T> values) {
+    Buffer copy(values.size());
+    std::copy(values.begin(), values.end(), copy.data());
+    return copy;
+  }
+
+  T* data() { return data_.get(); }
+  const T* data() const { return data_.get(); }
+  std::size_t size() const { return size_; }
+  std::size_t bytes() const { return size_ * sizeof(T); }
+  bool empty() const { return size_ == 0; }
+  T& operator[](std::size_t i) { return data()[i]; }
+  const T& operator[](std::size_t i) const { return data()[i]; }
+  T* begin() { return data(); }
+  T* end() { return data() + size_; }
+  const T* begin() const { return data(); }
+  const T* end() const { return data() + size_; }
+  std::shared_ptr<const void> owner() const { return data_; }
+
+ private:
+  std::shared_ptr<T> data_;
+  std::size_t size_ = 0;
+};
+
+}  // namespace nearmost

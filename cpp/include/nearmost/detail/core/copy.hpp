@@ -1,0 +1,78 @@
+// Copies of rows that an index owns.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <tuple>
+#include <type_traits>
+
+#include "nearmost/detail/core/buffer.hpp"
+#include "nearmost/detail/core/parallel.hpp"
+#include "nearmost/detail/core/rows.hpp"
+
+namespace nearmost::detail {
+
+template <Storable T>
+Rows owned_rows(const Buffer<T>& values, std::size_t rows, std::size_t columns) {
+  Rows result = Rows::dense(values.data(), rows, columns);
+  result.owner = values.owner();
+  return result;
+}
+
+inline Rows owned_rows(const Buffer<double>& values, const Buffer<std::int64_t>& offsets,
+                       const Buffer<std::int64_t>& indices, std::size_t columns) {
+  Rows result =
+      Rows::sparse(values.data(), offsets.data(), indices.data(), offsets.size() - 1, columns);
+  result.owner = std::make_shared<std::tuple<Buffer<double>, Buffer<std::int64_t>,  //
+                                             Buffer<std::int64_t>>>(values, offsets, indices);
+  return result;
+}
+
+/// Some of a table's rows, ascending, or nullopt for all of them.
+using RowSubset = std::optional<std::span<const Id>>;
+
+inline Rows copy_sparse(const Rows& from, Job& job, const RowSubset& chosen) {
+  const std::size_t count = chosen ? chosen->size() : from.rows;
+  const auto row = [&](std::size_t i) { return chosen ? (*chosen)[i] : i; };
+  Buffer<std::int64_t> offsets(count + 1);
+  offsets[0] = 0;
+  for (std::size_t i = 0; i < count; ++i) {
+    offsets[i + 1] = offsets[i] + from.offsets[row(i) + 1] - from.offsets[row(i)];
+  }
+  Buffer<double> values(static_cast<std::size_t>(offsets[count]));
+  Buffer<std::int64_t> indices(values.size());
+  for (std::size_t i = 0; i < count; ++i) {
+    if (i % 256 == 255) job.checkpoint();
+    const std::int64_t first = from.offsets[row(i)];
+    const std::int64_t length = offsets[i + 1] - offsets[i];
+    std::copy_n(static_cast<const double*>(from.values) + first, length,
+                values.data() + offsets[i]);
+    std::copy_n(from.indices + first, length, indices.data() + offsets[i]);
+  }
+  return owned_rows(values, offsets, indices, from.columns);
+}
+
+/// A contiguous copy, in the same element type.
+inline Rows copy_rows(const Rows& from, Job& job, const RowSubset& chosen = {}) {
+  if (from.is_sparse()) return copy_sparse(from, job, chosen);
+  const std::size_t count = chosen ? chosen->size() : from.rows;
+  const std::size_t columns = from.columns;
+  require_memory(static_cast<double>(count * columns * from.element_bytes()), "a copy of the data",
+                 "set copy to false to borrow it");
+  return from.typed([&]<class T>(const T*) {
+    Buffer<T> values(count * columns);
+    job.for_ranges(count, 2 + static_cast<double>(columns * sizeof(T)) / 8, [&](Range part) {
+      if (!chosen)
+        return from.read(part.begin, part.size(), &values[part.begin * columns], columns);
+      for (std::size_t i = part.begin; i < part.end; ++i) {
+        from.read((*chosen)[i], 1, &values[i * columns], columns);
+      }
+    });
+    return owned_rows(values, count, columns);
+  });
+}
+
+}  // namespace nearmost::detail

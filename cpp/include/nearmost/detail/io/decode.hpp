@@ -1,0 +1,158 @@
+// Sections as an index, once they are known to keep every search inside its arrays.
+#pragma once
+
+#include <bit>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "nearmost/detail/io/encode.hpp"
+#include "nearmost/index.hpp"
+
+namespace nearmost::detail {
+
+class Decoder {
+ public:
+  using MetricSource = Metric (*)(const std::string& name, const Parameters&);
+
+  explicit Decoder(const SectionReader& sections)
+      : sections_(sections),
+        job_(sections.job()),
+        index_(sections.setting<Summary>("index", 1)[0]) {
+    if (index_.rows == 0 || index_.rows > max_rows || index_.columns == 0 ||
+        index_.columns > (index_.sparse == 1 ? INT64_MAX : max_dense_columns)) {
+      throw_corrupt("it has ", index_.rows, " rows and ", index_.columns, " columns");
+    }
+    if (index_.algorithm < Algorithm::brute || index_.algorithm > Algorithm::ball_tree ||
+        index_.element > Element::uint8 || index_.sparse > 1 ||
+        (index_.sparse == 1 &&
+         (index_.algorithm != Algorithm::brute || index_.element != Element::float64))) {
+      throw_corrupt("its algorithm or its type of rows is not valid");
+    }
+  }
+
+  Searchable index(MetricSource metrics) const { return Searchable(impl(metrics)); }
+
+  /// The values are trusted; a screen that meets a bad one refuses it.
+  Rows rows() const { return index_.sparse == 1 ? sparse_rows() : dense_rows(); }
+
+ private:
+  std::shared_ptr<const IndexImpl> impl(MetricSource metrics) const {
+    const std::string metric = sections_.word("metric");
+    if (metric == "precomputed") {
+      if (!sections_.checks_arrays()) return std::make_shared<StoredTable>(rows());
+      return std::make_shared<StoredTable>(rows(), Options{.copy = false});
+    }
+    const MetricSpace space = read_space(metric, metrics);
+    if (index_.algorithm == Algorithm::brute) return unprepared_scan(space, rows());
+    const TreeKind& kind = kind_of(index_.algorithm);
+    if (!kind.suits(space.traits())) {
+      throw_corrupt("its tree cannot bound the metric ", metric);
+    }
+    return std::make_shared<TreeIndex>(kind, space, read_tree(space.point_columns()),
+                                       space.is_plain() ? Rows{} : rows());
+  }
+
+  MetricSpace read_space(const std::string& metric, MetricSource metrics) const {
+    Parameters parameters;
+    for (const std::string& name : sections_.names_after("metric.")) {
+      const std::string section = "metric." + name;
+      const auto values = sections_.setting<double>(section, sections_.bytes_of(section) / 8);
+      parameters[name].assign(values.begin(), values.end());
+    }
+    const auto box_size = parameters.extract("box_size");
+    if (index_.columns > max_dense_columns &&
+        !MetricSpace::merges(rows(), metric, !box_size.empty())) {
+      throw_corrupt("it has ", index_.columns, " columns");
+    }
+    // Whatever the metric took from the data is among its parameters, so it is shown no rows.
+    const FitData nothing{0, index_.columns, [](const auto& /*use*/) {},
+                          [&] { job_.checkpoint(); }};
+    auto measure = metrics(metric, parameters).fit(nothing);
+    if (box_size) measure = std::make_shared<Periodic>(measure, box_size.mapped());
+    int exponent = 0;
+    if (std::frexp(index_.scale, &exponent) != 0.5 ||
+        (index_.scale != 1 && !measure->traits().embedding)) {
+      throw_corrupt("its zoom is ", index_.scale);
+    }
+    return {measure, index_.scale};
+  }
+
+  Rows dense_rows() const {
+    return Rows{.element = index_.element}.typed([&]<class T>(const T*) {
+      return owned_rows(sections_.array<T>("rows.values", index_.rows * index_.columns),
+                        index_.rows, index_.columns);
+    });
+  }
+
+  Rows sparse_rows() const {
+    const std::size_t count = sections_.bytes_of("rows.values") / sizeof(double);
+    const Rows rows =
+        owned_rows(sections_.array<double>("rows.values", count),
+                   sections_.array<std::int64_t>("rows.offsets", index_.rows + 1),
+                   sections_.array<std::int64_t>("rows.indices", count), index_.columns);
+    if (rows.stored_values() != count) throw_corrupt("its offsets do not end with its values");
+    if (sections_.checks_arrays()) check_structure(rows, Role::data);
+    return rows;
+  }
+
+  Tree read_tree(std::size_t columns) const {
+    const std::size_t nodes = sections_.bytes_of("tree.nodes") / sizeof(Node);
+    if (nodes == 0 || !std::has_single_bit(nodes + 1) || nodes / 2 >= index_.rows ||
+        index_.leaf_size == 0) {
+      throw_corrupt("its tree has ", nodes, " nodes and a leaf size of ", index_.leaf_size);
+    }
+    const bool boxes = index_.algorithm == Algorithm::kd_tree;
+    const Tree tree{
+        columns,
+        index_.leaf_size,
+        sections_.array<Node>("tree.nodes", nodes),
+        sections_.array<Id>("tree.order", index_.rows),
+        sections_.array<double>("tree.points", round_up(index_.rows, Tree::block_size) * columns),
+        sections_.array<double>("tree.boxes", boxes ? Tree::box_values(nodes, columns) : 0),
+        sections_.array<double>("tree.balls", boxes ? 0 : nodes * (columns + 1))};
+    if (sections_.checks_arrays()) {
+      check_nodes(tree);
+      check_order(tree);
+      for_pieces(std::span<const double>(tree.points), job_, [](Row piece) {
+        if (!all_finite(piece.data(), piece.size())) throw_corrupt("a point is not finite");
+      });
+    }
+    return tree;
+  }
+
+  void check_nodes(const Tree& tree) const {
+    for_pieces(std::span<const Node>(tree.nodes), job_, [&](std::span<const Node> piece) {
+      for (const Node& node : piece) {
+        const auto number = static_cast<std::size_t>(&node - tree.nodes.data());
+        const Range due = number == 0
+                              ? Range{0, tree.size()}
+                              : tree.nodes[(number - 1) / 2].range().part(1 - number % 2, 2);
+        if (node.begin != due.begin || node.end != due.end || node.column >= tree.columns ||
+            node.all_equal > 1) {
+          throw_corrupt("node ", number, " is not valid");
+        }
+      }
+    });
+  }
+
+  void check_order(const Tree& tree) const {
+    std::vector<bool> seen(tree.size());
+    for_pieces(std::span<const Id>(tree.order), job_, [&](std::span<const Id> piece) {
+      for (const Id row : piece) {
+        if (row >= seen.size() || seen[row]) throw_corrupt("row ", row, " is repeated or unknown");
+        seen[row] = true;
+      }
+    });
+  }
+
+  const SectionReader& sections_;
+  Job& job_;
+  Summary index_;
+};
+
+}  // namespace nearmost::detail

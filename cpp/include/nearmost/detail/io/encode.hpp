@@ -1,0 +1,74 @@
+// An index as sections.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+
+#include "nearmost/detail/io/sections.hpp"
+#include "nearmost/detail/tree/stored_tree.hpp"
+#include "nearmost/precomputed.hpp"
+
+namespace nearmost::detail {
+
+/// The section "index".
+struct Summary {
+  std::uint64_t rows = 0;
+  std::uint64_t columns = 0;
+  std::uint64_t leaf_size = 0;
+  double scale = 1;
+  Algorithm algorithm = Algorithm::brute;
+  Element element = Element::float64;
+  std::uint8_t sparse = 0;
+  std::array<std::uint8_t, 5> zeros = {};
+};
+
+inline void add_rows(SectionWriter& sections, const Rows& given, Job& job) {
+  const Rows rows = given.is_sparse() || given.is_contiguous() ? given : copy_rows(given, job);
+  const auto add = [&]<class T>(const char* name, const T* first, std::size_t count) {
+    sections.add(name, Buffer<const T>(rows.owner, first, count));
+  };
+  rows.typed([&](const auto* values) { add("rows.values", values, rows.stored_values()); });
+  if (!rows.is_sparse()) return;
+  add("rows.offsets", rows.offsets, rows.rows + 1);
+  add("rows.indices", rows.indices, rows.stored_values());
+}
+
+/// Empty for a user's metric.
+inline std::string metric_name(const IndexImpl& impl) {
+  if (impl.space() != nullptr) return impl.space()->metric().name();
+  return dynamic_cast<const StoredTable*>(&impl) != nullptr ? "precomputed" : "";
+}
+
+/// The result borrows whatever the engine does.
+inline SectionWriter encode(const IndexImpl& impl, Job& job) {
+  SectionWriter sections;
+  Summary summary{.rows = impl.size(), .columns = impl.columns(), .algorithm = impl.algorithm()};
+  sections.add_copy<char>("metric", metric_name(impl));
+  if (const MetricSpace* space = impl.space()) {
+    summary.scale = space->scale();
+    for (const auto& [name, values] : space->metric().parameters()) {
+      sections.add_copy<double>("metric." + name, values);
+    }
+  }
+  const auto* stored = dynamic_cast<const StoredTree*>(&impl);
+  if (stored != nullptr) {
+    const Tree& tree = stored->tree();
+    summary.leaf_size = tree.leaf_size;
+    sections.add("tree.nodes", tree.nodes);
+    sections.add("tree.order", tree.order);
+    sections.add("tree.points", tree.points);
+    sections.add("tree.boxes", tree.boxes);
+    sections.add("tree.balls", tree.balls);
+  }
+  const Rows rows = stored != nullptr ? stored->originals() : impl.rows(job);
+  summary.element = rows.element;
+  summary.sparse = rows.is_sparse() ? 1 : 0;
+  if (rows.rows > 0) add_rows(sections, rows, job);
+  sections.add_copy<Summary>("index", {&summary, 1});
+  return sections;
+}
+
+}  // namespace nearmost::detail

@@ -1,0 +1,107 @@
+// Adds up the pairs in each bin, and their weights.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "nearmost/detail/methods/bins.hpp"
+#include "nearmost/detail/tree/weighted_tree.hpp"
+
+namespace nearmost::detail {
+
+/// Some pairs: how many, and the sum of their weights.
+struct PairSum {
+  std::int64_t count = 0;
+  double weight = 0;
+
+  PairSum& operator+=(const PairSum& other) {
+    count += other.count;
+    weight += other.weight;
+    return *this;
+  }
+};
+
+/// A sink of PairWalk.
+class PairCounter {
+ public:
+  PairCounter(const WeightedTree& queries, const WeightedTree& rows, std::size_t radii)
+      : queries_(queries), rows_(rows), sums_(radii) {}
+
+  std::vector<PairSum>& result() { return sums_; }
+
+  void add_pair(std::size_t bin, std::size_t query, std::size_t position) {
+    sums_[bin] += {1, queries_.of_point(query) * rows_.of_point(position)};
+  }
+
+  void add_node(std::size_t bin, std::size_t query, std::size_t node) {
+    sums_[bin] += {rows_.size_of(node), queries_.of_point(query) * rows_.of_node(node)};
+  }
+
+  void add_nodes(std::size_t bin, std::size_t group, std::size_t node) {
+    sums_[bin] += {queries_.size_of(group) * rows_.size_of(node),
+                   queries_.of_node(group) * rows_.of_node(node)};
+  }
+
+  /// Makes a pass over the keys for each open radius. Adds nothing, and returns false, if a key is
+  /// in doubt or bisection is faster.
+  bool add_block(const Bins& bins, Range open, const KeyBlock& block) {
+    constexpr std::size_t most_passes = 4 * simd::lanes<double>;
+    if (open.size() > most_passes) return false;
+    std::array<std::size_t, most_passes + 2> before;  // NOLINT(*-member-init): pairs in lower bins
+    before[0] = 0;
+    for (std::size_t i = 0; i < open.size(); ++i) {
+      const IntervalCounts found =
+          count_in_interval(block.keys, block.size(), bins.doubt(open.begin + i));
+      if (found.inside > 0) return false;
+      before[i + 1] = found.below;
+    }
+    before[open.size() + 1] = block.pairs;
+    bool weighed = false;
+    for (std::size_t bin = open.begin; bin < std::min(open.end + 1, bins.last()); ++bin) {
+      const std::size_t added = before[bin - open.begin + 1] - before[bin - open.begin];
+      sums_[bin].count += static_cast<std::int64_t>(added);
+      if (rows_.from(0) == nullptr || added == 0) continue;
+      if (!std::exchange(weighed, true)) weigh(block);
+      sums_[bin].weight +=
+          weight_of(block, {bin == open.begin ? -infinity : bins.doubt(bin - 1).low,
+                            bin == open.end ? infinity : bins.doubt(bin).low});
+    }
+    return true;
+  }
+
+ private:
+  void weigh(const KeyBlock& block) {
+    products_.resize(KeyBlock::room);
+    double* out = products_.data();
+    const double* weights = rows_.from(block.positions.begin);
+    for (std::size_t query = block.members.begin; query < block.members.end; ++query) {
+      const double weight = queries_.of_point(query);
+      for (std::size_t at = 0; at < block.positions.size(); at += simd::lanes<double>) {
+        simd::store(out + at, simd::load(weights + at) * weight);
+      }
+      out += block.positions.size();
+    }
+  }
+
+  /// Of the pairs with keys in [low, high), once the block is weighed.
+  double weight_of(const KeyBlock& block, Interval kept) const {
+    simd::Doubles total{};
+    for (std::size_t at = 0; at < block.size(); at += simd::lanes<double>) {
+      const simd::Doubles keys = simd::load(block.keys + at);
+      const simd::Doubles below = keys < kept.high ? simd::load(&products_[at]) : 0;
+      total += keys >= kept.low ? below : 0;
+    }
+    return simd::sum(total);
+  }
+
+  const WeightedTree& queries_;
+  const WeightedTree& rows_;
+  std::vector<PairSum> sums_;
+  std::vector<double> products_;
+};
+
+}  // namespace nearmost::detail

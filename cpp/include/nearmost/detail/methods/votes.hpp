@@ -1,0 +1,136 @@
+// Turns each query's neighbours into a class or a mean, at a cost that follows the neighbours
+// alone.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "nearmost/detail/core/buffer.hpp"
+#include "nearmost/detail/core/checks.hpp"
+#include "nearmost/detail/core/parallel.hpp"
+#include "nearmost/detail/simd/vectors.hpp"
+
+namespace nearmost::detail {
+
+/// Query q hears from the rows at [offsets[q], offsets[q + 1]).
+struct NeighborWeights {
+  std::span<const std::int64_t> offsets;
+  const std::int64_t* rows = nullptr;
+  std::size_t voters = 0;           ///< every row must be below this
+  const double* weights = nullptr;  ///< one beside each row, or null if all weigh the same
+
+  std::size_t queries() const { return offsets.size() - 1; }
+
+  double nanoseconds_each() const {
+    return 10 + 2 * static_cast<double>(offsets.back()) / static_cast<double>(offsets.size());
+  }
+
+  /// Calls count(row, weight) for each ballot that weighs anything, and returns their total weight.
+  /// Infinite weights, which exact matches have, decide alone and equally. NaN weighs nothing.
+  template <class Count>
+  double read(std::size_t query, const Count& count) const {
+    const std::int64_t first = offsets[query];
+    const std::int64_t last = offsets[query + 1];
+    const auto is_exact = [](double weight) { return weight == infinity; };
+    const bool exact = weights != nullptr && std::any_of(weights + first, weights + last, is_exact);
+    double total = 0;
+    for (std::int64_t at = first; at < last; ++at) {
+      const double given = weights == nullptr ? 1 : weights[at];
+      const double weight = exact ? static_cast<double>(is_exact(given)) : given;
+      if (weight == 0 || std::isnan(weight)) continue;
+      const auto row = static_cast<std::size_t>(rows[at]);
+      if (row >= voters)
+        throw_invalid("row ", rows[at], " is a neighbour, but y has ", voters, " rows");
+      count(row, weight);
+      total += weight;
+    }
+    return total;
+  }
+};
+
+/// The class of each row, as a number below `classes`.
+struct Labels {
+  const std::int32_t* codes;
+  std::size_t classes;
+
+  std::size_t of(std::size_t row) const {
+    const auto code = static_cast<std::size_t>(codes[row]);
+    if (code >= classes) throw_invalid("row ", row, " has class ", code, " of only ", classes);
+    return code;
+  }
+};
+
+/// Each query's heaviest class, the first of them on a tie, or -1 if no ballot counted.
+inline Buffer<std::int64_t> weighted_mode(const NeighborWeights& neighbors, Labels labels,
+                                          Job& job) {
+  Buffer<std::int64_t> winners(neighbors.queries());
+  job.for_ranges(neighbors.queries(), 2 * neighbors.nanoseconds_each(), [&](Range part) {
+    std::vector<double> tally(labels.classes);
+    for (std::size_t query = part.begin; query < part.end; ++query) {
+      neighbors.read(query,
+                     [&](std::size_t row, double weight) { tally[labels.of(row)] += weight; });
+      // A class shows its whole tally at its first ballot, so clearing it there loses nothing.
+      std::int32_t winner = -1;
+      double most = -infinity;
+      neighbors.read(query, [&](std::size_t row, double /*weight*/) {
+        const std::int32_t code = labels.codes[row];
+        const double votes = std::exchange(tally[static_cast<std::size_t>(code)], 0);
+        // Arithmetic spares a branch that nothing could predict.
+        const int leads = static_cast<int>(votes > most) +
+                          static_cast<int>(votes == most) * static_cast<int>(code < winner);
+        winner += leads * (code - winner);
+        most = std::max(most, votes);
+      });
+      winners[query] = winner;
+    }
+  });
+  return winners;
+}
+
+/// `width` means a query, to which add(out, row, weight) adds one ballot. They are NaN where no
+/// ballot counted.
+template <class Add>
+Buffer<double> weighted_means(const NeighborWeights& neighbors, std::size_t width, Job& job,
+                              const Add& add) {
+  require_memory(8 * static_cast<double>(neighbors.queries() * width), "the result",
+                 "use fewer queries at a time");
+  Buffer<double> means(neighbors.queries() * width);
+  const double cost = neighbors.nanoseconds_each() + static_cast<double>(width);
+  job.for_ranges(neighbors.queries(), cost, [&](Range part) {
+    for (std::size_t query = part.begin; query < part.end; ++query) {
+      const std::span out(means.data() + query * width, width);
+      std::ranges::fill(out, 0.0);
+      const double total =
+          neighbors.read(query, [&](std::size_t row, double weight) { add(out, row, weight); });
+      for (double& sum : out) sum /= total;
+    }
+  });
+  return means;
+}
+
+/// Each class's share of each query's vote.
+inline Buffer<double> class_probabilities(const NeighborWeights& neighbors, Labels labels,
+                                          Job& job) {
+  const auto add = [&](std::span<double> out, std::size_t row, double weight) {
+    out[labels.of(row)] += weight;
+  };
+  return weighted_means(neighbors, labels.classes, job, add);
+}
+
+/// Each query's mean of `targets`, which has `outputs` values a row.
+inline Buffer<double> weighted_mean(const NeighborWeights& neighbors, const double* targets,
+                                    std::size_t outputs, Job& job) {
+  const auto add = [&](std::span<double> out, std::size_t row, double weight) {
+    for (std::size_t i = 0; i < outputs; ++i) {
+      out[i] += simd::unfused(weight * targets[row * outputs + i]);
+    }
+  };
+  return weighted_means(neighbors, outputs, job, add);
+}
+
+}  // namespace nearmost::detail

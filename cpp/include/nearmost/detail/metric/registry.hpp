@@ -1,0 +1,138 @@
+// The table of built-in metrics by name, for Python and for saved indexes.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "nearmost/detail/metric/angular.hpp"
+#include "nearmost/detail/metric/boolean.hpp"
+#include "nearmost/detail/metric/inner_product.hpp"
+#include "nearmost/detail/metric/mahalanobis.hpp"
+#include "nearmost/detail/metric/metric.hpp"
+#include "nearmost/detail/metric/minkowski.hpp"
+#include "nearmost/detail/metric/nan_euclidean.hpp"
+#include "nearmost/detail/metric/norms.hpp"
+#include "nearmost/detail/metric/ratios.hpp"
+#include "nearmost/detail/metric/spherical.hpp"
+#include "nearmost/detail/metric/standardized.hpp"
+
+namespace nearmost {
+namespace detail {
+
+struct MetricEntry {
+  std::vector<std::string> names;       ///< the metric's own, then its aliases
+  std::vector<std::string> parameters;  ///< those that a user may give
+  Metric (*make)(const Parameters&);
+  bool boolean = false;  ///< reads only whether a value is zero
+};
+
+inline std::vector<double> values_of(const Parameters& given, const std::string& name) {
+  const auto found = given.find(name);
+  return found == given.end() ? std::vector<double>{} : found->second;
+}
+
+inline double number_of(const Parameters& given, const std::string& name, double otherwise) {
+  const std::vector<double> values = values_of(given, name);
+  if (values.size() > 1) throw_invalid(name, " must be one number, but has ", values.size());
+  return values.empty() ? otherwise : values[0];
+}
+
+inline Metric make_minkowski(const Parameters& given) {
+  const double p = number_of(given, "p", 2);
+  const std::vector<double> weights = values_of(given, "w");
+  if (weights.empty() && p == 1) return Manhattan{};
+  if (weights.empty() && p == 2) return Euclidean{};
+  if (weights.empty() && p == infinity) return Chebyshev{};
+  return Minkowski(p, weights);
+}
+
+template <class M>
+MetricEntry plain(std::vector<std::string> aliases = {}) {
+  aliases.insert(aliases.begin(), M::registered_name);
+  const auto make = [](const Parameters&) -> Metric { return M{}; };
+  return {aliases, {}, make, std::is_base_of_v<Boolean<M>, M>};
+}
+
+inline const std::vector<MetricEntry>& metric_table() {
+  using P = const Parameters&;
+  static const std::vector<MetricEntry> table = {
+      plain<Euclidean>({"l2"}),
+      plain<SquaredEuclidean>(),
+      plain<Manhattan>({"cityblock", "l1"}),
+      plain<Chebyshev>({"infinity"}),
+      {{"minkowski", "p"}, {"p", "w"}, make_minkowski},
+      {{"seuclidean"},
+       {"V"},
+       [](P p) -> Metric {
+         return StandardizedEuclidean(values_of(p, "V"), values_of(p, "units"));
+       }},
+      {{"mahalanobis"}, {"V", "VI"}, [](P p) -> Metric { return Mahalanobis(p); }},
+      plain<Cosine>(),
+      plain<Correlation>(),
+      {{"inner_product"},
+       {},
+       [](P p) -> Metric { return InnerProduct(number_of(p, "longest", 0)); }},
+      plain<Haversine>(),
+      plain<GreatCircle>(),
+      plain<Canberra>(),
+      plain<BrayCurtis>(),
+      plain<NanEuclidean>(),
+      plain<Hamming>(),
+      plain<Jaccard>(),
+      plain<Dice>(),
+      plain<RogersTanimoto>({"sokalmichener"}),
+      plain<RussellRao>(),
+      plain<SokalSneath>(),
+      plain<Yule>(),
+  };
+  return table;
+}
+
+inline std::string joined(const std::vector<std::string>& words) {
+  std::string text;
+  for (const std::string& word : words) text += (text.empty() ? "" : ", ") + word;
+  return text.empty() ? "none" : text;
+}
+
+inline const MetricEntry& metric_entry(std::string_view name) {
+  std::vector<std::string> known;
+  for (const MetricEntry& entry : metric_table()) {
+    if (std::count(entry.names.begin(), entry.names.end(), name) != 0) return entry;
+  }
+  for (const MetricEntry& entry : metric_table()) {
+    known.insert(known.end(), entry.names.begin(), entry.names.end());
+  }
+  std::sort(known.begin(), known.end());
+  throw_invalid("unknown metric '", name, "'; the valid names are: ", joined(known));
+}
+
+/// The metric with the name and the parameters that a fitted one reported.
+inline Metric fitted_metric(const std::string& name, const Parameters& parameters) {
+  // Even where p is 1 or 2: sparse rows are summed in another order under those metrics' own names.
+  if (name == Minkowski::registered_name) {
+    return Minkowski(number_of(parameters, "p", 2), values_of(parameters, "w"));
+  }
+  return metric_entry(name).make(parameters);
+}
+
+}  // namespace detail
+
+/// The built-in metric with this name. A bad name or parameter gets an error that lists the
+/// valid ones.
+inline Metric metric_named(std::string_view name, const Parameters& parameters = {}) {
+  const detail::MetricEntry& entry = detail::metric_entry(name);
+  for (const auto& [key, values] : parameters) {
+    if (std::count(entry.parameters.begin(), entry.parameters.end(), key) == 0) {
+      detail::throw_invalid("metric '", name, "' has no parameter '", key,
+                            "'; its parameters are: ", detail::joined(entry.parameters),
+                            key == "p" ? " (did you mean metric 'minkowski'?)" : "");
+    }
+    if (values.empty()) detail::throw_invalid("the metric parameter '", key, "' is empty");
+  }
+  return entry.make(parameters);
+}
+
+}  // namespace nearmost

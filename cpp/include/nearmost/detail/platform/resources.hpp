@@ -1,0 +1,123 @@
+// What the operating system lets this process use: processors and memory.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+#include <fstream>
+#include <new>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "nearmost/detail/core/basics.hpp"
+
+namespace nearmost {
+
+/// A result or an index that cannot fit. what() gives its size and the way out.
+class OutOfMemory : public std::bad_alloc {
+ public:
+  explicit OutOfMemory(const std::string& message) : message_(message) {}
+  const char* what() const noexcept override { return message_.what(); }
+
+ private:
+  std::runtime_error message_;  // copies without throwing
+};
+
+namespace detail {
+
+/// The number that follows `label` in a text file, or its first number if `label` is empty.
+/// `otherwise` if there is none, as when a cgroup limit reads "max".
+[[gnu::cold]] inline double number_in(const std::string& path, const std::string& label,
+                                      double otherwise) {
+  std::ifstream file(path);
+  for (std::string word; !label.empty() && file >> word && word != label;) {
+  }
+  double value = 0;
+  return file >> value && value >= 0 ? value : otherwise;
+}
+
+/// The folders of this process's control group and its ancestors, each of which may set a limit.
+/// `root` stands in for / in tests.
+[[gnu::cold]] inline std::vector<std::string> cgroup_folders(const std::string& controller,
+                                                             const std::string& root) {
+  std::vector<std::string> folders;
+  std::ifstream groups(root + "/proc/self/cgroup");
+  for (std::string line; std::getline(groups, line);) {
+    const std::size_t first = line.find(':') + 1;
+    const std::size_t second = line.find(':', first);
+    const std::string controllers = line.substr(first, second - first);
+    const bool listed = ("," + controllers + ",").find("," + controller + ",") != std::string::npos;
+    if (!controllers.empty() && !listed) continue;
+    const std::string mount = root + "/sys/fs/cgroup/" + (listed ? controller : "");
+    for (std::string path = line.substr(second + 1) + "/"; path.find('/') != std::string::npos;) {
+      path.erase(path.rfind('/'));
+      folders.push_back(mount + path + "/");
+    }
+  }
+  return folders;
+}
+
+/// The processors that the cgroup quota pays for, rounded up; infinite if there is no quota.
+[[gnu::cold]] inline double cpu_quota(const std::string& root = "") {
+  double cpus = infinity;
+  for (const std::string& folder : cgroup_folders("cpu", root)) {
+    double quota = 0;
+    double period = 0;
+    if (!(std::ifstream(folder + "cpu.max") >> quota >> period)) {
+      quota = number_in(folder + "cpu.cfs_quota_us", "", infinity);
+      period = number_in(folder + "cpu.cfs_period_us", "", 1);
+    }
+    cpus = std::min(cpus, std::ceil(quota / period));
+  }
+  return cpus;
+}
+
+/// Bytes that this process can still fill without failing or being killed.
+[[gnu::cold]] inline double available_memory(const std::string& root = "") {
+  const auto installed =
+      static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
+  double bytes = 1024 * (number_in(root + "/proc/meminfo", "MemAvailable:", installed / 1024) +
+                         number_in(root + "/proc/meminfo", "SwapFree:", 0));
+  for (const std::string& folder : cgroup_folders("memory", root)) {
+    // The page cache counts as use too, but gives way.
+    const auto used = [&](const char* label) {
+      return number_in(folder + "memory.stat", label, 0);
+    };
+    const double v2 = number_in(folder + "memory.max", "", infinity) - used("anon") - used("shmem");
+    const double v1 = number_in(folder + "memory.limit_in_bytes", "", infinity) -
+                      used("total_rss") - used("total_shmem");
+    bytes = std::min({bytes, v2, v1});
+  }
+  rlimit cap{};
+  if (getrlimit(RLIMIT_AS, &cap) == 0 && cap.rlim_cur != RLIM_INFINITY) {
+    const double mapped = 1024 * number_in(root + "/proc/self/status", "VmSize:", 0);
+    bytes = std::min(bytes, static_cast<double>(cap.rlim_cur) - mapped);
+  }
+  return std::max(bytes, 0.0);
+}
+
+[[gnu::cold]] inline std::string size_text(double bytes) {
+  const bool large = bytes >= 0x1p30;
+  const auto tenths = static_cast<unsigned long long>(bytes * (large ? 10 / 0x1p30 : 10 / 0x1p20));
+  return std::to_string(tenths / 10) + "." + std::to_string(tenths % 10) +
+         (large ? " GiB" : " MiB");
+}
+
+/// Asking the system costs about 100 microseconds, so smaller requests go unchecked.
+inline constexpr double unchecked_bytes = 0x1p26;
+
+/// Throws OutOfMemory unless `bytes` more can be filled.
+inline void require_memory(double bytes, const char* what, const char* way_out) {
+  if (bytes < unchecked_bytes) return;
+  const double available = available_memory();
+  if (bytes <= available) return;
+  throw OutOfMemory(std::string(what) + " needs " + size_text(bytes) + " of memory, but " +
+                    size_text(available) + " is available; " + way_out);
+}
+
+}  // namespace detail
+}  // namespace nearmost

@@ -1,0 +1,205 @@
+// Rounds points to whole coordinates, and bounds how far that moves them.
+//
+// A point is centred, scaled, perhaps projected, and pulled into a box or a ball. None of those
+// lengthens a gap beyond the scale, so outliers cost only their own precision. If rounding then
+// moves two points by e and f, the triangle inequality gives
+//
+//     scale * S  >=  (norm between the codes) - e - f.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "nearmost/detail/core/buffer.hpp"
+#include "nearmost/detail/scan/quantized/kernels.hpp"
+#include "nearmost/detail/scan/quantized/projection.hpp"
+#include "nearmost/detail/scan/sample_stats.hpp"
+
+namespace nearmost::detail {
+
+/// What is known of one point's codes, in steps of the grid.
+struct Rounding {
+  double error = 0;    ///< the most that rounding moved the point
+  double clipped = 0;  ///< about how far it was pulled in
+  std::int32_t bias = 0;
+};
+
+template <class K>
+class ScalarQuantizer {
+ public:
+  using Code = typename K::Code;
+
+  /// `projection` may be null.
+  ScalarQuantizer(const SampleStats& sample, std::shared_ptr<const Projection> projection)
+      : projection_(std::move(projection)),
+        frame_(projection_ ? frame_for(*projection_) : frame_for(sample)),
+        columns_(projection_ ? projection_->rank() : sample.columns()) {}
+
+  double scale() const { return frame_.scale; }
+  std::size_t columns() const { return columns_; }
+  /// The room that one point's codes take; those past its columns are the same for all points.
+  std::size_t stride() const { return round_up(columns_, 16); }
+  const Projection* projection() const { return projection_.get(); }
+
+  /// A bound on the error of nearly every point.
+  double usual_error() const {
+    const auto d = static_cast<double>(columns_);
+    if (K::norm == Norm::l2) return std::min(std::sqrt(d) / 2, std::sqrt(d / 12) + 0.6);
+    return K::norm == Norm::l1 ? std::min(d / 2, d / 4 + 0.65 * std::sqrt(d)) : 0.5;
+  }
+
+  /// Four standard deviations of what rounding adds to a norm.
+  double noise() const {
+    return 1.6 * (K::norm == Norm::l1 ? std::sqrt(static_cast<double>(columns_)) : 1);
+  }
+
+  /// One thread's room for encoding up to `most` points at a time.
+  class Encoder {
+   public:
+    Encoder(const ScalarQuantizer& quantizer, const Gemm& gemm, std::size_t most)
+        : quantizer_(quantizer),
+          gemm_(gemm),
+          placed_stride_(round_up(quantizer.frame_.centre.size(), 16)),
+          placed_(most * placed_stride_),
+          projected_(quantizer.projection_ ? most * quantizer.stride() : 0) {
+      std::ranges::fill(placed_, 0.0F);
+    }
+
+    /// Takes the point for slot i.
+    template <class T>
+    void place(std::size_t i, const T* point) {
+      quantizer_.frame_.place(point, 1e6, &placed_[i * placed_stride_]);
+    }
+
+    /// Encodes the first `count` slots. Their codes go a stride() apart.
+    void encode(std::size_t count, Role role, Code* codes, Rounding* roundings) {
+      const std::size_t stride = quantizer_.stride();
+      const double error = quantizer_.projection_ ? project(count) : 0;
+      float* points = quantizer_.projection_ ? projected_.data() : placed_.data();
+      for (std::size_t i = 0; i < count; ++i) {
+        roundings[i] = quantizer_.round(points + i * stride, role, codes + i * stride);
+        roundings[i].error += error;
+      }
+    }
+
+   private:
+    /// Returns the most that this adds to a point's error.
+    double project(std::size_t count) {
+      const Projection& projection = *quantizer_.projection_;
+      const double radius = 1.25 * projection.radius() * quantizer_.scale();
+      for (std::size_t i = 0; i < count; ++i) {
+        clip(&placed_[i * placed_stride_], placed_stride_, radius);
+      }
+      projection.apply(gemm_,
+                       {placed_.data(), count, quantizer_.frame_.centre.size(), placed_stride_},
+                       projected_.data(), quantizer_.stride());
+      return radius * (1.01 * projection.error() + clip_error(placed_stride_));
+    }
+
+    const ScalarQuantizer& quantizer_;
+    const Gemm& gemm_;
+    std::size_t placed_stride_;
+    Buffer<float> placed_;
+    Buffer<float> projected_;
+  };
+
+ private:
+  static constexpr bool limits_length = std::is_same_v<K, ShortProducts>;
+  static constexpr std::size_t lanes = 2 * simd::lanes<double>;
+
+  /// Leaves room for the points that the sample missed: little where steps are precious.
+  template <class Extent>
+  static Frame frame_for(const Extent& extent) {
+    const double room = sizeof(Code) == 1 ? 1.06 : 2;
+    double scale = K::limit / room / (limits_length ? extent.radius() : extent.half_side());
+    if (K::wraps) scale = std::min(scale, std::sqrt(0x1p17) / 1.12 / extent.diameter());
+    return {extent.centre(), scale};
+  }
+
+  /// Moves a point into the ball of this radius, and returns how far.
+  static double clip(float* point, std::size_t count, double radius) {
+    simd::Floats squares{};
+    for (std::size_t c = 0; c < count; c += lanes)
+      squares += square(simd::load<simd::Floats>(point + c));
+    const auto squared = static_cast<double>(simd::sum(squares));
+    if (squared <= square(radius)) return 0;
+    const auto factor = static_cast<float>(radius / std::sqrt(squared));
+    for (std::size_t c = 0; c < count; ++c) point[c] *= factor;
+    return std::sqrt(squared) - radius;
+  }
+
+  /// How far clip() and the conversion to float can leave a point from its exact place, in
+  /// radii: the length is good to half the roundings in one lane of its sum.
+  static double clip_error(std::size_t count) {
+    return static_cast<double>(count / lanes + 16) * 0x1p-24;
+  }
+
+  template <class V>
+  static V add_gap(V total, V gap) {
+    if constexpr (K::norm == Norm::l2) return total + gap * gap;
+    gap = simd::max(gap, -gap);
+    return K::norm == Norm::l1 ? total + gap : simd::max(total, gap);
+  }
+
+  static double reduced_to_norm(simd::Floats total) {
+    if constexpr (K::norm == Norm::max) return static_cast<double>(simd::highest(total));
+    const auto sum = static_cast<double>(simd::sum(total));
+    return K::norm == Norm::l2 ? std::sqrt(sum) : sum;
+  }
+
+  Rounding round(float* point, Role role, Code* codes) const {
+    using simd::Floats;
+    constexpr float whole = 0x1.8p23F;  // adding it leaves no fraction
+
+    const bool negates = K::norm == Norm::l2 && role == Role::queries;
+    Rounding rounding;
+    if constexpr (limits_length) rounding.clipped = clip(point, stride(), K::limit);
+    Floats errors{};
+    Floats clips{};
+    simd::Ints squares{};
+    simd::Ints sums{};
+    for (std::size_t c = 0; c < stride(); c += lanes) {
+      const auto given = simd::load<Floats>(point + c);
+      const Floats clamped = simd::clamp(given, static_cast<float>(K::limit));
+      const Floats rounded = (clamped + whole) - whole;
+      const simd::Ints code = __builtin_convertvector(rounded, simd::Ints);
+      errors = add_gap(errors, clamped - rounded);
+      clips = add_gap(clips, given - clamped);
+      squares += code * code;
+      sums += code;
+      simd::store_narrowed(codes + c, negates ? -code : offset(code));
+    }
+    // The conversion to float moved each coordinate by 2^-24 of the limit at most, and `errors` is
+    // good to 2^-24 for each term in a lane.
+    const auto d = static_cast<double>(columns_);
+    const double spread = K::norm == Norm::l1 ? d : K::norm == Norm::l2 ? std::sqrt(d) : 1;
+    rounding.error = reduced_to_norm(errors) * 1.001 + 1e-3 +
+                     K::limit * (limits_length ? clip_error(stride()) : spread * 0x1p-23);
+    if (role == Role::queries) rounding.clipped += reduced_to_norm(clips);
+    if constexpr (K::norm == Norm::l2) {
+      rounding.bias =
+          (simd::sum(squares) + 1) / 2 + (negates ? K::row_offset * simd::sum(sums) : 0);
+      // A wrapping kernel adds up both halves of a sum, so the upper one must start at 0.
+      if constexpr (K::wraps) rounding.bias &= 0xFFFF;
+    }
+    return rounding;
+  }
+
+  /// Adds the row offset, giving a byte above 127 as the int8 with the same bits.
+  static simd::Ints offset(simd::Ints code) {
+    code += K::row_offset;
+    return sizeof(Code) == 1 ? (code ^ 128) - 128 : code;
+  }
+
+  std::shared_ptr<const Projection> projection_;
+  Frame frame_;
+  std::size_t columns_;
+};
+
+}  // namespace nearmost::detail

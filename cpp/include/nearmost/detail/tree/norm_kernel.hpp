@@ -1,0 +1,188 @@
+// Plain norms between points, boxes and blocks of points.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "nearmost/detail/metric/embedding.hpp"
+#include "nearmost/detail/tree/node_bounds.hpp"
+
+namespace nearmost::detail {
+
+/// Adds gaps up to a key, under one norm, in open or in periodic space. `Fixed` is the column
+/// count, or 0 if that is known only at run time.
+template <Norm Kind, bool Wraps, std::size_t Fixed = 0>
+class NormKernel {
+ public:
+  NormKernel(std::size_t columns, std::vector<double> periods)
+      : columns_(columns), periods_(std::move(periods)) {}
+
+  std::size_t columns() const { return Fixed == 0 ? columns_ : Fixed; }
+  template <class V>
+  static V norm_to_reduced(V norm) {
+    return Kind == Norm::l2 ? norm * norm : norm;
+  }
+
+  template <class V>
+  static V reduced_to_norm(V key) {
+    return Kind == Norm::l2 ? simd::sqrt(key) : key;
+  }
+
+  /// The key of gap(column) over the columns; signs do not matter. Up to 16 columns, `Exact` gives
+  /// the bits that fold_columns() does.
+  template <bool Exact = false, class Gap>
+  auto total(Gap gap) const {
+    using V = decltype(gap(0));
+    const auto exact = [&](std::size_t c) {
+      return Exact ? simd::unfused(term(gap(c))) : term(gap(c));
+    };
+    V even = exact(0);
+    if constexpr (Fixed > 0) {
+      simd::unrolled<Fixed - 1>([&](std::size_t c) { even = join(even, exact(c + 1)); });
+      return even;
+    }
+    std::size_t c = 1;
+    if (columns_ > 16) {
+      V odd{};
+      for (; c + 1 < columns_; c += 2) {
+        odd = join(odd, term(gap(c)));
+        even = join(even, term(gap(c + 1)));
+      }
+      even = join(even, odd);
+    }
+    for (; c < columns_; ++c) even = join(even, exact(c));
+    return even;
+  }
+
+  /// The gap between two coordinates that differ by `difference`.
+  template <class V>
+  V gap(V difference, std::size_t column) const {
+    if constexpr (!Wraps) return difference;
+    return simd::min(periods_[column] - simd::abs(difference), simd::abs(difference));
+  }
+
+  /// The least gap between a coordinate in [low, high] and one in [from, to].
+  template <class V>
+  V least_gap(V low, V high, double from, double to, std::size_t column) const {
+    const V direct = simd::max(simd::max(low - to, from - high), V{});
+    if constexpr (!Wraps) return direct;
+    return simd::min(periods_[column] - simd::max(to - low, high - from), direct);
+  }
+
+  double largest_gap(Interval a, Interval b, std::size_t column) const {
+    const double direct = std::max(a.high - b.low, b.high - a.low);
+    if constexpr (!Wraps) return direct;
+    const double apart = std::max(a.low - b.high, b.low - a.high);
+    return simd::min(periods_[column] - simd::max(apart, periods_[column] / 2), direct);
+  }
+
+  /// At most the key to any point on the other side of the cut, which is also reached by going
+  /// through the nearer wall of a periodic box.
+  double beyond_cut(const double* point, const Node& node) const {
+    const double at = point[node.column];
+    const double direct = std::abs(at - node.split_value);
+    if (!Wraps || periods_[node.column] == infinity) return norm_to_reduced(direct);
+    return norm_to_reduced(std::min({direct, at, periods_[node.column] - at}));
+  }
+
+  /// The keys from the point to a vector of positions that lies within one block.
+  simd::Doubles keys_at(const double* points, const double* point, std::size_t position) const {
+    const double* first = points + Tree::offset(position, columns());
+    return total<true>(
+        [&](std::size_t c) { return gap(simd::load(first + c * Tree::block_size) - point[c], c); });
+  }
+
+  [[gnu::flatten]] void keys(const Tree& tree, const double* point, Range positions,
+                             double* out) const {
+    const std::size_t skipped = positions.begin % simd::lanes<double>;
+    std::size_t at = positions.begin - skipped;
+    simd::store(out, simd::pack(keys_at(tree.points.data(), point, at),
+                                (simd::all_lanes << skipped) & simd::all_lanes));
+    for (at += simd::lanes<double>; at < positions.end; at += simd::lanes<double>) {
+      simd::store(out + (at - positions.begin), keys_at(tree.points.data(), point, at));
+    }
+  }
+
+ private:
+  template <class V>
+  static V term(V gap) {
+    return Kind == Norm::l2 ? gap * gap : simd::abs(gap);
+  }
+
+  template <class V>
+  static V join(V a, V b) {
+    return Kind == Norm::max ? simd::max(a, b) : a + b;
+  }
+
+  std::size_t columns_;
+  std::vector<double> periods_;
+};
+
+/// What boxes and balls under a gauge have in common: the cuts and the leaves.
+template <class G>
+class NormBounds : public NodeBounds {
+ public:
+  NormBounds(const Tree& tree, const MetricSpace& space)
+      : NodeBounds(tree), kernel_(tree.columns, space.periods()) {}
+
+  double beyond_cut(const double* point, std::size_t node) const final {
+    return kernel_.beyond_cut(point, tree_.nodes[node]);
+  }
+
+  [[gnu::flatten]] double beyond_cuts(const double* point, std::size_t entry) const final {
+    double least = infinity;
+    simd::unrolled<3>([&](std::size_t up) {
+      const std::size_t above = std::max<std::size_t>(entry >> (up + 1), 1) - 1;
+      least = std::min(least, beyond_cut(point, above));
+    });
+    return least;
+  }
+
+  void keys(const double* point, Range positions, double* out) const final {
+    kernel_.keys(tree_, point, positions, out);
+  }
+
+  [[gnu::flatten]] std::size_t keep(const double* __restrict point, Range positions,
+                                    double threshold, ResultSet::Tail out) const final {
+    const double* points = tree_.points.data();
+    std::size_t kept = 0;
+    std::uint32_t live = simd::all_lanes << (positions.begin % simd::lanes<double>);
+    for (std::size_t at = positions.begin / simd::lanes<double> * simd::lanes<double>;
+         at < positions.end; at += simd::lanes<double>, live = simd::all_lanes) {
+      kept +=
+          ResultSet::keep(kernel_.keys_at(points, point, at),
+                          live & simd::first_lanes(positions.end - at), at, threshold, out, kept);
+    }
+    return kept;
+  }
+
+ protected:
+  G kernel_;
+};
+
+/// Bounds<G> for the gauge of a space that has an embedding.
+template <template <class> class Bounds>
+std::unique_ptr<const NodeBounds> gauged(const Tree& tree, const MetricSpace& space) {
+  using Made = std::unique_ptr<const NodeBounds>;
+  const auto make = [&]<class G> { return Made(new Bounds<G>(tree, space)); };
+  const auto under = [&]<Norm Kind> {
+    return space.traits().periods.empty() ? make.template operator()<NormKernel<Kind, false>>()
+                                          : make.template operator()<NormKernel<Kind, true>>();
+  };
+  const Norm norm = space.traits().embedding->norm;
+  if (norm == Norm::l1) return under.template operator()<Norm::l1>();
+  if (norm == Norm::max) return under.template operator()<Norm::max>();
+  if (space.traits().periods.empty()) {
+    if (tree.columns == 2) return make.template operator()<NormKernel<Norm::l2, false, 2>>();
+    if (tree.columns == 3) return make.template operator()<NormKernel<Norm::l2, false, 3>>();
+    if (tree.columns == 4) return make.template operator()<NormKernel<Norm::l2, false, 4>>();
+  }
+  return under.template operator()<Norm::l2>();
+}
+
+}  // namespace nearmost::detail

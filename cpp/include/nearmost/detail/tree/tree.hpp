@@ -1,0 +1,138 @@
+// A balanced binary tree of points, in flat arrays.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+
+#include "nearmost/detail/core/basics.hpp"
+#include "nearmost/detail/core/buffer.hpp"
+#include "nearmost/detail/core/rows.hpp"
+#include "nearmost/detail/core/selection.hpp"
+
+namespace nearmost::detail {
+
+struct Node {
+  double split_value;  ///< in `column`, no left point is above it and no right point below
+  Id begin;            ///< the node holds the positions [begin, end)
+  Id end;
+  std::uint32_t column;
+  std::uint32_t all_equal;  ///< 1 if its rows are all the same, and so in ascending order
+
+  Range range() const { return {begin, end}; }
+};
+
+/// Node i has the children 2i + 1, with half its points rounded down, and 2i + 2. All leaves lie
+/// at one depth. The layout is the same at every SIMD level.
+struct Tree {
+  /// Points are stored in blocks of this many, column by column: one cache line each.
+  static constexpr std::size_t block_size = 8;
+
+  std::size_t columns = 0;
+  std::size_t leaf_size = 0;
+  Buffer<Node> nodes = {};
+  Buffer<Id> order = {};  ///< the row at each position
+  Buffer<double> points = {};
+  /// Of a KD-tree, in blocks like the points, with a low and then a high for each column. Node i is
+  /// entry i + 1, so that one vector tests its eight great-grandchildren, in block i + 1.
+  Buffer<double> boxes = {};
+  Buffer<double> balls = {};  ///< of a ball tree
+
+  static std::size_t depth_for(std::size_t rows, std::size_t leaf_size) {
+    const std::size_t leaves = std::max<std::size_t>((rows - 1) / leaf_size, 1);
+    return static_cast<std::size_t>(std::bit_width(leaves)) - 1;
+  }
+
+  std::size_t size() const { return order.size(); }
+  std::size_t depth() const { return static_cast<std::size_t>(std::bit_width(nodes.size())) - 1; }
+  std::size_t first_leaf() const { return nodes.size() / 2; }
+  bool is_leaf(std::size_t node) const { return node >= first_leaf(); }
+  /// Whether a search scans the node instead of opening it.
+  bool is_terminal(std::size_t node) const { return is_leaf(node) || nodes[node].all_equal != 0; }
+
+  /// Where a position's first coordinate lies in `points`; the others follow, `block` apart.
+  static std::size_t offset(std::size_t position, std::size_t columns) {
+    return position / block_size * block_size * columns + position % block_size;
+  }
+
+  void read(std::size_t position, double* point) const {
+    const double* first = points.data() + offset(position, columns);
+    for (std::size_t c = 0; c < columns; ++c) point[c] = first[c * block_size];
+  }
+
+  bool holds_at(std::size_t position, const double* point) const {
+    const double* first = points.data() + offset(position, columns);
+    bool equal = true;
+    for (std::size_t c = 0; c < columns; ++c) equal &= point[c] == first[c * block_size];
+    return equal;
+  }
+
+  /// Where a node's low in a column lies in `boxes`; its high is `block` further on.
+  std::size_t box_offset(std::size_t node, std::size_t column = 0) const {
+    return offset(node + 1, 2 * columns) + 2 * block_size * column;
+  }
+
+  static std::size_t box_values(std::size_t nodes, std::size_t columns) {
+    return round_up(nodes + 1, block_size) * 2 * columns;
+  }
+
+  Interval side(std::size_t node, std::size_t column) const {
+    const double* low = boxes.data() + box_offset(node, column);
+    return {low[0], low[block_size]};
+  }
+
+  /// A node's centre, then its radius.
+  double* ball(std::size_t node) { return &balls[node * (columns + 1)]; }
+  const double* ball(std::size_t node) const { return &balls[node * (columns + 1)]; }
+
+  /// The child on the point's side of the cut. A point on the cut goes left, to the lower rows.
+  std::size_t child_for(std::size_t node, const double* point) const {
+    return 2 * node + (point[nodes[node].column] > nodes[node].split_value ? 2 : 1);
+  }
+
+  /// The lowest node above two others, neither of which lies under the other.
+  static std::size_t fork_of(std::size_t one, std::size_t other) {
+    const std::size_t low = std::min(one, other) + 1;
+    std::size_t high = std::max(one, other) + 1;
+    high >>= std::bit_width(high) - std::bit_width(low);
+    return (low >> std::bit_width(low ^ high)) - 1;
+  }
+
+  /// The leaf that holds a position. Quickest if `likely` is that leaf.
+  std::size_t leaf_of(std::size_t position, std::size_t likely) const {
+    if (is_leaf(likely) && position >= nodes[likely].begin && position < nodes[likely].end)
+      return likely;
+    std::size_t node = 0;
+    while (!is_leaf(node)) node = 2 * node + (position < nodes[2 * node + 1].end ? 1 : 2);
+    return node;
+  }
+
+  /// Starts fetching a leaf's points, or the records and boxes three levels below an inner node.
+  void prefetch(std::size_t node) const {
+    const auto fetch = [](const auto* first, std::size_t count) {
+      const std::size_t bytes = std::min<std::size_t>(count * sizeof *first, 2048);
+      for (std::size_t at = 0; at < bytes + 63; at += 64) {
+        simd::prefetch(reinterpret_cast<const char*>(first) + std::min(at, bytes - 1));
+      }
+    };
+    const std::size_t below = block_size * node + 7;
+    if (is_leaf(node)) {
+      const Range range = nodes[node].range();
+      fetch(&points[range.begin / block_size * block_size * columns],
+            (round_up(range.end, block_size) - range.begin / block_size * block_size) * columns);
+      fetch(&order[range.begin], range.size());
+    } else if (below < nodes.size()) {
+      fetch(&nodes[below], block_size);
+      const bool is_tested =
+          (depth() + 1 - static_cast<std::size_t>(std::bit_width(node + 1))) % 3 == 0;
+      if (is_tested && !boxes.empty()) fetch(&boxes[box_offset(below)], 2 * block_size * columns);
+    }
+  }
+
+  std::size_t bytes() const {
+    return nodes.bytes() + order.bytes() + points.bytes() + boxes.bytes() + balls.bytes();
+  }
+};
+
+}  // namespace nearmost::detail
