@@ -20,6 +20,11 @@ def points(rows, columns, start=0):
     return (steps**3 + 7 * steps + 11) % 1021 / 1024
 
 
+def sparse_manhattan(a, b):
+    """A callable metric of sparse rows. Saved pickles refer to it by this module and name."""
+    return abs(a - b).sum()
+
+
 def _case(algorithm, metric, columns=3, form=lambda values: values, **options):
     data, queries = form(points(40, columns)), form(points(6, columns, start=1000))
     return data, queries, algorithm, {"metric": metric, **options}
