@@ -13,6 +13,13 @@
 
 namespace nearmost {
 
+/// Told how many queries are done, on the calling thread, about 50 times a second during long
+/// work. Throwing from it cancels the work; the exception reaches the caller.
+using Progress = std::function<void(std::size_t done, std::size_t total)>;
+
+/// The processors that this process may use: affinity, cgroup quota and OMP_NUM_THREADS.
+inline int default_threads() { return detail::usable_processors(); }
+
 enum class Algorithm : std::uint8_t { automatic, brute, kd_tree, ball_tree };
 enum class Traversal : std::uint8_t { depth_first, best_first, dual_tree };
 enum class Order : std::uint8_t { nearest_first, by_row };

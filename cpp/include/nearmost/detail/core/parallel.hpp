@@ -1,113 +1,79 @@
-// The only OpenMP: thread counts, chunks of work, cancellation, progress and exceptions.
+// The parallel loop, with its thread count, progress reports, cancellation and exceptions.
 #pragma once
 
-#include <algorithm>
-#include <atomic>
-#include <chrono>
-#include <cstddef>
-#include <exception>
-#include <functional>
-#include <stdexcept>
-#include <thread>
+#include <system_error>
 
-#ifdef _OPENMP
-#include <omp.h>
-#include <pthread.h>
-#endif
-
-#include "nearmost/detail/core/basics.hpp"
+#include "nearmost/detail/core/thread_scratch.hpp"
+#include "nearmost/detail/core/thread_team.hpp"
 #include "nearmost/detail/platform/float_mode.hpp"
+#include "nearmost/detail/platform/fork.hpp"
 #include "nearmost/detail/platform/resources.hpp"
 
-namespace nearmost {
+namespace nearmost::detail {
 
-/// Told how many queries are done, on the calling thread, about 50 times a second during long
-/// work. Throwing from it cancels the work; the exception reaches the caller.
-using Progress = std::function<void(std::size_t done, std::size_t total)>;
-
-/// The processors that this process may use: affinity, cgroup quota and OMP_NUM_THREADS.
-inline int default_threads() {
-#ifdef _OPENMP
-  static const double quota = detail::cpu_quota();
-  const double allowed = std::min(omp_get_max_threads(), omp_get_num_procs());
-  return static_cast<int>(std::clamp(quota, 1.0, allowed));
-#else
-  return 1;
-#endif
+/// The processors that affinity, the cgroup quota and OMP_NUM_THREADS leave this process.
+inline int usable_processors() {
+  static const double quota = cpu_quota();
+  return static_cast<int>(std::clamp<double>(quota, 1, openmp_threads()));
 }
 
-namespace detail {
+/// Whether this thread is running a loop's tasks. A loop inside a loop, as when a metric searches
+/// another index, stays on one thread.
+inline thread_local bool in_parallel_loop = false;
 
-/// A borrowed function of one argument. Unlike a template parameter, it has the function compiled
-/// once and its caller once in all.
-template <class Argument>
-class Callback {
- public:
-  template <class Function>
-  Callback(const Function& function)
-      : function_(&function), call_([](const void* held, Argument argument) {
-          (*static_cast<const Function*>(held))(argument);
-        }) {}
-
-  void operator()(Argument argument) const { call_(function_, argument); }
-
- private:
-  const void* function_;
-  void (*call_)(const void*, Argument);
-};
-
-/// One build or search: runs its tasks, and stops them all when one throws.
+/// One build or search. It runs parallel loops one after another, and stops all their tasks when
+/// one throws.
+///
+/// The calling thread always works, and helpers join it when they can. Which thread runs a task
+/// changes no answer, so the clock may decide how many are asked.
 class Job {
  public:
+  using Progress = std::function<void(std::size_t done, std::size_t total)>;
+
   /// `threads` is 0 for the default. `progress` must outlive the job.
   explicit Job(int threads = 0, const Progress* progress = nullptr, std::size_t total = 0)
-      : threads_(static_cast<std::size_t>(threads)),
+      : adapts_(threads == 0),
+        threads_(static_cast<std::size_t>(threads)),
         progress_(progress != nullptr && *progress ? progress : nullptr),
         total_(total) {
     if (threads < 0) throw std::invalid_argument("threads must be positive, or 0 for the default");
   }
 
-  /// Looks the default up on first use, which small jobs never reach.
+  /// The most threads that a loop uses. Small jobs never ask, which saves them a system call.
   std::size_t threads() {
-#ifdef _OPENMP
-    // libgomp ends the process when it cannot start a thread.
-    constexpr std::size_t most = 1024;
-    if (threads_ == 0) threads_ = static_cast<std::size_t>(default_threads());
-    return std::min(threads_, most);
-#else
-    return 1;
-#endif
+    if (in_parallel_loop || !openmp_allows_threads()) return 1;
+    if (threads_ == 0) threads_ = static_cast<std::size_t>(usable_processors());
+    return std::min(threads_, max_threads);
   }
 
-  /// The threads worth waking for about `nanoseconds` of work.
+  void use_one_thread() { threads_ = 1; }
+
+  /// The threads that are worth using for this much work.
   std::size_t threads_for(double nanoseconds) {
-    const double worthwhile = nanoseconds / 20e3;
-    if (worthwhile < 2) return 1;
-    return static_cast<std::size_t>(std::min(worthwhile, static_cast<double>(threads())));
+    const double shares = nanoseconds / cost::min_work_per_thread;
+    if (shares < 2 || nanoseconds < min_parallel_work()) return 1;
+    return static_cast<std::size_t>(std::min(shares, static_cast<double>(threads())));
   }
 
   void advance(std::size_t queries) { done_.fetch_add(queries, std::memory_order_relaxed); }
   std::size_t done() const { return done_.load(std::memory_order_relaxed); }
+  void reset_progress() { done_ = 0; }
 
-  /// Forgets the progress and the error of an attempt that was given up.
-  void restart() {
-    done_ = 0;
-    failed_ = false;
-    error_ = nullptr;
-  }
-
-  /// Throws if the job was cancelled. Long tasks call it every few milliseconds.
+  /// Throws if the job was cancelled. Long tasks call it at least every few milliseconds. On the
+  /// calling thread it also reports progress, and calls for help if a loop outlasts its estimate.
   void checkpoint() {
     if (failed_.load(std::memory_order_relaxed)) throw Cancelled{};
-    if (progress_ == nullptr || std::this_thread::get_id() != caller_) return;
+    if (std::this_thread::get_id() != caller_ || (progress_ == nullptr && loop_ == nullptr)) return;
     const auto now = Clock::now();
+    if (loop_ != nullptr && now > loop_->next_review) review(*loop_, now);
+    if (progress_ == nullptr) return;
     if (next_report_ == Clock::time_point{}) next_report_ = now + report_period;
     if (now < next_report_) return;
     (*progress_)(done(), total_);
     next_report_ = Clock::now() + report_period;
   }
 
-  /// Hands out task numbers.
+  /// Hands out each task number of a loop once.
   class Tasks {
    public:
     Tasks(Job& job, std::size_t count) : job_(job), count_(count) {}
@@ -125,38 +91,107 @@ class Job {
     std::atomic<std::size_t> next_{0};
   };
 
-  /// Calls worker(Tasks&) once on each of up to `team` threads, which share `count` tasks.
-  /// One thread opens no OpenMP region.
-  [[gnu::noinline]] void share(std::size_t count, std::size_t team, Callback<Tasks&> worker) {
+  /// Calls worker(Tasks&) once on each thread that takes part in a loop of `count` tasks. `team`
+  /// threads are asked at once, and more if the loop turns out to be long.
+  [[gnu::noinline]] void share(std::size_t count, std::size_t team, FunctionRef<Tasks&> worker) {
     Tasks tasks(*this, count);
-    if (std::min(count, team) <= 1) return worker(tasks);
-    run_team(std::min(count, team), worker, tasks);
+    if (count <= 1 || threads_ == 1 || in_parallel_loop) return worker(tasks);
+    const auto work = [&] {
+      const StandardFloatMode mode;
+      const bool was_inside = std::exchange(in_parallel_loop, true);
+      record_first_error([&] { worker(tasks); });
+      in_parallel_loop = was_inside;
+    };
+    Loop loop{work, count};
+    ask_for(loop, team);
+    loop_ = &loop;
+    work();
+    loop_ = nullptr;
+    if (loop.asked > 1) wait_for_helpers(loop);
+    if (failed_.exchange(false)) std::rethrow_exception(std::exchange(error_, nullptr));
   }
 
   /// Calls body(task) for each task in [0, count).
-  void for_each(std::size_t count, std::size_t team, Callback<std::size_t> body) {
+  void for_each(std::size_t count, std::size_t team, FunctionRef<std::size_t> body) {
     share(count, team, [&](Tasks& tasks) {
       for (std::size_t task = 0; tasks.take(task);) body(task);
     });
   }
 
-  /// Calls body(Range) on pieces of [0, count), given the rough cost of one item.
+  /// Calls body(Range) on pieces of [0, count), given the estimated cost of one item.
   [[gnu::noinline]] void for_ranges(std::size_t count, double nanoseconds_each,
-                                    Callback<Range> body) {
+                                    FunctionRef<Range> body) {
     const double total = static_cast<double>(count) * nanoseconds_each;
     const std::size_t team = threads_for(total);
-    const std::size_t pieces =
-        std::min(count, round_up(1 + static_cast<std::size_t>(total / 200e3), team));
+    const std::size_t pieces = std::min(count, round_up(cost::tasks_for(total), team));
     for_each(pieces, team, [&](std::size_t piece) { body(Range{0, count}.part(piece, pieces)); });
   }
 
  private:
-  using Clock = std::chrono::steady_clock;
+  /// GCC's OpenMP ends the process when it cannot start a thread.
+  static constexpr std::size_t max_threads = 1024;
   static constexpr std::chrono::milliseconds report_period{20};
+
   struct Cancelled : std::exception {};
 
+  /// Each calling thread keeps its team between loops, and stops it when it ends or forks.
+  using Team = ThreadScratch<std::unique_ptr<ThreadTeam>>;
+
+  struct Loop {
+    FunctionRef<> work;
+    std::size_t tasks;
+    std::size_t asked = 1;  ///< threads, the caller included
+    Clock::time_point start = Clock::now();
+    Clock::time_point next_review = start + cost::duration(2 * cost::min_work_per_thread);
+    Team team = {};
+  };
+
+  /// Until then, the machine is taken to be busy, and only long loops ask for help by default.
+  static inline std::atomic<Clock::time_point> busy_until{};
+
+  double min_parallel_work() const {
+    return adapts_ && Clock::now() < busy_until.load() ? cost::min_parallel_work_when_busy : 0;
+  }
+
+  /// Asks for as many threads as the time that the loop has taken so far would have paid for.
+  void review(Loop& loop, Clock::time_point now) {
+    const std::chrono::duration<double, std::nano> elapsed = now - loop.start;
+    loop.next_review = now + (now - loop.start);
+    const bool was_inside = std::exchange(in_parallel_loop, false);
+    ask_for(loop, threads_for(elapsed.count() * static_cast<double>(loop.asked)));
+    in_parallel_loop = was_inside;
+  }
+
+  [[gnu::noinline]] void ask_for(Loop& loop, std::size_t team) {
+    team = std::min(team, loop.tasks);
+    if (team <= loop.asked) return;
+    [[maybe_unused]] static const bool stops_at_fork = before_each_fork([] { Team()->reset(); });
+    std::unique_ptr<ThreadTeam>& helpers = *loop.team;
+    const std::size_t size = std::min(threads(), std::bit_ceil(loop.tasks)) - 1;
+    try {
+      if (loop.asked == 1 && (!helpers || helpers->size() < size)) {
+        helpers = std::make_unique<ThreadTeam>(size);
+      }
+    } catch (const std::system_error&) {
+      return;  // the caller can do all the work itself
+    }
+    helpers->offer(team - std::exchange(loop.asked, team), loop.work);
+  }
+
+  /// A helper that is descheduled in mid-task holds the caller up for a whole time slice. If the
+  /// wait is that long, and longer than the caller's own share took, the machine counts as busy for
+  /// many times as long, so that such waits stay a small part of the total.
+  void wait_for_helpers(Loop& loop) {
+    const auto idle_since = Clock::now();
+    while (!(*loop.team)->withdraw(report_period)) record_first_error([&] { checkpoint(); });
+    const auto now = Clock::now();
+    const auto waited = now - idle_since;
+    if (waited < std::max<Clock::duration>(cost::min_stall, idle_since - loop.start)) return;
+    busy_until = now + std::min<Clock::duration>(cost::pause_per_stall * waited, cost::max_pause);
+  }
+
   template <class Work>
-  void keeping_first_error(const Work& work) noexcept {
+  void record_first_error(const Work& work) noexcept {
     try {
       work();
     } catch (...) {
@@ -164,66 +199,17 @@ class Job {
     }
   }
 
-  void run_team([[maybe_unused]] std::size_t team, Callback<Tasks&> worker, Tasks& tasks) {
-#ifdef _OPENMP
-    // A forked child has none of the pool's threads, and libgomp would wait for them forever.
-    [[maybe_unused]] static const int fork_handler =
-        pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
-    std::atomic<int> finished{0};
-#pragma omp parallel num_threads(static_cast<int>(team))
-    {
-      const StandardFloatMode mode;
-      keeping_first_error([&] { worker(tasks); });
-      ++finished;
-      if (omp_get_thread_num() == 0 && progress_ != nullptr) {
-        keeping_first_error([&] { report_until(finished, omp_get_num_threads()); });
-      }
-    }
-    if (error_) std::rethrow_exception(error_);
-#else
-    worker(tasks);
-#endif
-  }
-
-  /// The caller cannot hear a cancellation inside OpenMP's barrier, so it waits here instead.
-  void report_until(const std::atomic<int>& finished, int team) {
-    const auto spin_until = Clock::now() + std::chrono::milliseconds(2);
-    while (finished.load() < team) {
-      checkpoint();
-      if (Clock::now() > spin_until) std::this_thread::sleep_for(std::chrono::microseconds(50));
-    }
-  }
-
   [[maybe_unused]] StandardFloatMode mode_;
-  [[maybe_unused]] std::size_t threads_;  // without OpenMP
+  bool adapts_;
+  std::size_t threads_;
   const Progress* progress_;
   std::size_t total_;
   std::thread::id caller_ = std::this_thread::get_id();
+  Loop* loop_ = nullptr;  // the one that the caller is working in
   Clock::time_point next_report_;
   std::exception_ptr error_;
   std::atomic<bool> failed_{false};
   alignas(64) std::atomic<std::size_t> done_{0};
 };
 
-/// While it lives, libraries that open their own OpenMP regions on this thread (Eigen, some BLAS
-/// builds) use one thread. Read Job::threads() first.
-class SerialLibraries {
- public:
-#ifdef _OPENMP
-  SerialLibraries() { omp_set_num_threads(1); }
-  ~SerialLibraries() { omp_set_num_threads(before_); }
-#else
-  SerialLibraries() {}  // NOLINT(modernize-use-equals-default): keeps it from reading as unused
-  ~SerialLibraries() = default;
-#endif
-  SerialLibraries(const SerialLibraries&) = delete;
-  SerialLibraries& operator=(const SerialLibraries&) = delete;
-
-#ifdef _OPENMP
- private:
-  int before_ = omp_get_max_threads();
-#endif
-};
-
-}  // namespace detail
-}  // namespace nearmost
+}  // namespace nearmost::detail

@@ -10,7 +10,7 @@ namespace nearmost::detail {
 
 template <class T>
 [[gnu::noinline]] void grow(std::vector<T>& values, std::size_t size) {
-  values.resize(std::max(size, values.size() * 3 / 2));
+  values.resize(size);
 }
 
 template <class T>

@@ -98,7 +98,7 @@ class Search {
     SizingWriter counter({offsets.data() + 1, count_}, params_);
     SearchParams counting = params_;
     counting.kind = SearchParams::Kind::count;
-    job_.restart();
+    job_.reset_progress();
     run(counting, counter);
     RadiusWriter writer(offsets, params_);
     RadiusNeighbors result = writer.result();
@@ -109,7 +109,7 @@ class Search {
         if (params_.distances) result.distances[at] = 0;
       }
     });
-    job_.restart();
+    job_.reset_progress();
     run(params_, writer);
     return result;
   }

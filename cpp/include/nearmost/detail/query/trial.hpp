@@ -16,7 +16,7 @@ Stats trial(const Rows& queries, std::size_t k, const Id* owns, Job& job, const 
   CountWriter writer(unused.data());
   Batch batch{&queries, queries.rows, {.k = k, .limits = {&infinity, 1}}, {}, job, writer, owns};
   search(batch);
-  job.restart();
+  job.reset_progress();
   return batch.stats;
 }
 
