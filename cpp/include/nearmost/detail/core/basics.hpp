@@ -21,6 +21,8 @@
 #include <utility>
 #include <vector>
 
+#include "nearmost/detail/platform/config.hpp"
+
 namespace nearmost::detail {
 
 inline constexpr double infinity = std::numeric_limits<double>::infinity();

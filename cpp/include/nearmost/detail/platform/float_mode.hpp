@@ -3,6 +3,8 @@
 
 #include <cstdint>
 
+#include "nearmost/detail/platform/config.hpp"
+
 namespace nearmost::detail {
 
 /// While it lives, this thread rounds to nearest and keeps subnormals. Loading a library built with

@@ -10,6 +10,8 @@
 #include <type_traits>
 #include <utility>
 
+#include "nearmost/detail/platform/config.hpp"
+
 #if defined(__SSE2__)
 // GCC 12.2 warns inside its own AVX-512 intrinsics (GCC bug 105593).
 #pragma GCC diagnostic push
@@ -34,9 +36,7 @@
 
 namespace nearmost::simd {
 
-#if defined(__AVX512BW__) && defined(__AVX512DQ__) && defined(__AVX512VL__) && \
-    defined(__AVX512VNNI__)
-#define NEARMOST_AVX512 1
+#if defined(NEARMOST_AVX512)
 inline constexpr const char* level = "avx512";
 inline constexpr std::size_t vector_bytes = 64;
 inline constexpr std::size_t registers = 32;
