@@ -32,7 +32,7 @@ endforeach()
 function(expect_refusal name source flags message)
   file(CONFIGURE OUTPUT ${name}.cpp CONTENT "${source}\n")
   add_library(${name} OBJECT EXCLUDE_FROM_ALL ${PROJECT_BINARY_DIR}/${name}.cpp)
-  target_compile_options(${name} PRIVATE ${flags} -Wfatal-errors)
+  target_compile_options(${name} PRIVATE -Wfatal-errors ${flags})
   add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} --build . --target ${name})
   set_tests_properties(${name} PROPERTIES PASS_REGULAR_EXPRESSION "${message}" RUN_SERIAL ON)
 endfunction()
@@ -46,3 +46,26 @@ expect_refusal(associative_math ${tree}
   "-fassociative-math;-fno-signed-zeros;-fno-trapping-math" ${ieee})
 expect_refusal(columns_as_points
   "${tree}\nconst nearmost::KdTree tree{Eigen::Matrix3Xd(3, 9)};" "" "pass points.transpose")
+
+# A test that passes when compiling `source` with `flags` gives `message` as its only error.
+function(expect_one_error name source flags message)
+  expect_refusal(${name} "${source}" "${flags};-Wno-fatal-errors" "${message}")
+  set_tests_properties(${name} PROPERTIES FAIL_REGULAR_EXPRESSION "error: .*error: ")
+endfunction()
+
+set(accepted "nearmost takes points as")
+expect_one_error(nested_vectors
+  "${tree}\nconst nearmost::KdTree tree{std::vector<std::vector<double>>{}};" "" ${accepted})
+expect_one_error(complex_values
+  "${tree}\nconst nearmost::KdTree tree{Eigen::MatrixXcd(9, 3)};" "" ${accepted})
+expect_one_error(flat_query
+  "${tree}\nvoid f(nearmost::KdTree t) { t.query(std::vector{1.0, 2.0}, 1); }" "" ${accepted})
+file(GLOB public_headers ${nearmost_SOURCE_DIR}/cpp/include/nearmost/*.hpp)
+foreach(header IN LISTS public_headers)
+  cmake_path(GET header STEM name)
+  expect_one_error(cxx17_${name} "#include <${header}>" -std=c++17 "nearmost needs C..20")
+endforeach()
+
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  add_test(NAME mixed_levels COMMAND ${PROJECT_SOURCE_DIR}/mixed_levels ${CMAKE_CXX_COMPILER})
+endif()

@@ -14,25 +14,6 @@
 
 namespace nearmost {
 
-/// The queries of a search: any Points, or `self` for each indexed row without itself.
-class Queries {
- public:
-  struct Self {};
-
-  Queries(Self /*self*/) : self_(true) {}
-  template <std::convertible_to<Points> Source>
-  Queries(const Source& points) : rows_(Points(points)) {}
-
-  /// Null for `self`.
-  const Rows* rows() const { return self_ ? nullptr : &rows_; }
-
- private:
-  Rows rows_;
-  bool self_ = false;
-};
-
-inline constexpr Queries::Self self;
-
 /// One radius for all queries, or a view of one for each.
 class Radius {
  public:
