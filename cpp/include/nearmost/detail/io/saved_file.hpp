@@ -4,7 +4,7 @@
 #include <stdexcept>
 
 #include "nearmost/detail/io/encode.hpp"
-#include "nearmost/detail/io/files.hpp"
+#include "nearmost/detail/platform/files.hpp"
 #include "nearmost/searchable.hpp"
 
 namespace nearmost {
@@ -25,6 +25,25 @@ auto naming(const Path& path, const Work& work) {
   } catch (const std::invalid_argument& refusal) {
     throw_invalid(path.string(), ": ", refusal.what());
   }
+}
+
+inline Buffer<std::byte> read_saved(const Path& path, bool mapped, Job& job) {
+  const File file(path);
+  const auto size = static_cast<std::size_t>(file.status().st_size);
+  std::array<std::byte, sizeof(FileHeader)> start{};
+  checked_header(Bytes(start).first(file.read(start)), size);
+  if (mapped) {
+    const std::shared_ptr<void> pages = file.map(size);
+    return {pages, static_cast<std::byte*>(pages.get()), size};
+  }
+  require_memory(static_cast<double>(size), "the saved index", "set mmap to true to map it");
+  Buffer<std::byte> bytes(size);
+  std::ranges::copy(start, bytes.begin());
+  for_pieces(std::span<std::byte>(bytes).subspan(start.size()), job, [&](auto piece) {
+    if (file.read(piece) < piece.size())
+      throw_invalid("the saved index was truncated while it was read");
+  });
+  return bytes;
 }
 
 /// Returns decode(sections).
@@ -49,7 +68,12 @@ inline void save(const Searchable& index, const std::filesystem::path& path,
         "no code; in Python, pickle it instead");
   }
   detail::Job job(0, &progress);
-  detail::naming(path, [&] { write_saved(path, encode(index.impl(), job), job); });
+  const detail::SectionWriter sections = encode(index.impl(), job);
+  detail::naming(path, [&] {
+    detail::File::replace(path, [&](const detail::File& file) {
+      sections.write(job, [&](detail::Bytes piece) { file.write(piece); });
+    });
+  });
 }
 
 }  // namespace nearmost
