@@ -4,7 +4,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/../.."
 out=$PWD/build/cpp
 mkdir -p "$out"
 # The tests start more threads than a small machine has cores.
-export OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1
+export OMP_WAIT_POLICY=passive
 
 sanitize="-O1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
 

@@ -1,16 +1,11 @@
-"""Importing the package, its SIMD levels, and the BLAS that it borrows."""
+"""Importing the package, and its SIMD levels."""
 
 import os
 import subprocess
 import sys
 
-import numpy as np
-import pytest
-from threadpoolctl import threadpool_info, threadpool_limits
-
 import nearmost
-from nearmost import _blas, _simd
-from oracle import Oracle, assert_same
+from nearmost import _simd
 
 
 def run(code, **environment):
@@ -39,33 +34,3 @@ def test_show_config(capsys):
     shown = dict(line.split(": ") for line in capsys.readouterr().out.splitlines())
     assert list(shown) == ["version", "simd", "blas", "threads"]
     assert (shown["version"], shown["simd"]) == (nearmost.__version__, _simd.LEVEL)
-
-
-def blas_threads():
-    return {info["num_threads"] for info in threadpool_info() if info["user_api"] == "blas"}
-
-
-@pytest.mark.parametrize("interrupted", [False, True])
-def test_a_large_scan_borrows_one_blas_thread_and_gives_it_back(interrupted, monkeypatch):
-    assert _blas.products() is not None
-    # Too wide for the integer screens.
-    data = np.random.default_rng(3).random((120, 17000))
-    index, give_back, during = nearmost.Index(data, algorithm="brute"), _blas.give_back, []
-
-    def watch(borrower):
-        during.append(blas_threads())
-        if interrupted and len(during) == 1:
-            raise KeyboardInterrupt
-        give_back(borrower)
-
-    monkeypatch.setattr(_blas, "give_back", watch)
-    _blas._libraries.cache_clear()
-    with threadpool_limits(2, "blas"):
-        if interrupted:
-            with pytest.raises(KeyboardInterrupt):
-                index.query(data, 2)
-                blas_threads()
-        else:
-            found = index.query(data, 2)
-            assert_same([part[:2] for part in found], Oracle(data, data[:2]).query(2))
-        assert (during[0], blas_threads()) == ({1}, {2})

@@ -12,7 +12,7 @@ from pathlib import Path
 import joblib
 import numpy as np
 import pytest
-import scipy.linalg  # noqa: F401 - with it loaded, scans borrow its BLAS at once
+import scipy.linalg  # noqa: F401 - with it loaded, scans use its BLAS at once
 from scipy import sparse
 from threadpoolctl import threadpool_info, threadpool_limits
 
@@ -82,17 +82,6 @@ def test_python_threads_share_an_index_and_leave_blas_as_it_was(subject):
             assert_same(found, expected)
         counts = {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
     assert counts == {3}
-
-
-def test_a_search_on_another_thread_limits_blas_too():
-    def blas_threads(*_):
-        seen.update(each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas")
-
-    seen = set()
-    index = nearmost.Index(np.tile(CLUSTERS, (2, 1)), algorithm="brute")
-    with threadpool_limits(3, "blas"), ThreadPoolExecutor(1) as pool:
-        pool.submit(index.query, k=9, threads=1, progress=blas_threads).result()
-    assert seen == {1, 3}  # during the search, and at its end
 
 
 def test_joblib_workers_search_a_mapped_index():

@@ -40,7 +40,7 @@ class Witness final : public ResultSet {
 
 /// Rows that are their own queries.
 struct Subject {
-  Job job{1};
+  mutable Job job{1};
   Table points;
   PlainScan impl;
 
@@ -48,6 +48,8 @@ struct Subject {
       : points(table),
         impl(MetricSpace(metric_of(norm).fit({0, std::size_t(table.cols()), {}}), 1),
              nearmost::Points(points)) {}
+
+  SampleStats sample(std::size_t rows) const { return {impl.dataset(), rows, job}; }
 
   static nearmost::Metric metric_of(Norm norm) {
     return nearmost::metric_named(norm == Norm::l1 ? "l1" : norm == Norm::l2 ? "l2" : "infinity");
@@ -121,7 +123,7 @@ TEST_CASE_TEMPLATE("an integer screen holds where rounding widens every gap", K,
   for (const Eigen::Index columns : {1, 2, 7, 16, 33, 300}) {
     CAPTURE(columns);
     const Subject model(Table::Random(64, columns), K::norm);
-    const SampleStats sample(model.impl.dataset(), 64);
+    const SampleStats sample = model.sample(64);
     const ScalarQuantizer<K> quantizer(sample, nullptr);
     // In every column, each even row rounds down by almost half a step and the next rounds up,
     // away from it. So the triangle inequality is tight.
@@ -130,7 +132,7 @@ TEST_CASE_TEMPLATE("an integer screen holds where rounding widens every gap", K,
       const auto steps = static_cast<double>(random.magnitude(8));
       for (Eigen::Index c = 0; c < columns; ++c) {
         const double code = std::floor(random.bell() * 0.3 * quantizer.scale());
-        const double centre = sample.centre()[std::size_t(c)];
+        const double centre = sample.extent().centre[std::size_t(c)];
         points(row, c) = centre + (code + 0.499) / quantizer.scale();
         points(row + 1, c) = centre + (code + steps - 0.499) / quantizer.scale();
       }
@@ -142,7 +144,7 @@ TEST_CASE_TEMPLATE("an integer screen holds where rounding widens every gap", K,
 TEST_CASE_TEMPLATE("an integer screen holds at its grid's corners, and beyond", K, KERNELS) {
   for (const Eigen::Index columns : {Eigen::Index{5}, Eigen::Index{max_quantized_columns}}) {
     const Subject model(Table::Random(9, columns), K::norm);
-    const ScalarQuantizer<K> quantizer(SampleStats(model.impl.dataset(), 9), nullptr);
+    const ScalarQuantizer<K> quantizer(model.sample(9), nullptr);
     Table points = Table::Ones(6, columns);
     points.array().colwise() *= Eigen::Array<double, 6, 1>(9, -9, 9, 1e300, -1e300, 0);
     Subject(points, K::norm).watch(quantizer);
@@ -154,7 +156,7 @@ TEST_CASE_TEMPLATE("an integer screen holds on generated points", K, KERNELS) {
   for (int round = 0; round < 100; ++round) {
     CAPTURE(round);
     Subject subject(hard_points(random, 70, random.magnitude(200)), K::norm);
-    subject.watch(ScalarQuantizer<K>(SampleStats(subject.impl.dataset(), 48), nullptr));
+    subject.watch(ScalarQuantizer<K>(subject.sample(48), nullptr));
   }
 }
 
@@ -163,8 +165,8 @@ TEST_CASE_TEMPLATE("a projection holds for gaps it keeps whole", K, ByteProducts
     CAPTURE(rank);
     Table points = Table::Random(200, rank).lazyProduct(Table::Random(rank, 128).eval());
     const Subject model(points, Norm::l2);
-    const SampleStats sample(model.impl.dataset(), 200);
-    const auto projection = Projection::fit(sample);
+    const SampleStats sample = model.sample(200);
+    const auto projection = Projection::fit(sample, model.job);
     REQUIRE(projection);
     for (const double factor : {1.0, 1.3, 1e5, 1e300}) {
       for (const double share : {0.5, 1e-2, 1e-4}) {
@@ -183,8 +185,7 @@ TEST_CASE_TEMPLATE("a projection holds for gaps it keeps whole", K, ByteProducts
 TEST_CASE_TEMPLATE("a gemm screen holds where its terms cancel", T, float, double) {
   const auto watch = [](const Table& points) {
     const Subject subject(points, Norm::l2);
-    const Dataset& dataset = subject.impl.dataset();
-    return subject.watch(GemmFilter<T>(dataset, SampleStats(dataset, 48)));
+    return subject.watch(GemmFilter<T>(subject.impl.dataset(), subject.sample(48)));
   };
   Random random(3);
   for (int round = 0; round < 200; ++round) {

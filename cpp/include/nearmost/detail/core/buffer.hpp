@@ -3,38 +3,12 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <cstdlib>
 #include <memory>
-#include <new>
 #include <span>
-#include <utility>
-
-#include <sys/mman.h>
 
 #include "nearmost/detail/platform/resources.hpp"
 
 namespace nearmost {
-
-namespace detail {
-
-[[gnu::noinline]] inline std::shared_ptr<void> allocate(std::size_t bytes) {
-  constexpr std::size_t huge_page = std::size_t{1} << 21U;
-  const std::size_t alignment = bytes >= huge_page ? huge_page : 64;
-  constexpr const char* way_out = "use fewer rows or queries at a time";
-  require_memory(static_cast<double>(bytes), "an array", way_out);
-  void* memory = nullptr;
-  if (posix_memalign(&memory, alignment, bytes) != 0) {
-    throw OutOfMemory("could not allocate " + size_text(static_cast<double>(bytes)) + "; " +
-                      way_out);
-  }
-#ifdef MADV_HUGEPAGE
-  // Fewer page faults while filling it, and fewer TLB misses while searching it.
-  if (bytes >= huge_page) madvise(memory, bytes, MADV_HUGEPAGE);
-#endif
-  return {memory, std::free};
-}
-
-}  // namespace detail
 
 template <class T>
 class Buffer {

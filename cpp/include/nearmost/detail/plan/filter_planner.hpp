@@ -26,8 +26,10 @@ class FilterPlanner {
         dataset_(impl.dataset()),
         expect_(expect),
         job_(job),
-        sample_(dataset_, std::clamp<std::size_t>(impl.size() / 32, 48,
-                                                  std::max<std::size_t>(256, 8192 / columns()))) {}
+        sample_(dataset_,
+                std::clamp<std::size_t>(impl.size() / 32, 48,
+                                        std::max<std::size_t>(256, 8192 / columns())),
+                job) {}
 
   Cascade plan() {
     const Norm norm = dataset_.space.traits().embedding->norm;
@@ -57,7 +59,7 @@ class FilterPlanner {
     if (!Projection::may_pay(impl_.size(), columns(), expect_.queries)) return nullptr;
     if (!Projection::worth_fitting(sample_)) return nullptr;
     return Projection::fit(
-        SampleStats(dataset_, std::clamp<std::size_t>(impl_.size() / 32, 768, 2048)));
+        SampleStats(dataset_, std::clamp<std::size_t>(impl_.size() / 32, 768, 2048), job_), job_);
   }
 
   /// Keeps the codes of the one screen that does best, if any beats those already in the cascade.

@@ -3,17 +3,19 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdio>
+#include <cstdlib>
 #include <fstream>
+#include <memory>
 #include <new>
 #include <stdexcept>
 #include <string>
 #include <vector>
 
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "nearmost/detail/core/basics.hpp"
+#include "nearmost/detail/platform/config.hpp"
 
 namespace nearmost {
 
@@ -63,12 +65,12 @@ namespace detail {
 
 /// The processors that the cgroup quota pays for, rounded up; infinite if there is no quota.
 [[gnu::cold]] inline double cpu_quota(const std::string& root = "") {
-  double cpus = infinity;
+  double cpus = HUGE_VAL;
   for (const std::string& folder : cgroup_folders("cpu", root)) {
     double quota = 0;
     double period = 0;
     if (!(std::ifstream(folder + "cpu.max") >> quota >> period)) {
-      quota = number_in(folder + "cpu.cfs_quota_us", "", infinity);
+      quota = number_in(folder + "cpu.cfs_quota_us", "", HUGE_VAL);
       period = number_in(folder + "cpu.cfs_period_us", "", 1);
     }
     cpus = std::min(cpus, std::ceil(quota / period));
@@ -87,8 +89,8 @@ namespace detail {
     const auto used = [&](const char* label) {
       return number_in(folder + "memory.stat", label, 0);
     };
-    const double v2 = number_in(folder + "memory.max", "", infinity) - used("anon") - used("shmem");
-    const double v1 = number_in(folder + "memory.limit_in_bytes", "", infinity) -
+    const double v2 = number_in(folder + "memory.max", "", HUGE_VAL) - used("anon") - used("shmem");
+    const double v1 = number_in(folder + "memory.limit_in_bytes", "", HUGE_VAL) -
                       used("total_rss") - used("total_shmem");
     bytes = std::min({bytes, v2, v1});
   }
@@ -118,6 +120,36 @@ inline void require_memory(double bytes, const char* what, const char* way_out) 
   throw OutOfMemory(std::string(what) + " needs " + size_text(bytes) + " of memory, but " +
                     size_text(available) + " is available; " + way_out);
 }
+
+/// Uninitialised memory that is aligned to a cache line.
+[[gnu::noinline]] inline std::shared_ptr<void> allocate(std::size_t bytes) {
+  constexpr std::size_t huge_page = std::size_t{1} << 21U;
+  constexpr const char* way_out = "use fewer rows or queries at a time";
+  const auto size = static_cast<double>(bytes);
+  require_memory(size, "an array", way_out);
+  void* memory = nullptr;
+  if (posix_memalign(&memory, bytes >= huge_page ? huge_page : 64, bytes) != 0) {
+    throw OutOfMemory("could not allocate " + size_text(size) + "; " + way_out);
+  }
+#ifdef MADV_HUGEPAGE
+  // Huge pages cause fewer faults while the memory is filled, and fewer TLB misses afterwards.
+  if (bytes >= huge_page) madvise(memory, bytes, MADV_HUGEPAGE);
+#endif
+  return {memory, std::free};
+}
+
+/// Whether the system may refuse to map memory, even memory that would never be filled.
+inline bool mappings_are_limited() {
+  static const bool is_strict = number_in("/proc/sys/vm/overcommit_memory", "", 0) == 2;
+  const auto is_finite = [](auto resource) {
+    rlimit limit{};
+    return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+  };
+  return is_strict || is_finite(RLIMIT_AS) || is_finite(RLIMIT_DATA);
+}
+
+inline const pid_t first_process = getpid();
+inline bool is_forked_child() { return getpid() != first_process; }
 
 }  // namespace detail
 }  // namespace nearmost

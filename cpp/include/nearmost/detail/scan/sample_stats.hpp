@@ -1,4 +1,4 @@
-// Where most of the points lie, judged from a sample. It shapes the screens, but no proof uses it.
+// Where most of the points lie, judged from a sample. It tunes the filters, but no proof uses it.
 #pragma once
 
 #include <algorithm>
@@ -26,30 +26,46 @@ struct Frame {
   }
 };
 
+/// The size of a set of points.
+struct Extent {
+  std::vector<double> centre;
+  double half_side = 0;  ///< the largest difference from the centre in one column
+  double radius = 0;     ///< the largest Euclidean distance from the centre
+  double diameter = 0;   ///< about the largest Euclidean distance between two points
+};
+
+/// A sample of a dataset's points without its outliers. It is never empty.
 class SampleStats {
  public:
-  SampleStats(const Dataset& dataset, std::size_t wanted)
+  /// Takes fewer than `wanted` rows where they are very long.
+  SampleStats(const Dataset& dataset, std::size_t wanted, Job& job)
       : columns_(dataset.space.point_columns()) {
-    const std::vector<Id> chosen = sample_rows(dataset.data.rows, wanted);
+    const std::vector<Id> chosen = sample_rows(
+        dataset.data.rows, std::min(wanted, std::max<std::size_t>((1U << 23U) / columns_, 3)));
     RowReader reader(dataset.space);
-    points_.reserve(chosen.size() * columns_);
-    for (const std::size_t row : chosen) {
-      const double* point = reader.points(dataset.data, {row, row + 1});
-      points_.insert(points_.end(), point, point + columns_);
-    }
-    drop_outliers();
+    const auto read = [&](std::size_t i, Role role) {
+      if (i % 16 == 15 || columns_ > 4096) job.checkpoint();
+      return Row(reader.points(dataset.data, {chosen[i], chosen[i] + 1U}, role), columns_);
+    };
+    const auto add = [&](Row point) { points_.insert(points_.end(), point.begin(), point.end()); };
+    points_.reserve((chosen.size() + chosen.size() / 16 + 1) * columns_);
+    for (std::size_t i = 0; i < chosen.size(); ++i) add(read(i, Role::data));
+    const std::vector<double> median = rough_median();
+    const double max_gap = drop_outliers(median);
     // Some metrics put a row somewhere else when it is a query.
     for (std::size_t i = 0; dataset.space.traits().embeds && i < chosen.size(); i += 16) {
-      const double* point = reader.points(dataset.data, {chosen[i], chosen[i] + 1U}, Role::queries);
-      if (Chebyshev{}({point, columns_}, middle_) > 4 * bulk_) continue;
-      points_.insert(points_.end(), point, point + columns_);
+      const Row point = read(i, Role::queries);
+      if (!(Chebyshev{}(point, median) > 4 * max_gap)) add(point);
     }
+    job.checkpoint();
     find_extent();
   }
 
   std::size_t size() const { return points_.size() / columns_; }
   std::size_t columns() const { return columns_; }
   Row point(std::size_t i) const { return Row(points_).subspan(i * columns_, columns_); }
+  /// Its centre is that of the bounding box, and its sizes lie between 1e-130 and 1e130.
+  const Extent& extent() const { return extent_; }
 
   std::vector<double> mean() const {
     std::vector<double> total(columns_);
@@ -61,69 +77,66 @@ class SampleStats {
     return total;
   }
 
-  /// The middle of the box around the sample, and its largest half side.
-  const std::vector<double>& centre() const { return middle_; }
-  double half_side() const { return usable(half_side_); }
-  /// The largest Euclidean length from the centre, and between two of the points.
-  double radius() const { return usable(radius_); }
-  double diameter() const { return usable(diameter_); }
-
  private:
-  static double usable(double size) { return size == 0 ? 1 : std::clamp(size, 1e-130, 1e130); }
-
-  /// Keeps the points within five times the median distance from a rough median.
-  void drop_outliers() {
+  /// Tukey's ninther of each column.
+  std::vector<double> rough_median() const {
     const auto median = [](double a, double b, double c) {
       return std::max(std::min(a, b), std::min(std::max(a, b), c));
     };
     const double* nine[9];
     for (std::size_t i = 0; i < 9; ++i) nine[i] = point(i * size() / 9).data();
+    std::vector<double> result(columns_);
     for (std::size_t c = 0; c < columns_; ++c) {
       const auto of = [&](std::size_t i) {
         return median(nine[i][c], nine[i + 3][c], nine[i + 6][c]);
       };
-      middle_.push_back(median(of(0), of(1), of(2)));
+      result[c] = median(of(0), of(1), of(2));
     }
+    return result;
+  }
+
+  /// Keeps the points within five times the median distance from `centre`, and returns that limit.
+  double drop_outliers(Row centre) {
     std::vector<double> gaps(size());
-    for (std::size_t i = 0; i < size(); ++i) gaps[i] = Chebyshev{}(point(i), middle_);
+    for (std::size_t i = 0; i < size(); ++i) gaps[i] = Chebyshev{}(point(i), centre);
     std::vector<double> ranked = gaps;
     const auto half = ranked.begin() + std::ssize(ranked) / 2;
     std::nth_element(ranked.begin(), half, ranked.end());
-    bulk_ = *half > 0 ? 5 * *half : infinity;
+    const double max_gap = *half > 0 ? 5 * *half : infinity;
     std::size_t kept = 0;
     for (std::size_t i = 0; i < gaps.size(); ++i) {
-      if (gaps[i] > bulk_) continue;
+      if (gaps[i] > max_gap) continue;
       if (kept < i) std::ranges::copy(point(i), &points_[kept * columns_]);
       ++kept;
     }
     points_.resize(kept * columns_);
+    return max_gap;
   }
 
   void find_extent() {
-    std::vector<double> low(columns_, infinity);
+    auto& [centre, half_side, radius, diameter] = extent_;
+    centre.assign(columns_, infinity);
     std::vector<double> high(columns_, -infinity);
     for (std::size_t i = 0; i < size(); ++i) {
       const Row values = point(i);
       for (std::size_t c = 0; c < columns_; ++c) {
-        low[c] = simd::min(low[c], values[c]);
+        centre[c] = simd::min(centre[c], values[c]);
         high[c] = simd::max(high[c], values[c]);
       }
     }
-    for (std::size_t c = 0; c < columns_; ++c) middle_[c] = low[c] / 2 + high[c] / 2;
-    half_side_ = Chebyshev{}(high, middle_);
+    for (std::size_t c = 0; c < columns_; ++c) centre[c] = centre[c] / 2 + high[c] / 2;
+    half_side = Chebyshev{}(high, centre);
     for (std::size_t i = 0; i < size(); ++i) {
-      radius_ = std::max(radius_, Euclidean{}(point(i), middle_));
-      diameter_ = std::max(diameter_, Euclidean{}(point(i), point((7 * i + size() / 2) % size())));
+      radius = std::max(radius, Euclidean{}(point(i), centre));
+      diameter = std::max(diameter, Euclidean{}(point(i), point((7 * i + size() / 2) % size())));
     }
+    for (double* size : {&half_side, &radius, &diameter})
+      *size = *size == 0 ? 1 : std::clamp(*size, 1e-130, 1e130);
   }
 
   std::size_t columns_;
   std::vector<double> points_;
-  std::vector<double> middle_;
-  double bulk_ = 0;
-  double half_side_ = 0;
-  double radius_ = 0;
-  double diameter_ = 0;
+  Extent extent_;
 };
 
 }  // namespace nearmost::detail

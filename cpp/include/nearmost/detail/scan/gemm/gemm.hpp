@@ -1,85 +1,120 @@
-// Matrix products: by the BLAS that the program lends or links, or else by Eigen.
+// Matrix products on the calling thread, by BLAS where that is safe and otherwise by Eigen.
+//
+// A BLAS has one thread count for the whole process, which a search must not change. So a product
+// is split into calls that are too small for OpenBLAS to share among its own threads.
 #pragma once
 
-#include <cstddef>
-#include <functional>
-#include <memory>
+#include <algorithm>
+#include <atomic>
 #include <type_traits>
 
 #ifdef NEARMOST_USE_BLAS
 #include <cblas.h>
-#else
-#include <Eigen/Core>
 #endif
 
 #include "nearmost/detail/core/parallel.hpp"
+#include "nearmost/detail/platform/resources.hpp"
+
+#include <Eigen/Core>
 
 namespace nearmost::detail {
 
-/// Fortran's sgemm and dgemm. Many threads call them at once, so each call should use one.
+template <class T>
+using Matrix = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+template <class T>
+using MatrixView = Eigen::Map<Matrix<T>, 0, Eigen::OuterStride<>>;
+
+/// Row-major values whose rows lie `stride` apart.
+template <class T>
+MatrixView<T> matrix_view(const T* values, std::size_t rows, std::size_t columns,
+                          std::size_t stride) {
+  return {const_cast<T*>(values), static_cast<Eigen::Index>(rows),
+          static_cast<Eigen::Index>(columns), static_cast<Eigen::Index>(stride)};
+}
+
+/// out = a * transpose(b). Every product by Eigen goes through here, so it is compiled once.
+template <class T>
+[[gnu::noinline]] void eigen_gemm(MatrixView<T> a, MatrixView<T> b, MatrixView<T> out) {
+  const SerialLibraries serial;
+  out.noalias() = a * b.transpose();
+}
+
+/// Fortran's sgemm and dgemm, or null.
 struct Blas {
   template <class T>
-  using Product = void (*)(char*, char*, int*, int*, int*, T*, T*, int*, T*, int*, T*, T*, int*);
+  using Function = void (*)(char*, char*, int*, int*, int*, T*, T*, int*, T*, int*, T*, T*, int*);
 
-  Product<float> sgemm;
-  Product<double> dgemm;
+  Function<float> sgemm = nullptr;
+  Function<double> dgemm = nullptr;
 };
 
-/// Asked, on the thread that began a build or search, before work of about this many floating-point
-/// operations. The loan is dropped on that thread when the work ends. It may be null. Set this
-/// before any search.
-inline std::function<std::shared_ptr<const Blas>(double operations)> lend_blas;
+/// Returns the BLAS for work of about this many floating-point operations. The Python package
+/// replaces it with a function that finds SciPy's.
+inline Blas (*find_blas)(double operations) = [](double /*operations*/) -> Blas {
+#ifdef NEARMOST_USE_BLAS
+  const auto gemm = []<class T>(char*, char*, int* m, int* n, int* k, T* alpha, T* a, int* lda,
+                                T* b, int* ldb, T* beta, T* c, int* ldc) {
+    std::get<std::is_same_v<T, double>>(std::pair(cblas_sgemm, cblas_dgemm))(
+        CblasColMajor, CblasTrans, CblasNoTrans, *m, *n, *k, *alpha, a, *lda, b, *ldb, *beta, c,
+        *ldc);
+  };
+  return {gemm, gemm};
+#else
+  return {};
+#endif
+};
 
+/// Construct it on the thread that began the search. Any number of threads may then call it.
 class Gemm {
  public:
-  explicit Gemm(double operations) : blas_(lend_blas ? lend_blas(operations) : nullptr) {}
+  /// OpenBLAS retries for ever when it cannot map a buffer, and a forked child may have inherited
+  /// its lock from a thread that no longer exists. Both cases use Eigen.
+  explicit Gemm(double operations)
+      : blas_(is_forked_child() || mappings_are_limited() ? Blas{} : find_blas(operations)) {}
 
-  /// Row-major `rows` x `columns` values, `stride` apart.
+  /// out = a * transpose(b), where each entry is a sum of products in some order.
   template <class T>
-  struct Matrix {
-    T* values;
-    std::size_t rows = 0;
-    std::size_t columns = 0;
-    std::size_t stride = columns;
-  };
-
-  /// out = a * transpose(b), each entry a sum of products in some order.
-  template <class T>
-  void operator()(Matrix<T> a, Matrix<T> b, T* out, std::size_t out_stride) const {
-    int m = static_cast<int>(a.rows);
-    int n = static_cast<int>(b.rows);
-    int depth = static_cast<int>(a.columns);
-    int strides[] = {static_cast<int>(a.stride), static_cast<int>(b.stride),
-                     static_cast<int>(out_stride)};
-    const auto pick = []([[maybe_unused]] auto single, [[maybe_unused]] auto twice) {
-      if constexpr (std::is_same_v<T, float>) {
-        return single;
-      } else {
-        return twice;
-      }
-    };
-    if (blas_) {
-      char forms[] = "TN";
-      T factors[] = {1, 0};
-      pick(blas_->sgemm, blas_->dgemm)(forms, forms + 1, &n, &m, &depth, factors, b.values,
-                                       strides + 1, a.values, strides, factors + 1, out,
-                                       strides + 2);
-      return;
-    }
-    const SerialLibraries serial;
-#ifdef NEARMOST_USE_BLAS
-    pick(cblas_sgemm, cblas_dgemm)(CblasRowMajor, CblasNoTrans, CblasTrans, m, n, depth, 1,
-                                   a.values, strides[0], b.values, strides[1], 0, out, strides[2]);
-#else
-    using View = Eigen::Map<Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>, 0,
-                            Eigen::OuterStride<> >;
-    View(out, m, n, strides[2]).noalias() =
-        View(a.values, m, depth, strides[0]) * View(b.values, n, depth, strides[1]).transpose();
-#endif
+  void operator()(MatrixView<T> a, MatrixView<T> b, MatrixView<T> out) const {
+    const auto gemm = std::get<Blas::Function<T>>(std::pair(blas_.sgemm, blas_.dgemm));
+    const bool has_turn = callers.fetch_add(1) < max_callers && gemm != nullptr;
+    if (has_turn) in_blocks(gemm, a, b, out);
+    --callers;
+    if (!has_turn) eigen_gemm(a, b, out);
   }
 
  private:
-  std::shared_ptr<const Blas> blas_;
+  /// OpenBLAS has a fixed number of buffers, and takes one under a global lock for each call.
+  static constexpr int max_callers = 8;
+  static inline std::atomic<int> callers{0};
+
+  /// OpenBLAS uses one thread while m n k is at most 2^18. Of the shapes of that size, 128 x 64 x
+  /// 32 was the fastest.
+  template <class T>
+  static void in_blocks(Blas::Function<T> gemm, MatrixView<T> a, MatrixView<T> b,
+                        MatrixView<T> out) {
+    const SerialLibraries serial;
+    const auto up_to = [](Eigen::Index limit, Eigen::Index size) {
+      return static_cast<int>(std::min(limit, size));
+    };
+    char forms[] = "TN";
+    int strides[] = {static_cast<int>(a.outerStride()), static_cast<int>(b.outerStride()),
+                     static_cast<int>(out.outerStride())};
+    for (Eigen::Index i = 0; i < a.rows(); i += 128) {
+      for (Eigen::Index j = 0; j < b.rows(); j += 64) {
+        for (Eigen::Index c = 0; c < a.cols(); c += 32) {
+          int m = up_to(128, a.rows() - i);
+          int n = up_to(64, b.rows() - j);
+          int k = up_to(32, a.cols() - c);
+          T alpha = 1;
+          T beta = c == 0 ? 0 : 1;
+          gemm(forms, forms + 1, &n, &m, &k, &alpha, &b(j, c), strides + 1, &a(i, c), strides,
+               &beta, &out(i, j), strides + 2);
+        }
+      }
+    }
+  }
+
+  Blas blas_;
 };
 
 }  // namespace nearmost::detail

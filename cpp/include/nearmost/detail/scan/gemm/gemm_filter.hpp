@@ -29,7 +29,7 @@ class GemmFilter final : public Filter {
   static constexpr std::size_t most_columns = sizeof(T) == 4 ? 1U << 17U : max_dense_columns + 1;
 
   GemmFilter(const Dataset& dataset, const SampleStats& sample)
-      : dataset_(dataset), frame_{sample.centre(), 1 / sample.half_side()} {
+      : dataset_(dataset), frame_{sample.extent().centre, 1 / sample.extent().half_side} {
     const std::size_t columns = sample.columns();
     const std::size_t tile = std::clamp<std::size_t>((1U << 20U) / columns, 1, 2048 / sizeof(T));
     profile_ = {.first_tile = std::min<std::size_t>(tile, 128),
@@ -89,8 +89,9 @@ class GemmFilter final : public Filter {
       });
       const std::size_t stride = padded + lanes;  // a power of two would crowd the cache's sets
       T* products = reserve_values(products_, results.size() * stride);
-      gemm_(Gemm::Matrix<T>{queries_.values.data(), results.size(), columns_, stride_},
-            {rows_.values.data(), tile.size(), columns_, stride_}, products, stride);
+      gemm_(matrix_view(queries_.values.data(), results.size(), columns_, stride_),
+            matrix_view(rows_.values.data(), tile.size(), columns_, stride_),
+            matrix_view(products, results.size(), tile.size(), stride));
       for (std::size_t i = 0; i < results.size(); ++i) {
         if (results[i] == nullptr) continue;
         offer(products + i * stride, static_cast<double>(queries_.lengths[i]) - underflow, tile,

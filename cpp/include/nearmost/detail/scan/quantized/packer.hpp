@@ -20,7 +20,7 @@ class Packer {
     return quantizer.projection() ? 192 : 64;
   }
 
-  Packer(const Dataset& dataset, const ScalarQuantizer<K>& quantizer, const Gemm& gemm)
+  Packer(const Dataset& dataset, const ScalarQuantizer<K>& quantizer)
       : data_(dataset.data),
         reader_(dataset.space),
         stride_(quantizer.stride()),
@@ -28,7 +28,7 @@ class Packer {
         batch_(quantizer.projection()
                    ? run_
                    : std::min(abreast, std::bit_floor(1 + 1024 / quantizer.columns()))),
-        encoder_(quantizer, gemm, batch_),
+        encoder_(quantizer, batch_),
         codes_(run_ * stride_ + simd::vector_bytes),
         roundings_(run_) {}
 

@@ -1,212 +1,185 @@
-// A map to fewer columns that lengthens no gap and keeps most of each, where the data allows one.
+// A linear map onto about the top principal components of a sample.
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
-#include <cstddef>
 #include <memory>
-#include <numeric>
 #include <vector>
 
-#include "nearmost/detail/metric/cholesky.hpp"
 #include "nearmost/detail/scan/gemm/gemm.hpp"
 #include "nearmost/detail/scan/sample_stats.hpp"
 
 namespace nearmost::detail {
 
+/// Invariant: the basis has a spectral norm of at most 1, so projecting lengthens no difference.
+/// How much of each difference it preserves affects only the speed of a scan.
 class Projection {
  public:
-  /// Onto about the sample's top principal components. Null unless a third of the columns or
-  /// fewer hold most of its variance.
-  static std::shared_ptr<const Projection> fit(const SampleStats& stats) {
-    auto fitted = std::make_shared<Projection>(stats);
-    return fitted->rank_ == 0 ? nullptr : fitted;
+  /// Null unless a third of the columns or fewer hold most of the sample's variance.
+  static std::shared_ptr<const Projection> fit(const SampleStats& stats, Job& job) {
+    const std::size_t max_rank =
+        std::bit_floor(std::min<std::size_t>({stats.columns() / 3, stats.size() / 3, 256}));
+    if (max_rank < 16) return nullptr;
+    const auto fitted = std::make_shared<Projection>();
+    fitted->extent_.centre = stats.mean();
+    const Floats sample = centred(stats, fitted->extent_.centre);
+    fitted->basis_ = principal_components(sample, static_cast<Eigen::Index>(max_rank), job);
+    const bool is_usable = fitted->truncate(sample, job) && fitted->mix_and_scale(job) &&
+                           fitted->find_extent(sample, stats.extent().radius, job);
+    return is_usable ? fitted : nullptr;
   }
 
-  /// Projecting a row costs about as much as screening it for a few hundred queries.
+  /// Projecting a row costs about as much as filtering it for a few hundred queries.
   static bool may_pay(std::size_t rows, std::size_t columns, std::size_t queries) {
     return rows >= 8192 && columns >= 64 && queries >= 1000;
   }
 
-  /// A quick test, for a small survey: whether it varies in few directions. Their number is about
-  /// one over the mean squared cosine between points.
+  /// A quick test of whether a small sample varies in few directions. Their number is about one
+  /// over the mean squared cosine between its points.
   static bool worth_fitting(const SampleStats& stats) {
-    const Table sample = centred(stats, stats.mean());
+    const Floats sample = centred(stats, stats.mean());
     double squares = 0;
     double lengths = 0;
-    for (std::size_t i = 0; i < sample.rows / 2; ++i) {
-      const float* a = sample.row(i);
-      const float* b = sample.row(i + sample.rows / 2);
-      squares += square(dot(a, b, sample.columns));
-      lengths += dot(a, a, sample.columns) * dot(b, b, sample.columns);
+    for (Eigen::Index a = 0, b = sample.rows() / 2; a < sample.rows() / 2; ++a, ++b) {
+      squares += square(dot(sample, a, b));
+      lengths += dot(sample, a, a) * dot(sample, b, b);
     }
-    return lengths < squares * static_cast<double>(std::min<std::size_t>(sample.columns / 8, 128));
+    return lengths < squares * static_cast<double>(std::min<std::size_t>(stats.columns() / 8, 128));
   }
 
-  explicit Projection(const SampleStats& stats) : columns_(stats.columns()), mean_(stats.mean()) {
-    const std::size_t count = stats.size();
-    const Table sample = centred(stats, mean_);
-    const std::size_t most = std::bit_floor(std::min<std::size_t>({columns_ / 3, count / 3, 256}));
-    if (most < 16) return;
-    const Gemm gemm(8 * static_cast<double>(count * columns_ * most));
-    find_basis(sample, most, gemm);
-    choose_rank(sample, gemm);
-    if (rank_ == 0) return;
-    mix();
-    normalize(gemm);
-    find_extent(sample, stats.radius(), gemm);
-  }
-
-  std::size_t rank() const { return rank_; }
-  const std::vector<double>& centre() const { return mean_; }
-  /// The sample's largest projected coordinate and gap, and its largest length before projection.
-  double half_side() const { return half_side_; }
-  double diameter() const { return diameter_; }
-  double radius() const { return radius_; }
-  std::size_t bytes() const { return basis_.values.size() * sizeof(float); }
+  std::size_t rank() const { return static_cast<std::size_t>(basis_.rows()); }
+  std::size_t bytes() const { return static_cast<std::size_t>(basis_.size()) * sizeof(float); }
+  /// The centre and the radius are those before the projection, and the other sizes those after it.
+  const Extent& extent() const { return extent_; }
 
   /// How far apply() can put a point from its exact image, for each unit of the point's length.
-  /// Each of `rank` sums errs by at most 1.01 columns roundings of that length, since no row of the
-  /// basis is longer than 1.
+  /// Each of `rank` sums errs by at most 1.01 * columns roundings of that length, since no row of
+  /// the basis is longer than 1.
   double error() const {
-    return 1.01 * static_cast<double>(columns_) * 0x1p-24 * std::sqrt(static_cast<double>(rank_));
+    return 1.01 * static_cast<double>(basis_.cols()) * 0x1p-24 * std::sqrt(basis_.rows());
   }
 
-  void apply(const Gemm& gemm, Gemm::Matrix<float> points, float* out, std::size_t stride) const {
-    gemm(points, basis_.view(), out, stride);
+  /// Eigen's product of whole matrices is faster than BLAS in the small calls that Gemm makes.
+  void apply(MatrixView<float> points, MatrixView<float> images) const {
+    eigen_gemm(points, view(basis_, 0, basis_.rows()), images);
   }
 
  private:
-  struct Table {
-    Table(std::size_t row_count, std::size_t column_count)
-        : rows(row_count), columns(column_count), values(rows * columns) {}
+  using Floats = Matrix<float>;
 
-    float* row(std::size_t i) const { return const_cast<float*>(&values[i * columns]); }
-    Gemm::Matrix<float> view() const { return {row(0), rows, columns}; }
-
-    Table transposed() const {
-      Table result(columns, rows);
-      for (std::size_t first = 0; first < rows; first += 16) {
-        for (std::size_t c = 0; c < columns; ++c) {
-          for (std::size_t r = first; r < std::min(first + 16, rows); ++r)
-            result.row(c)[r] = row(r)[c];
-        }
-      }
-      return result;
-    }
-
-    Table times_transposed(const Table& other, const Gemm& gemm) const {
-      Table result(rows, other.rows);
-      gemm(view(), other.view(), result.row(0), other.rows);
-      return result;
-    }
-
-    std::size_t rows;
-    std::size_t columns;
-    std::vector<float> values;
-  };
-
-  static double dot(const float* a, const float* b, std::size_t count) {
-    return static_cast<double>(std::transform_reduce(a, a + count, b, 0.0F));
+  template <class T>
+  static MatrixView<T> view(const Matrix<T>& matrix, Eigen::Index first, Eigen::Index rows) {
+    return {const_cast<T*>(&matrix(first, 0)), rows, matrix.cols(), matrix.cols()};
   }
 
-  static Table centred(const SampleStats& stats, const std::vector<double>& mean) {
-    const Frame frame{mean, 1 / stats.radius()};
-    Table sample(stats.size(), stats.columns());
-    for (std::size_t i = 0; i < sample.rows; ++i)
-      frame.place(stats.point(i).data(), 2, sample.row(i));
+  template <class T>
+  static Matrix<T> times_transposed(const Matrix<T>& a, const Matrix<T>& b, Job& job) {
+    Matrix<T> product(a.rows(), b.rows());
+    const Eigen::Index step = 1 + (1 << 30) / b.size();
+    for (Eigen::Index first = 0; first < a.rows(); first += step) {
+      job.checkpoint();
+      const Eigen::Index rows = std::min(step, a.rows() - first);
+      eigen_gemm(view(a, first, rows), view(b, 0, b.rows()), view(product, first, rows));
+    }
+    return product;
+  }
+
+  static double dot(const Floats& matrix, Eigen::Index a, Eigen::Index b) {
+    return static_cast<double>(matrix.row(a).dot(matrix.row(b)));
+  }
+
+  static Floats centred(const SampleStats& stats, const std::vector<double>& mean) {
+    const Frame frame{mean, 1 / stats.extent().radius};
+    Floats sample(stats.size(), stats.columns());
+    for (std::size_t i = 0; i < stats.size(); ++i)
+      frame.place(stats.point(i).data(), 2, sample.data() + i * stats.columns());
     return sample;
   }
 
-  /// Makes each row orthogonal to those before it. Rows that nearly depend on them come out short.
-  static void orthonormalize(Table& basis, const Gemm& gemm) {
-    const Table products = basis.times_transposed(basis, gemm);
-    Square gram{basis.rows, {products.values.begin(), products.values.end()}};
-    for (std::size_t r = 0; r < gram.size; ++r) gram(r, r) += 1e-4 * gram(r, r) + 1e-30;
-    const auto lower = cholesky(gram);
-    const auto inverse = lower ? invert_lower(*lower) : std::nullopt;
-    if (!inverse) return;
-    Table steps(basis.rows, basis.rows);
-    std::ranges::transform(inverse->values, steps.values.begin(),
-                           [](double value) { return static_cast<float>(value); });
-    basis = steps.times_transposed(basis.transposed(), gemm);
+  /// Modified Gram-Schmidt. A row that depends on those before it, to rounding, becomes zero.
+  static void orthonormalize(Floats& basis, Job& job) {
+    for (Eigen::Index r = 0; r < basis.rows(); ++r) {
+      job.checkpoint();
+      const double noise = 1e-9 * dot(basis, r, r) + 1e-30;
+      for (Eigen::Index s = 0; s < r; ++s)
+        basis.row(r) -= static_cast<float>(dot(basis, r, s)) * basis.row(s);
+      const double squared = dot(basis, r, r);
+      basis.row(r) *= squared > noise ? static_cast<float>(1 / std::sqrt(squared)) : 0;
+    }
   }
 
   /// One step of subspace iteration from some of the points. A full eigensolver would cost more
   /// than it gains, at run time and at compile time.
-  void find_basis(const Table& sample, std::size_t rank, const Gemm& gemm) {
-    basis_ = Table(rank, columns_);
-    for (std::size_t r = 0; r < rank; ++r) {
-      std::copy_n(sample.row(r * sample.rows / rank), columns_, basis_.row(r));
+  static Floats principal_components(const Floats& sample, Eigen::Index rank, Job& job) {
+    Floats basis(rank, sample.cols());
+    for (Eigen::Index r = 0; r < rank; ++r) basis.row(r) = sample.row(r * sample.rows() / rank);
+    orthonormalize(basis, job);
+    basis = times_transposed<float>(times_transposed(basis, sample, job), sample.transpose(), job);
+    orthonormalize(basis, job);
+    orthonormalize(basis, job);
+    return basis;
+  }
+
+  /// Keeps the fewest components that hold nearly all the variance, or else all if they hold most.
+  bool truncate(const Floats& sample, Job& job) {
+    const Floats images = times_transposed(basis_, sample, job);
+    double total = 0;
+    for (Eigen::Index i = 0; i < sample.rows(); ++i) total += dot(sample, i, i);
+    double share = 0;
+    Eigen::Index rank = 0;
+    for (; rank < basis_.rows(); ++rank) {
+      if (share >= 0.998 && rank >= 16 && (rank & (rank - 1)) == 0) break;
+      share += dot(images, rank, rank) / total;
     }
-    orthonormalize(basis_, gemm);
-    basis_ = basis_.times_transposed(sample, gemm).times_transposed(sample.transposed(), gemm);
-    orthonormalize(basis_, gemm);
-    orthonormalize(basis_, gemm);
+    basis_.conservativeResize(rank, basis_.cols());
+    return share > 0.85;
   }
 
-  /// The fewest components that hold nearly all the variance, or else all if they hold most.
-  void choose_rank(const Table& sample, const Gemm& gemm) {
-    const Table images = basis_.times_transposed(sample, gemm);
-    const double total = dot(sample.row(0), sample.row(0), sample.values.size());
-    const auto share = [&](std::size_t rank) {
-      return dot(images.row(0), images.row(0), rank * images.columns) / total;
-    };
-    if (!(share(basis_.rows) > 0.85)) return;
-    for (rank_ = 16; rank_ < basis_.rows && share(rank_) < 0.998;) rank_ *= 2;
-    basis_.rows = rank_;
-    basis_.values.resize(rank_ * columns_);
-  }
-
-  /// A Hadamard transform, which spreads the variance evenly, so that one grid suits every column.
-  void mix() {
-    for (std::size_t bit = 1; bit < rank_; bit *= 2) {
-      for (std::size_t r = 0; r < rank_; ++r) {
-        if ((r & bit) != 0) continue;
-        float* a = basis_.row(r);
-        float* b = basis_.row(r + bit);
-        for (std::size_t c = 0; c < columns_; ++c) b[c] = std::exchange(a[c], a[c] + b[c]) - b[c];
+  /// A Hadamard transform spreads the variance evenly, so that one step size suits every column.
+  ///
+  /// Scaling then establishes the invariant. The squared norm of the basis B is the largest
+  /// eigenvalue of B B', which is at most the largest sum of magnitudes in a row of that. The
+  /// product in float64 is good to 1e-9 of that sum, and rounding the scaled B adds at most
+  /// sqrt(rank) 2^-23 to its norm.
+  bool mix_and_scale(Job& job) {
+    for (Eigen::Index bit = 1; bit < basis_.rows(); bit *= 2) {
+      for (Eigen::Index r = bit; r < basis_.rows(); r = (r + 1) | bit) {
+        for (Eigen::Index c = 0; c < basis_.cols(); ++c) {
+          const float first = basis_(r - bit, c);
+          basis_(r - bit, c) = first + basis_(r, c);
+          basis_(r, c) = first - basis_(r, c);
+        }
       }
     }
-  }
-
-  /// Scales the basis B so that it lengthens nothing. Its squared norm is the largest eigenvalue of
-  /// B B', at most the largest sum of magnitudes in a row of that. The product in float64 is good
-  /// to 1e-9 of that sum, and rounding the scaled B adds at most sqrt(rank) 2^-23 to its norm.
-  void normalize(const Gemm& gemm) {
-    std::vector<double> wide(basis_.values.begin(), basis_.values.end());
-    Square gram{rank_};
-    const Gemm::Matrix<double> view{wide.data(), rank_, columns_};
-    gemm(view, view, gram.values.data(), rank_);
+    const Matrix<double> precise = basis_.cast<double>();
+    const Matrix<double> gram = times_transposed(precise, precise, job);
     double bound = 0;
-    for (std::size_t r = 0; r < rank_; ++r) bound = std::max(bound, total_magnitude(gram.row(r)));
+    for (std::size_t r = 0; r < rank(); ++r)
+      bound = std::max(bound, total_magnitude(Row(gram.data() + r * rank(), rank())));
     const auto factor = static_cast<float>((1 - 1e-5) / std::sqrt(bound));
-    for (float& value : basis_.values) value *= factor;
-    if (!all_finite(gram.values.data(), gram.values.size()) || !(factor < 1e30F)) rank_ = 0;
+    basis_ *= factor;
+    return all_finite(gram.data(), rank() * rank()) && factor < 1e30F;
   }
 
-  void find_extent(const Table& sample, double unit, const Gemm& gemm) {
-    const Table images = sample.times_transposed(basis_, gemm);
-    for (std::size_t i = 0; i < sample.rows; ++i) {
-      const float* other = images.row((7 * i + sample.rows / 2) % sample.rows);
-      double gap = 0;
-      for (std::size_t r = 0; r < images.columns; ++r) {
-        half_side_ = std::max(half_side_, unit * std::abs(images.row(i)[r]));
-        gap += square(images.row(i)[r] - other[r]);
+  /// The sample is in multiples of `unit`.
+  bool find_extent(const Floats& sample, double unit, Job& job) {
+    const Floats images = times_transposed(sample, basis_, job);
+    for (Eigen::Index i = 0; i < sample.rows(); ++i) {
+      const Eigen::Index other = (7 * i + sample.rows() / 2) % sample.rows();
+      double squared = 0;
+      for (Eigen::Index r = 0; r < images.cols(); ++r) {
+        extent_.half_side = std::max(extent_.half_side, unit * std::abs(images(i, r)));
+        squared += square(images(i, r) - images(other, r));
       }
-      diameter_ = std::max(diameter_, unit * std::sqrt(gap));
-      radius_ = std::max(radius_, unit * std::sqrt(dot(sample.row(i), sample.row(i), columns_)));
+      extent_.diameter = std::max(extent_.diameter, unit * std::sqrt(squared));
+      extent_.radius = std::max(extent_.radius, unit * std::sqrt(dot(sample, i, i)));
     }
-    if (half_side_ < 1e-130 || diameter_ < 1e-130) rank_ = 0;
+    return extent_.half_side >= 1e-130 && extent_.diameter >= 1e-130;
   }
 
-  std::size_t columns_;
-  std::size_t rank_ = 0;
-  std::vector<double> mean_;
-  Table basis_{0, 0};
-  double half_side_ = 0;
-  double diameter_ = 0;
-  double radius_ = 0;
+  Floats basis_;
+  Extent extent_;
 };
 
 }  // namespace nearmost::detail

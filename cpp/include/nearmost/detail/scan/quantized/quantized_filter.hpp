@@ -34,7 +34,7 @@ class QuantizedFilter final : public Filter {
         .pair_cost =
             (static_cast<double>(steps) * K::step_cost + 2.5) * K::cell / simd::vector_bytes / 6.5,
         .row_cost = dataset.read_cost() + 10 + 0.12 * static_cast<double>(quantizer_.columns()) +
-                    projection_work(1) / (16 * simd::lanes<double>),
+                    projection_work() / (16 * simd::lanes<double>),
         .measure_cost = dataset.measure_cost()};
   }
 
@@ -50,10 +50,9 @@ class QuantizedFilter final : public Filter {
     const std::size_t chunks = divide_up(rows, chunk);
     const std::size_t pieces =
         std::min(chunks, round_up(1 + static_cast<std::size_t>(work / 2e6), team));
-    const Gemm gemm(projection_work(rows));
     std::mutex mutex;
     job.share(pieces, team, [&](Job::Tasks& tasks) {
-      Packer<K> packer(dataset_, quantizer_, gemm);
+      Packer<K> packer(dataset_, quantizer_);
       double error = 0;
       for (std::size_t piece = 0; tasks.take(piece);) {
         const Range part = Range{0, chunks}.part(piece, pieces);
@@ -71,8 +70,8 @@ class QuantizedFilter final : public Filter {
   }
 
   SieveMaker workers(std::size_t queries) const override {
-    return [this, queries, gemm = Gemm(projection_work(queries))] {
-      return std::make_unique<Worker>(*this, gemm, std::min(queries, profile_.largest_block));
+    return [this, queries] {
+      return std::make_unique<Worker>(*this, std::min(queries, profile_.largest_block));
     };
   }
 
@@ -81,18 +80,18 @@ class QuantizedFilter final : public Filter {
   using Code = typename K::Code;
   using Encoder = typename ScalarQuantizer<K>::Encoder;
 
-  double projection_work(std::size_t points) const {
+  double projection_work() const {
     if (quantizer_.projection() == nullptr) return 0;
-    return 2 * static_cast<double>(points * quantizer_.columns() * dataset_.space.point_columns());
+    return 2 * static_cast<double>(quantizer_.columns() * dataset_.space.point_columns());
   }
 
   class Worker final : public FilterWorker {
    public:
-    Worker(const QuantizedFilter& filter, const Gemm& gemm, std::size_t most_queries)
+    Worker(const QuantizedFilter& filter, std::size_t most_queries)
         : filter_(filter),
           quantizer_(filter.quantizer_),
           queries_(filter.dataset_.space),
-          encoder_(quantizer_, gemm, most_queries),
+          encoder_(quantizer_, most_queries),
           codes_(most_queries * quantizer_.stride()),
           roundings_(most_queries),
           panels_each_(divide_up(std::min(filter.profile_.largest_tile, filter.dataset_.data.rows),
@@ -100,7 +99,7 @@ class QuantizedFilter final : public Filter {
           records_(std::min(most_queries, Layout::group) * panels_each_),
           numbers_(records_.size()) {
       if (filter.kept_) return;
-      packer_.emplace(filter.dataset_, quantizer_, gemm);
+      packer_.emplace(filter.dataset_, quantizer_);
       tile_.emplace(panels_each_ * Layout::rows, quantizer_.columns());
     }
 

@@ -38,7 +38,7 @@ class ScalarQuantizer {
   /// `projection` may be null.
   ScalarQuantizer(const SampleStats& sample, std::shared_ptr<const Projection> projection)
       : projection_(std::move(projection)),
-        frame_(projection_ ? frame_for(*projection_) : frame_for(sample)),
+        frame_(frame_for(projection_ ? projection_->extent() : sample.extent())),
         columns_(projection_ ? projection_->rank() : sample.columns()) {}
 
   double scale() const { return frame_.scale; }
@@ -62,9 +62,8 @@ class ScalarQuantizer {
   /// One thread's room for encoding up to `most` points at a time.
   class Encoder {
    public:
-    Encoder(const ScalarQuantizer& quantizer, const Gemm& gemm, std::size_t most)
+    Encoder(const ScalarQuantizer& quantizer, std::size_t most)
         : quantizer_(quantizer),
-          gemm_(gemm),
           placed_stride_(round_up(quantizer.frame_.centre.size(), 16)),
           placed_(most * placed_stride_),
           projected_(quantizer.projection_ ? most * quantizer.stride() : 0) {
@@ -92,18 +91,17 @@ class ScalarQuantizer {
     /// Returns the most that this adds to a point's error.
     double project(std::size_t count) {
       const Projection& projection = *quantizer_.projection_;
-      const double radius = 1.25 * projection.radius() * quantizer_.scale();
+      const double radius = 1.25 * projection.extent().radius * quantizer_.scale();
       for (std::size_t i = 0; i < count; ++i) {
         clip(&placed_[i * placed_stride_], placed_stride_, radius);
       }
-      projection.apply(gemm_,
-                       {placed_.data(), count, quantizer_.frame_.centre.size(), placed_stride_},
-                       projected_.data(), quantizer_.stride());
+      projection.apply(
+          matrix_view(placed_.data(), count, quantizer_.frame_.centre.size(), placed_stride_),
+          matrix_view(projected_.data(), count, projection.rank(), quantizer_.stride()));
       return radius * (1.01 * projection.error() + clip_error(placed_stride_));
     }
 
     const ScalarQuantizer& quantizer_;
-    const Gemm& gemm_;
     std::size_t placed_stride_;
     Buffer<float> placed_;
     Buffer<float> projected_;
@@ -114,12 +112,11 @@ class ScalarQuantizer {
   static constexpr std::size_t lanes = 2 * simd::lanes<double>;
 
   /// Leaves room for the points that the sample missed: little where steps are precious.
-  template <class Extent>
   static Frame frame_for(const Extent& extent) {
     const double room = sizeof(Code) == 1 ? 1.06 : 2;
-    double scale = K::limit / room / (limits_length ? extent.radius() : extent.half_side());
-    if (K::wraps) scale = std::min(scale, std::sqrt(0x1p17) / 1.12 / extent.diameter());
-    return {extent.centre(), scale};
+    double scale = K::limit / room / (limits_length ? extent.radius : extent.half_side);
+    if (K::wraps) scale = std::min(scale, std::sqrt(0x1p17) / 1.12 / extent.diameter);
+    return {extent.centre, scale};
   }
 
   /// Moves a point into the ball of this radius, and returns how far.
