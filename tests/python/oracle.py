@@ -16,8 +16,8 @@ def assert_same(found, expected):
 
 
 def wrapped(rows, box):
-    inside = np.where(box > 0, np.mod(rows, box), rows)
-    return np.where(inside == box, 0, inside)
+    """Rows near the box stay as they are. Others move by whole periods, which rounds nothing."""
+    return np.where((box == 0) | ((2 * rows > -box) & (rows < box)), rows, np.mod(rows, box))
 
 
 def distance_table(data, queries, metric="euclidean", p=None, metric_params=None, box_size=None):
@@ -31,7 +31,8 @@ def distance_table(data, queries, metric="euclidean", p=None, metric_params=None
             return OF_ROWS[metric](query, data, **parameters)
         gaps = np.abs(query - data)
         if box.any():
-            gaps = np.where(box > 0, np.minimum(gaps, box - gaps), gaps)
+            rest = np.mod(gaps, box)
+            gaps = np.where(box > 0, np.minimum(rest, box - rest), gaps)
         return OF_GAPS[metric](gaps, **parameters)
 
     with np.errstate(all="ignore"):

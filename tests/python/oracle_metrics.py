@@ -81,9 +81,20 @@ def seuclidean(gaps, V):
     return np.where(safe, np.sqrt(sums), rescaled(gaps * (1 / np.sqrt(variances))))
 
 
+def cholesky(matrix):
+    """The upper triangle, with a row of zeros for each column that depends on earlier ones."""
+    rest = np.array(matrix, float)
+    upper = np.zeros_like(rest)
+    for r in range(len(rest)):
+        if rest[r, r] > 0:
+            upper[r] = rest[r] / math.sqrt(rest[r, r])
+            rest -= np.outer(upper[r], upper[r])
+    return upper
+
+
 def mahalanobis(query, rows, VI):
     """Bit for bit only where the Cholesky factor involves no rounding."""
-    return length(total(np.linalg.cholesky(VI).T * (query - rows)[:, None, :]))
+    return length(total(cholesky(VI) * (query - rows)[:, None, :]))
 
 
 def unit_vectors(rows):

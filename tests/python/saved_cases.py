@@ -30,6 +30,10 @@ def _case(algorithm, metric, columns=3, form=lambda values: values, **options):
     return data, queries, algorithm, {"metric": metric, **options}
 
 
+def _signed(values):
+    return 4 * values - 3
+
+
 def _thinned(values):
     return sparse.csr_array(values * (values > 0.6))
 
@@ -39,6 +43,7 @@ CASES = {
     "kd_repeats": _case("kd_tree", "chebyshev", 1, np.round),
     "kd_tiny": _case("kd_tree", "euclidean", 2, lambda values: values * 1e-200),
     "kd_periodic": _case("kd_tree", "manhattan", box_size=[1, 0, 0.5]),
+    "kd_periodic_signed": _case("kd_tree", "euclidean", 3, _signed, box_size=[1e17, 3, 0.7]),
     "kd_minkowski": _case("kd_tree", "minkowski", p=3, metric_params={"w": [1, 2, 0]}),
     "kd_seuclidean": _case("kd_tree", "seuclidean"),
     "kd_mahalanobis": _case("kd_tree", "mahalanobis"),
@@ -47,10 +52,12 @@ CASES = {
     "kd_inner_product": _case("kd_tree", "inner_product"),
     "kd_great_circle": _case("kd_tree", "great_circle", 2, lambda values: 90 * values),
     "ball_sqeuclidean": _case("ball_tree", "sqeuclidean"),
+    "ball_periodic": _case("ball_tree", "seuclidean", 3, _signed, box_size=[1e17, 3, 0.7]),
     "ball_haversine": _case("ball_tree", "haversine", 2),
     "ball_canberra": _case("ball_tree", "canberra"),
     "ball_jaccard": _case("ball_tree", "jaccard", 12, lambda values: values > 0.5),
     "scan_float32": _case("brute", "euclidean", 20, np.float32),
+    "scan_singular": _case("brute", "mahalanobis", metric_params={"VI": np.ones((3, 3))}),
     "scan_bytes": _case("brute", "manhattan", 20, lambda values: np.uint8(256 * values)),
     "scan_nan": _case("brute", "nan_euclidean", 4, lambda v: np.where(v < 0.2, np.nan, v)),
     "sparse_cosine": _case("brute", "cosine", 20, _thinned),

@@ -26,7 +26,7 @@ def unpack(file):
     return sections
 
 
-def pack(sections, version=1):
+def pack(sections, version=2):
     table = b"".join(
         ENTRY.pack(name.encode(), len(section), xxh64_intdigest(padded(section)))
         for name, section in sections.items()

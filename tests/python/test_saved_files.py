@@ -50,7 +50,7 @@ def test_a_refusal_names_its_cause(path, mmap):
     file = saved("kd_euclidean", path)
     for cause, other in [
         *(("truncated", file[:size]) for size in (0, 5, 63, 64, 1000, len(file) - 1)),
-        ("version 2, which is newer", pack(unpack(file), version=2)),
+        ("version 3, which is newer", pack(unpack(file), version=3)),
         (f"instead of {len(file)}", file + b"\n"),
         ("not a saved index", gzip.compress(file)),
         ("not a saved index", pickle.dumps(build("kd_euclidean"))),
@@ -94,7 +94,7 @@ def replace(name, contents):
         ("kd_euclidean", summary(rows=41), "'tree.order' has 160 bytes instead of 164"),
         ("kd_euclidean", summary(columns=2**61 + 3), "columns"),
         ("kd_euclidean", summary(leaf_size=0), "leaf size of 0"),
-        ("kd_euclidean", summary(zoom=3), "zoom is 3"),
+        ("kd_euclidean", summary(zoom=3), "scale is 3"),
         ("kd_euclidean", summary(algorithm=3), "'tree.boxes' has"),
         ("kd_euclidean", summary(algorithm=9), "algorithm"),
         ("kd_euclidean", poke("tree.nodes", 24 + 12, "I", 41), "node 1 is"),
@@ -108,6 +108,7 @@ def replace(name, contents):
         ("kd_euclidean", replace("metric", b"\x1b[2J"), "not a word"),
         ("kd_cosine", lambda sections: sections.pop("rows.values"), "'rows.values' has 0"),
         ("kd_periodic", replace("metric.box_size", bytes(8)), "box_size has 1 values"),
+        ("kd_periodic", replace("metric.extent", bytes(8)), "extent must have 6 values"),
         ("kd_mahalanobis", lambda sections: sections.pop("metric.factor"), "VI"),
         ("scan_bytes", summary(element=0), "'rows.values' has"),
         ("sparse_cosine", poke("rows.offsets", 8, "q", 10**9), "do not ascend"),

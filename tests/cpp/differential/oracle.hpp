@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "nearmost/detail/metric/metric_space.hpp"
+#include "nearmost/options.hpp"
 
 namespace differential {
 
@@ -26,7 +27,7 @@ class Oracle {
  public:
   /// Refuses what an index must refuse.
   Oracle(const nearmost::Rows& data, const nearmost::Options& options)
-      : space_(data, options, job_), columns_(data.columns) {
+      : space_(data, options.metric, options.box_size, job_), columns_(data.columns) {
     std::iota(columns_.begin(), columns_.end(), 0);
     sparse_ = space_.merged_metric(data);
     for (std::size_t row = 0; row < data.rows; ++row) rows_.push_back(read(data, row, Role::data));

@@ -219,7 +219,7 @@ class Problem {
     story += ", periodic";
     for (std::size_t c = 0; c < data.columns; ++c) {
       const double value = std::abs(values[random_.below(data.rows) * data.columns + c]);
-      const double length = value * random_.pick({0.0, 1.0, 2.0, 3.7, 1e6});
+      const double length = value * random_.pick({0.0, 1.0, 2.0, 3.7, 1e6, 1e17});
       options.box_size.push_back(std::fmin(length, std::numeric_limits<double>::max()));
     }
   }

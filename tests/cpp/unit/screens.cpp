@@ -46,7 +46,7 @@ struct Subject {
 
   Subject(const Table& table, Norm norm)
       : points(table),
-        impl(MetricSpace(metric_of(norm).fit({0, std::size_t(table.cols()), {}}), 1),
+        impl(MetricSpace(metric_of(norm), {nearmost::Points(points), job}, 1),
              nearmost::Points(points)) {}
 
   SampleStats sample(std::size_t rows) const { return {impl.dataset(), rows, job}; }

@@ -47,39 +47,48 @@ class Decoder {
       if (!sections_.checks_arrays()) return std::make_shared<StoredTable>(rows());
       return std::make_shared<StoredTable>(rows(), Options{.copy = false});
     }
-    const MetricSpace space = read_space(metric, metrics);
-    if (index_.algorithm == Algorithm::brute) return unprepared_scan(space, rows());
+    const Parameters saved = read_parameters();
+    // A tree whose points are the unchanged rows saves only the points.
+    const bool has_rows =
+        index_.algorithm == Algorithm::brute || sections_.bytes_of("rows.values") > 0;
+    const Rows data = has_rows ? rows() : Rows{.columns = index_.columns};
+    const MetricSpace space = read_space(metrics(metric, saved), data, saved);
+    if (index_.algorithm == Algorithm::brute) return unprepared_scan(space, data);
     const TreeKind& kind = kind_of(index_.algorithm);
     if (!kind.suits(space.traits())) {
       throw_corrupt("its tree cannot bound the metric ", metric);
     }
+    if (!has_rows && !space.is_plain()) throw_corrupt("'rows.values' has 0 bytes");
+    // Version 1 lacks some parameters of the present embeddings, and so holds other points.
+    if (sections_.version() == 1 && space.metric().parameters().size() > saved.size()) {
+      return TreeIndex::build(kind, space, data, index_.leaf_size, false, job_);
+    }
     return std::make_shared<TreeIndex>(kind, space, read_tree(space.point_columns()),
-                                       space.is_plain() ? Rows{} : rows());
+                                       space.is_plain() ? Rows{} : data);
   }
 
-  MetricSpace read_space(const std::string& metric, MetricSource metrics) const {
+  Parameters read_parameters() const {
     Parameters parameters;
     for (const std::string& name : sections_.names_after("metric.")) {
       const std::string section = "metric." + name;
       const auto values = sections_.setting<double>(section, sections_.bytes_of(section) / 8);
       parameters[name].assign(values.begin(), values.end());
     }
-    const auto box_size = parameters.extract("box_size");
-    if (index_.columns > max_dense_columns &&
-        !MetricSpace::merges(rows(), metric, !box_size.empty())) {
-      throw_corrupt("it has ", index_.columns, " columns");
-    }
-    // Whatever the metric took from the data is among its parameters, so it is shown no rows.
-    const FitData nothing{0, index_.columns, [](const auto& /*use*/) {},
-                          [&] { job_.checkpoint(); }};
-    auto measure = metrics(metric, parameters).fit(nothing);
-    if (box_size) measure = std::make_shared<Periodic>(measure, box_size.mapped());
+    return parameters;
+  }
+
+  MetricSpace read_space(const Metric& metric, const Rows& stored, const Parameters& saved) const {
+    FitData data{stored, job_, {}, saved};
+    if (saved.contains("box_size")) data.box_size = saved.at("box_size");
+    // Since version 2, everything that a metric takes from the rows is among its parameters.
+    if (sections_.version() > 1) data.rows.rows = 0;
+    const MetricSpace space(metric, data, index_.scale);
     int exponent = 0;
     if (std::frexp(index_.scale, &exponent) != 0.5 ||
-        (index_.scale != 1 && !measure->traits().embedding)) {
-      throw_corrupt("its zoom is ", index_.scale);
+        (index_.scale != 1 && !space.traits().embedding)) {
+      throw_corrupt("its scale is ", index_.scale);
     }
-    return {measure, index_.scale};
+    return space;
   }
 
   Rows dense_rows() const {

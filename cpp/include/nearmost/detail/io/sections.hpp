@@ -18,7 +18,7 @@
 
 namespace nearmost::detail {
 
-inline constexpr std::uint32_t format_version = 1;
+inline constexpr std::uint32_t format_version = 2;
 inline constexpr std::size_t section_alignment = 64;
 
 struct FileHeader {
@@ -123,6 +123,7 @@ class SectionReader {
   SectionReader(Buffer<std::byte> file, Scrutiny scrutiny, Job& job)
       : file_(std::move(file)), scrutiny_(scrutiny), job_(job) {
     const FileHeader header = checked_header(file_, file_.size());
+    version_ = header.version;
     const Bytes table = Bytes(file_).subspan(sizeof header, header.sections * sizeof(SectionEntry));
     if (checksum(table, job) != header.checksum) throw_corrupt("its table fails its checksum");
     std::size_t offset = sizeof header + table.size();
@@ -140,6 +141,7 @@ class SectionReader {
   }
 
   bool checks_arrays() const { return scrutiny_ == Scrutiny::everything; }
+  std::uint32_t version() const { return version_; }
   Job& job() const { return job_; }
   std::size_t bytes_of(const std::string& name) const { return find(name).size; }
 
@@ -206,6 +208,7 @@ class SectionReader {
   Buffer<std::byte> file_;
   Scrutiny scrutiny_;
   Job& job_;
+  std::uint32_t version_ = 0;
   std::map<std::string, Section> sections_;
 };
 

@@ -10,30 +10,17 @@
 
 namespace nearmost::detail {
 
-/// Refuses a parameter that is not one finite, non-negative number for each column.
-inline void check_per_column(const std::vector<double>& values, const char* name,
-                             std::size_t columns) {
-  if (values.size() != columns) {
-    throw_invalid(name, " has ", values.size(), " values, but the data has ", columns, " columns");
-  }
-  for (std::size_t column = 0; column < columns; ++column) {
-    if (values[column] >= 0 && std::isfinite(values[column])) continue;
-    throw_invalid(name, " must be finite and not negative, but is ", values[column], " for column ",
-                  column);
-  }
-}
-
 class ColumnScaling {
  public:
   void embed(Row row, Role /*role*/, double* point) const {
-    for (std::size_t c = 0; c < row.size(); ++c) point[c] = row[c] * factors_[c];
+    for (std::size_t c = 0; c < row.size(); ++c) point[c] = (row[c] - origin_[c]) * factors_[c];
   }
 
-  /// Each product is off by one rounding or one underflow, and a row's point is no longer than
+  /// Each coordinate is off by two roundings or an underflow, and a row's point is no longer than
   /// the query's plus S, so both points together move by at most this and a rounding of S.
   static QueryBounds query_bounds(Row /*query*/, Row point) {
     const double underflow = static_cast<double>(point.size()) * std::numeric_limits<double>::min();
-    return {.slack = 4 * unit_roundoff * total_magnitude(point) + underflow};
+    return {.slack = 6 * unit_roundoff * total_magnitude(point) + underflow};
   }
 
  protected:
@@ -48,6 +35,7 @@ class ColumnScaling {
   }
 
   std::vector<double> factors_;
+  std::vector<double> origin_;
 };
 
 }  // namespace nearmost::detail

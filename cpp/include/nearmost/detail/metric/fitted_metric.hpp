@@ -9,27 +9,12 @@
 #include <string>
 #include <vector>
 
-#include "nearmost/detail/core/checks.hpp"
 #include "nearmost/detail/metric/embedding.hpp"
+#include "nearmost/detail/metric/fit_data.hpp"
 #include "nearmost/detail/metric/lower_bounds.hpp"
-#include "nearmost/detail/metric/sums.hpp"
 #include "nearmost/detail/platform/resources.hpp"
 
-namespace nearmost {
-
-/// A metric's numeric settings by name; a matrix is row-major.
-using Parameters = std::map<std::string, std::vector<double>>;
-
-namespace detail {
-
-/// The indexed rows, as a metric that takes its parameters from them sees them.
-struct FitData {
-  std::size_t rows;
-  std::size_t columns;
-  std::function<void(const std::function<void(Row)>&)> for_each_row;
-  /// A long fit calls it every few milliseconds, so that it can be cancelled.
-  std::function<void()> checkpoint = [] {};
-};
+namespace nearmost::detail {
 
 /// How many columns are true in both rows, in each row, and how many there are.
 struct Overlap {
@@ -43,6 +28,12 @@ struct Overlap {
 /// within some distance. All zeros rule nothing out.
 struct OverlapLimit {
   double differing = 0, both = 0, columns = 0;
+};
+
+/// One column of the points in a periodic box.
+struct PeriodicColumn {
+  double period;    ///< infinite if the column is open
+  Interval extent;  ///< covers the points of the indexed rows
 };
 
 /// What the rest of the library may assume of a metric.
@@ -65,7 +56,8 @@ struct MetricTraits {
   double min_distance = -infinity;  ///< no distance is smaller
   double extra_cost = 0;            ///< rough nanoseconds a column, beyond what a plain norm takes
   std::optional<Embedding> embedding = {};
-  std::vector<double> periods = {};  ///< of the points' columns, infinite where open; or empty
+  Row column_factors = {};  ///< what an embedding that only scales columns multiplies them by
+  std::vector<PeriodicColumn> periods = {};  ///< empty without a periodic box
 };
 
 /// A metric fitted to a column count. Rows lie `width` values apart and are prepared, unless said.
@@ -111,5 +103,4 @@ const char* registered_name() {
   return "";
 }
 
-}  // namespace detail
-}  // namespace nearmost
+}  // namespace nearmost::detail

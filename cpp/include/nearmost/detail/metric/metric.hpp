@@ -31,8 +31,8 @@ class FittedMetricAdapter final : public FittedMetric {
  public:
   FittedMetricAdapter(M metric, const FitData& data) : metric_(std::move(metric)) {
     if constexpr (requires { metric_.fit(data); }) metric_.fit(data);
-    traits_ = {.columns = data.columns,
-               .prepared_columns = data.columns,
+    traits_ = {.columns = data.columns(),
+               .prepared_columns = data.columns(),
                .prepares = prepares,
                .embeds = embeds,
                .restricts_values = restricts_values,
@@ -153,6 +153,13 @@ class FittedMetricAdapter final : public FittedMetric {
   M metric_;
 };
 
+/// Every use of a metric type's code goes through here, so that one explicit instantiation of this
+/// function compiles all of it.
+template <Distance M>
+std::shared_ptr<const FittedMetric> fit_metric(const M& metric, const FitData& data) {
+  return std::make_shared<const FittedMetricAdapter<M>>(metric, data);
+}
+
 }  // namespace detail
 
 /// Holds any Distance.
@@ -162,7 +169,7 @@ class Metric {
   Metric(M metric)
       : name_(detail::registered_name<M>()),
         fit_([held = std::move(metric)](const detail::FitData& data) {
-          return std::make_shared<const detail::FittedMetricAdapter<M>>(held, data);
+          return detail::fit_metric<M>(held, data);
         }) {}
 
   /// Empty for a user's metric.

@@ -17,41 +17,31 @@
 #include "nearmost/detail/metric/bound_converter.hpp"
 #include "nearmost/detail/metric/periodic.hpp"
 #include "nearmost/detail/metric/sparse.hpp"
-#include "nearmost/options.hpp"
 
 namespace nearmost::detail {
 
 class MetricSpace {
  public:
-  /// `zoom` is a power of two that multiplies every point.
-  MetricSpace(std::shared_ptr<const FittedMetric> measure, double scale)
-      : metric_(std::move(measure)), scale_(scale) {}
+  /// Fits the metric to `data`. `box_size` has each column's period, or is empty.
+  MetricSpace(const Rows& data, const Metric& metric, Row box_size, Job& job)
+      : MetricSpace(metric, {data, job, box_size}, 1) {
+    if (traits().embedding && !merged_metric(data)) scale_ = scale_for(data);
+  }
 
-  /// Fits the options' metric and box to `data`.
-  MetricSpace(const Rows& data, const Options& options, Job& job) {
-    const bool merged = merges(data, options.metric.name(), !options.box_size.empty());
-    if (data.columns > max_dense_columns && !merged) {
+  /// With the scale given, as a saved index has it: a power of two that multiplies every point.
+  MetricSpace(const Metric& metric, FitData data, double scale) : scale_(scale) {
+    const bool periodic = !data.box_size.empty();
+    if (merges(data.rows, metric.name(), periodic)) {
+      data.rows.rows = 0;  // a SparseMetric takes nothing from the data
+    } else if (data.columns() > max_dense_columns) {
       throw_invalid(
-          "the data has ", data.columns, " columns, but the most is ", max_dense_columns,
+          "the data has ", data.columns(), " columns, but the most is ", max_dense_columns,
           "; only sparse data with euclidean, sqeuclidean, manhattan, cosine or inner_product ",
           "may have more");
     }
-    const auto for_each_row = [&](const std::function<void(Row)>& use) {
-      if (merged) return;  // a SparseMetric takes nothing from the data
-      std::vector<double> row(data.columns);
-      for (std::size_t i = 0; i < data.rows; ++i) {
-        if (i % (1 + 4096 / data.columns) == 0) job.checkpoint();
-        data.read(i, 1, row.data(), row.size());
-        check_finite(row.data(), row.size(), Role::data, i);
-        use(row);
-      }
-    };
-    metric_ =
-        options.metric.fit({data.rows, data.columns, for_each_row, [&] { job.checkpoint(); }});
-    if (!options.box_size.empty()) {
-      metric_ = std::make_shared<Periodic>(metric_, options.box_size);
-    }
-    if (traits().embedding && !merged) scale_ = scale_for(data);
+    if (periodic) check_per_column(data.box_size, "box_size", data.columns());
+    metric_ = metric.fit(data);
+    if (periodic) metric_ = std::make_shared<Periodic>(metric_, data);
   }
 
   /// Whether these rows are measured by a SparseMetric, and so are never made dense.
@@ -145,10 +135,13 @@ class MetricSpace {
     }
   }
 
-  /// Each column's period among points, infinite where it is open; or empty.
-  std::vector<double> periods() const {
-    std::vector<double> scaled = traits().periods;
-    for (double& period : scaled) period *= scale_;
+  /// The points' columns in a periodic box. Empty without one.
+  std::vector<PeriodicColumn> periods() const {
+    std::vector<PeriodicColumn> scaled = traits().periods;
+    for (auto& [period, extent] : scaled) {
+      period *= scale_;
+      extent = {extent.low * scale_, extent.high * scale_};
+    }
     return scaled;
   }
 
@@ -163,7 +156,8 @@ class MetricSpace {
     std::vector<double> points(2 * columns);
     std::vector<double> gaps;
     for (std::size_t i = 0; i < samples; ++i) {
-      load(data, i * data.rows / samples, 1, Role::data, row.data());
+      // Unchecked, so that the first bad row of the data is the one that a later pass refuses.
+      reload(data, i * data.rows / samples, 1, row.data());
       metric_->embed(row.data(), 1, Role::data, &points[i % 2 * columns]);
       const Row both = points;
       const double gap = Chebyshev{}(both.first(columns), both.last(columns));

@@ -25,9 +25,9 @@ class Minkowski : public detail::ColumnScaling {
   }
 
   void fit(const detail::FitData& data) {
-    if (!weighted_) weights_.assign(data.columns, 1.0);
-    detail::check_per_column(weights_, "w", data.columns);
-    factors_.clear();
+    if (!weighted_) weights_.assign(data.columns(), 1.0);
+    detail::check_per_column(weights_, "w", data.columns());
+    if (weighted_ && p_ >= 1) origin_ = data.origin();
     for (const double weight : weights_) {
       factors_.push_back(weight > 0 ? root(weight) : 0);
       largest_weight_ = std::max(largest_weight_, weight);
@@ -41,6 +41,7 @@ class Minkowski : public detail::ColumnScaling {
     traits.weighs_gaps = true;
     traits.min_distance = 0;
     traits.embeds = weighted_ && p_ >= 1;
+    traits.column_factors = factors_;
     traits.has_lower_bounds = p_ >= 1.0 / 64 && p_ <= 64;
     traits.extra_cost = whole_p_ > 0 ? 0.1 * whole_p_ : 10;
     if (p_ < 1) return;
@@ -53,6 +54,7 @@ class Minkowski : public detail::ColumnScaling {
   Parameters parameters() const {
     Parameters all{{"p", {p_}}};
     if (weighted_) all["w"] = weights_;
+    if (!origin_.empty()) all["origin"] = origin_;
     return all;
   }
 

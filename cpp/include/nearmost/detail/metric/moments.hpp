@@ -17,8 +17,8 @@ struct Moments {
 
   /// `parameter` is what the user may pass in place of the estimate.
   Moments(const FitData& data, const char* parameter)
-      : units(data.columns), means(data.columns), variances(data.columns) {
-    if (data.rows == 0) throw_invalid("cannot estimate ", parameter, " without rows");
+      : units(data.columns()), means(data.columns()), variances(data.columns()) {
+    if (data.rows.rows == 0) throw_invalid("cannot estimate ", parameter, " without rows");
     std::vector<double> first;
     data.for_each_row([&](Row row) {
       if (first.empty()) first.assign(row.begin(), row.end());
@@ -34,8 +34,8 @@ struct Moments {
         means[c] += simd::unfused(row[c] * units[c]) - simd::unfused(first[c] * units[c]);
       }
     });
-    const auto count = static_cast<double>(data.rows);
-    for (std::size_t c = 0; c < data.columns; ++c) {
+    const auto count = static_cast<double>(data.rows.rows);
+    for (std::size_t c = 0; c < data.columns(); ++c) {
       means[c] = means[c] / count + simd::unfused(first[c] * units[c]);
     }
     data.for_each_row([&](Row row) {
@@ -43,7 +43,7 @@ struct Moments {
         variances[c] += simd::unfused(square(deviation(row, c)));
       }
     });
-    for (std::size_t c = 0; c < data.columns; ++c) {
+    for (std::size_t c = 0; c < data.columns(); ++c) {
       if (variances[c] == 0) {
         throw_invalid("cannot estimate ", parameter, " because column ", c,
                       " of the data is constant; drop that column or pass ", parameter);

@@ -1,62 +1,62 @@
-// A metric in a box whose opposite walls are joined.
+// Periodic boundaries: a metric under the minimum-image convention.
 #pragma once
-
-#include <algorithm>
-#include <cmath>
-#include <cstddef>
-#include <memory>
-#include <string>
-#include <utility>
-#include <vector>
 
 #include "nearmost/detail/core/reserve.hpp"
 #include "nearmost/detail/core/thread_scratch.hpp"
-#include "nearmost/detail/metric/column_scaling.hpp"
-#include "nearmost/detail/metric/metric.hpp"
+#include "nearmost/detail/metric/fitted_metric.hpp"
 
 namespace nearmost::detail {
 
-/// Wraps each row into the box, and measures the shorter way round in each column.
+/// The gap between two wrapped coordinates whose difference has this size, which is at most 1.5
+/// periods. An infinite period leaves the size as it is. V is a double or a vector of them.
+template <class V>
+inline V periodic_gap(V size, double period) {
+  return simd::min(simd::abs(period - size), size);
+}
+
+/// A prepared row has each coordinate wrapped, which is exact. A distance is the inner metric's
+/// over each column's periodic_gap(), and the embedding's norm is taken over such gaps too.
 class Periodic final : public FittedMetric {
  public:
-  /// A length of 0 leaves its column open.
-  Periodic(std::shared_ptr<const FittedMetric> inner, std::vector<double> box_size)
-      : inner_(std::move(inner)), lengths_(std::move(box_size)), origin_(lengths_.size()) {
+  Periodic(std::shared_ptr<const FittedMetric> inner, const FitData& data)
+      : inner_(std::move(inner)),
+        box_size_(data.box_size.begin(), data.box_size.end()),
+        zeros_(data.columns()) {
     traits_ = inner_->traits();
     if (!traits_.weighs_gaps) {
       throw_invalid(
           "box_size works with euclidean, sqeuclidean, manhattan, chebyshev, minkowski and ",
           "seuclidean, not with this metric");
     }
-    check_per_column(lengths_, "box_size", traits_.columns);
+    const std::size_t columns = data.columns();
+    extent_ = data.saved_or("extent", 2 * columns, [&] { return extent_of(data); });
+    std::vector<double> corners(2 * columns);
+    inner_->embed(extent_.data(), 2, Role::data, corners.data());
+    for (std::size_t c = 0; c < columns; ++c) {
+      const double period = box_size_[c] * (traits_.embeds ? traits_.column_factors[c] : 1);
+      traits_.periods.push_back(
+          {period > 0 ? period : infinity, {corners[c], corners[columns + c]}});
+    }
     traits_.prepares = true;
     traits_.has_lower_bounds = false;
-    traits_.periods.resize(traits_.columns);
-    inner_->embed(lengths_.data(), 1, Role::data, traits_.periods.data());
-    // Going round subtracts from a period, and so errs by roundings of the period, not of the gap.
-    slack_ = 8 * unit_roundoff * total_magnitude(traits_.periods);
-    std::replace(traits_.periods.begin(), traits_.periods.end(), 0.0, infinity);
   }
 
   std::string name() const override { return inner_->name(); }
 
   Parameters parameters() const override {
     Parameters all = inner_->parameters();
-    all["box_size"] = lengths_;
+    all["box_size"] = box_size_;
+    all["extent"] = extent_;
     return all;
   }
 
   void check(const double* /*row*/, Role /*role*/, std::size_t /*number*/) const override {}
 
   void prepare(double* rows, std::size_t count) const override {
-    for (double* row = rows; row < rows + count * traits_.prepared_columns;
-         row += traits_.prepared_columns) {
-      for (std::size_t c = 0; c < traits_.prepared_columns; ++c) {
-        const double length = lengths_[c];
-        if (length == 0 || (row[c] >= 0 && row[c] < length)) continue;
-        row[c] = std::fmod(row[c], length);
-        if (row[c] < 0) row[c] += length;
-        if (row[c] == length) row[c] = 0;
+    for (std::size_t i = 0; i < count; ++i) {
+      for (const double period : box_size_) {
+        *rows = wrap(*rows, period);
+        ++rows;
       }
     }
   }
@@ -64,25 +64,35 @@ class Periodic final : public FittedMetric {
   void distances(const double* query, const double* rows, const Id* chosen, std::size_t count,
                  double* out) const override {
     ThreadScratch<std::vector<double>, Periodic> scratch;
-    const std::size_t width = traits_.prepared_columns;
-    double* gaps = reserve_values(*scratch, count * width);
+    const std::size_t columns = traits_.columns;
+    double* gaps = reserve_values(*scratch, count * columns);
     for (std::size_t i = 0; i < count; ++i) {
-      const double* row = rows + (chosen == nullptr ? i : chosen[i]) * width;
-      for (std::size_t c = 0; c < width; ++c) {
-        const double gap = std::abs(query[c] - row[c]);
-        gaps[i * width + c] = lengths_[c] == 0 ? gap : std::min(gap, lengths_[c] - gap);
+      const double* row = rows + (chosen == nullptr ? i : chosen[i]) * columns;
+      for (std::size_t c = 0; c < columns; ++c) {
+        const double size = std::abs(query[c] - row[c]);
+        gaps[i * columns + c] = box_size_[c] == 0 ? size : periodic_gap(size, box_size_[c]);
       }
     }
-    inner_->distances(origin_.data(), gaps, nullptr, count, out);
+    inner_->distances(zeros_.data(), gaps, nullptr, count, out);
   }
 
   void embed(const double* rows, std::size_t count, Role role, double* points) const override {
     inner_->embed(rows, count, role, points);
   }
 
+  /// A gap that is taken across the boundary errs by roundings of the period, not of the gap. There
+  /// are fewer than 16 in the distance, the two points and the radii of two balls together. Where
+  /// the query and the rows span at most 63/64 of a period, such a gap is at least 1/64 of it, and
+  /// the error is a relative one that BoundConverter allows for. So a huge period costs no slack.
   QueryBounds query_bounds(const double* query, const double* point) const override {
     QueryBounds bounds = inner_->query_bounds(query, point);
-    bounds.slack += slack_;
+    const std::size_t columns = traits_.columns;
+    for (std::size_t c = 0; c < columns; ++c) {
+      const double span = std::max(query[c], extent_[columns + c]) - std::min(query[c], extent_[c]);
+      if (box_size_[c] == 0 || span <= box_size_[c] * (63.0 / 64)) continue;
+      const double factor = traits_.embeds ? traits_.column_factors[c] : 1;
+      bounds.slack += 16 * unit_roundoff * (box_size_[c] * factor);
+    }
     return bounds;
   }
 
@@ -91,10 +101,24 @@ class Periodic final : public FittedMetric {
   }
 
  private:
+  static std::vector<double> extent_of(const FitData& data) {
+    const std::size_t columns = data.columns();
+    std::vector<double> extent(columns, infinity);
+    extent.resize(2 * columns, -infinity);
+    data.for_each_row([&](Row row) {
+      for (std::size_t c = 0; c < columns; ++c) {
+        const double x = wrap(row[c], data.box_size[c]);
+        extent[c] = std::min(extent[c], x);
+        extent[columns + c] = std::max(extent[columns + c], x);
+      }
+    });
+    return extent;
+  }
+
   std::shared_ptr<const FittedMetric> inner_;
-  std::vector<double> lengths_;
-  std::vector<double> origin_;
-  double slack_ = 0;
+  std::vector<double> box_size_;  // 0 where a column is open
+  std::vector<double> zeros_;
+  std::vector<double> extent_;  // of the prepared rows: each column's minimum, then each maximum
 };
 
 }  // namespace nearmost::detail

@@ -115,6 +115,9 @@ inline Metric fitted_metric(const std::string& name, const Parameters& parameter
   if (name == Minkowski::registered_name) {
     return Minkowski(number_of(parameters, "p", 2), values_of(parameters, "w"));
   }
+  if (name == Mahalanobis::registered_name && parameters.contains("factor")) {
+    return Mahalanobis({{"factor", values_of(parameters, "factor")}});
+  }
   return metric_entry(name).make(parameters);
 }
 

@@ -17,9 +17,9 @@ namespace detail {
 template <class Self>
 struct Spherical {
   static void fit(const FitData& data) {
-    if (data.columns == 2) return;
+    if (data.columns() == 2) return;
     throw_invalid(Self::registered_name, " distance is only valid in 2 dimensions, latitude then ",
-                  "longitude, but the data has ", data.columns, " columns");
+                  "longitude, but the data has ", data.columns(), " columns");
   }
 
   static void describe(MetricTraits& traits) {

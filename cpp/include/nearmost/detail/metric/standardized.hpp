@@ -28,24 +28,27 @@ class StandardizedEuclidean : public detail::ColumnScaling {
       variances_ = std::move(moments.variances);
       units_ = std::move(moments.units);
     }
-    if (units_.empty()) units_.assign(data.columns, 1.0);
-    detail::check_per_column(variances_, "V", data.columns);
-    detail::check_per_column(units_, "units", data.columns);
-    factors_.clear();
-    for (std::size_t c = 0; c < data.columns; ++c) {
+    if (units_.empty()) units_.assign(data.columns(), 1.0);
+    detail::check_per_column(variances_, "V", data.columns());
+    detail::check_per_column(units_, "units", data.columns());
+    origin_ = data.origin();
+    for (std::size_t c = 0; c < data.columns(); ++c) {
       if (variances_[c] == 0) detail::throw_invalid("V must be positive, but is 0 for column ", c);
       factors_.push_back(units_[c] / std::sqrt(variances_[c]));
       largest_weight_ = std::max(largest_weight_, 1 / variances_[c]);
     }
   }
 
-  static void describe(detail::MetricTraits& traits) {
+  void describe(detail::MetricTraits& traits) const {
+    traits.column_factors = factors_;
     traits.weighs_gaps = true;
     traits.min_distance = 0;
     traits.embedding = {detail::Norm::l2, traits.columns};
   }
 
-  Parameters parameters() const { return {{"V", variances_}, {"units", units_}}; }
+  Parameters parameters() const {
+    return {{"V", variances_}, {"units", units_}, {"origin", origin_}};
+  }
 
   double operator()(Row a, Row b) const {
     const double sum = detail::sum_columns(a.size(), [&](auto at) {

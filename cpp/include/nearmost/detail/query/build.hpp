@@ -13,7 +13,7 @@ std::shared_ptr<const IndexImpl> build_engine(const Rows& data, const Options& o
                                               const Make& make) {
   check_shape(data);
   Job job(options.threads, &options.progress);
-  return make(MetricSpace(data, options, job), job);
+  return make(MetricSpace(data, options.metric, options.box_size, job), job);
 }
 
 }  // namespace nearmost::detail

@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "nearmost/detail/metric/embedding.hpp"
+#include "nearmost/detail/metric/periodic.hpp"
 #include "nearmost/detail/tree/node_bounds.hpp"
 
 namespace nearmost::detail {
@@ -19,7 +19,7 @@ namespace nearmost::detail {
 template <Norm Kind, bool Wraps, std::size_t Fixed = 0>
 class NormKernel {
  public:
-  NormKernel(std::size_t columns, std::vector<double> periods)
+  NormKernel(std::size_t columns, std::vector<PeriodicColumn> periods)
       : columns_(columns), periods_(std::move(periods)) {}
 
   std::size_t columns() const { return Fixed == 0 ? columns_ : Fixed; }
@@ -63,7 +63,7 @@ class NormKernel {
   template <class V>
   V gap(V difference, std::size_t column) const {
     if constexpr (!Wraps) return difference;
-    return simd::min(periods_[column] - simd::abs(difference), simd::abs(difference));
+    return periodic_gap(simd::abs(difference), periods_[column].period);
   }
 
   /// The least gap between a coordinate in [low, high] and one in [from, to].
@@ -71,23 +71,26 @@ class NormKernel {
   V least_gap(V low, V high, double from, double to, std::size_t column) const {
     const V direct = simd::max(simd::max(low - to, from - high), V{});
     if constexpr (!Wraps) return direct;
-    return simd::min(periods_[column] - simd::max(to - low, high - from), direct);
+    return min_periodic_gap(direct, simd::max(to - low, high - from), column);
   }
 
   double largest_gap(Interval a, Interval b, std::size_t column) const {
     const double direct = std::max(a.high - b.low, b.high - a.low);
     if constexpr (!Wraps) return direct;
-    const double apart = std::max(a.low - b.high, b.low - a.high);
-    return simd::min(periods_[column] - simd::max(apart, periods_[column] / 2), direct);
+    const double period = periods_[column].period;
+    const double nearest = std::max(a.low - b.high, b.low - a.high);
+    return simd::min(simd::min(std::max(period - nearest, direct - period), period / 2), direct);
   }
 
-  /// At most the key to any point on the other side of the cut, which is also reached by going
-  /// through the nearer wall of a periodic box.
+  /// At most the reduced distance to any point on the other side of the node's split plane. In a
+  /// periodic box, the far end of the points' extent may be nearer than the plane.
   double beyond_cut(const double* point, const Node& node) const {
     const double at = point[node.column];
     const double direct = std::abs(at - node.split_value);
-    if (!Wraps || periods_[node.column] == infinity) return norm_to_reduced(direct);
-    return norm_to_reduced(std::min({direct, at, periods_[node.column] - at}));
+    if constexpr (!Wraps) return norm_to_reduced(direct);
+    const Interval extent = periods_[node.column].extent;
+    const double farthest = at > node.split_value ? at - extent.low : extent.high - at;
+    return norm_to_reduced(min_periodic_gap(direct, farthest, node.column));
   }
 
   /// The keys from the point to a vector of positions that lies within one block.
@@ -109,6 +112,14 @@ class NormKernel {
   }
 
  private:
+  /// At most periodic_gap() of any size in [low, high]. Rounding is monotone, so that holds for the
+  /// computed values too.
+  template <class V>
+  V min_periodic_gap(V low, V high, std::size_t column) const {
+    const double period = periods_[column].period;
+    return simd::min(simd::max(simd::max(low - period, V{}), period - high), low);
+  }
+
   template <class V>
   static V term(V gap) {
     return Kind == Norm::l2 ? gap * gap : simd::abs(gap);
@@ -120,7 +131,7 @@ class NormKernel {
   }
 
   std::size_t columns_;
-  std::vector<double> periods_;
+  std::vector<PeriodicColumn> periods_;
 };
 
 /// What boxes and balls under a gauge have in common: the cuts and the leaves.
