@@ -1,4 +1,5 @@
 // Python's arrays as the core's Rows.
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 
@@ -16,12 +17,14 @@ std::optional<Rows> typed_view(const py::array& array) {
                           last == 0 ? 1 : static_cast<std::size_t>(shape[0]),
                           static_cast<std::size_t>(shape[last]));
   constexpr py::ssize_t size = sizeof(T);
-  if ((reinterpret_cast<std::intptr_t>(array.data()) | strides[0] | strides[last]) % size != 0) {
+  // NumPy leaves the stride of an axis of length one arbitrary, even in an aligned array.
+  const py::ssize_t row_bytes = rows.rows > 1 ? strides[0] : rows.row_stride * size;
+  const py::ssize_t column_bytes = rows.columns > 1 ? strides[last] : size;
+  if ((reinterpret_cast<std::intptr_t>(array.data()) | row_bytes | column_bytes) % size != 0) {
     return {};
   }
-  // NumPy leaves the stride of an axis of length one arbitrary.
-  if (rows.rows > 1) rows.row_stride = strides[0] / size;
-  if (rows.columns > 1) rows.column_stride = strides[last] / size;
+  rows.row_stride = row_bytes / size;
+  rows.column_stride = column_bytes / size;
   return rows;
 }
 
@@ -51,7 +54,8 @@ std::shared_ptr<const py::object> hold(py::object object) {
 std::optional<Rows> view_of(const py::array& array) {
   if (array.ndim() != 1 && array.ndim() != 2) return {};
   const py::dtype type = array.dtype();
-  if (type.byteorder() != '=' && type.byteorder() != '|') return {};
+  // The machine's own byte order may be labelled '=', '|' or by its name.
+  if (type.byteorder() == (std::endian::native == std::endian::little ? '>' : '<')) return {};
   switch (type.num()) {
     case py::dtype::num_of<double>():
       return typed_view<double>(array);
