@@ -40,6 +40,8 @@ struct Rows {
   const std::int64_t* indices = nullptr;
   /// Keeps the memory alive; empty if the caller does.
   std::shared_ptr<const void> owner = {};
+  /// How much of the memory that `owner` keeps alive belongs to the caller, as a NumPy array does.
+  std::size_t borrowed_bytes = 0;
 
   template <Storable T>
   static Rows dense(const T* values, std::size_t rows, std::size_t columns) {
@@ -75,8 +77,11 @@ struct Rows {
     return is_sparse() ? static_cast<std::size_t>(offsets[rows]) : rows * columns;
   }
 
+  /// The memory that these rows own, which leaves out whatever belongs to the caller.
   std::size_t bytes() const {
-    return is_sparse() ? 16 * stored_values() + 8 * (rows + 1) : stored_values() * element_bytes();
+    const std::size_t all =
+        is_sparse() ? 16 * stored_values() + 8 * (rows + 1) : stored_values() * element_bytes();
+    return owner ? all - std::min(all, borrowed_bytes) : 0;
   }
 
   /// Writes `count` rows from `first` on to `out`, `stride` values apart.
