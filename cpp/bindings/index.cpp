@@ -9,9 +9,11 @@
 namespace nearmost::python {
 namespace {
 
-Searchable build(const Rows& data, const std::string& metric, const Parameters& parameters,
-                 int algorithm, std::size_t leaf_size, std::vector<double> box_size, bool copy,
-                 int threads, std::optional<std::pair<std::size_t, std::size_t>> expect) {
+Searchable build(Rows data, std::size_t borrowed_bytes, const std::string& metric,
+                 const Parameters& parameters, int algorithm, std::size_t leaf_size,
+                 std::vector<double> box_size, bool copy, int threads,
+                 std::optional<std::pair<std::size_t, std::size_t>> expect) {
+  data.borrowed_bytes = borrowed_bytes;
   const Options options{.metric = make_metric(metric, parameters),
                         .algorithm = static_cast<Algorithm>(algorithm),
                         .leaf_size = leaf_size,

@@ -67,17 +67,31 @@ auto with_path(const std::string& path, const Work& work) {
   throw py::error_already_set();
 }
 
+void save_file(const Searchable& index, const std::string& path, const std::string& column_names) {
+  with_path(path, [&](const Progress& progress) {
+    detail::save_with(index, path, progress, column_names);
+  });
+}
+
+/// Returns the index, and the column names that save_file() was given.
+py::tuple load_file(const std::string& path, bool mmap) {
+  std::string column_names;
+  const auto decode = [&](const detail::SectionReader& sections) {
+    const Buffer<char> text = sections.setting<char>("columns", sections.bytes_of("columns"));
+    column_names.assign(text.begin(), text.end());
+    return decode_index(sections);
+  };
+  Searchable index = with_path(path, [&](const Progress& progress) {
+    return detail::load_with(path, {mmap, progress}, decode);
+  });
+  return py::make_tuple(std::move(index), py::bytes(column_names));
+}
+
 }  // namespace
 
 void bind_storage(py::module_& module, IndexClass& index) {
-  index.def("encode", encode_index).def("save", [](const Searchable& of, const std::string& path) {
-    with_path(path, [&](const Progress& progress) { save(of, path, progress); });
-  });
-  module.def("decode", decode_array).def("load", [](const std::string& path, bool mmap) {
-    return with_path(path, [&](const Progress& progress) {
-      return detail::load_with(path, {mmap, progress}, decode_index);
-    });
-  });
+  index.def("encode", encode_index).def("save", save_file);
+  module.def("decode", decode_array).def("load", load_file);
 }
 
 }  // namespace nearmost::python

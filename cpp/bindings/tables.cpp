@@ -113,7 +113,11 @@ py::object table_of(const Rows& data, py::handle function, bool copy, int thread
 
 void bind_tables(py::module_& module, IndexClass& index) {
   index.attr("function") = py::none();
-  module.def("build_table", table_of);
+  module.def("build_table", [](Rows data, std::size_t borrowed_bytes, py::handle function,
+                               bool copy, int threads) {
+    data.borrowed_bytes = borrowed_bytes;
+    return table_of(data, function, copy, threads);
+  });
 }
 
 }  // namespace nearmost::python

@@ -1,46 +1,54 @@
-"""Checks of single arguments, each error naming the argument."""
+"""Checks of single arguments. Each error names the argument that is at fault."""
 
 from __future__ import annotations
 
 import importlib
 import operator
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from nearmost._input import as_numbers
+from nearmost._arrays import as_floats
+from nearmost._errors import short_repr
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
     from types import ModuleType
 
-    from nearmost._input import Floats
+    from nearmost._arrays import Floats
+
+MAX_THREADS = 2**31 - 1
 
 
-def as_count(value: Any, name: str, most: int = 2**63 - 1) -> int:
-    """A whole number of at least 1."""
-    if type(value) is int and 1 <= value <= most:
+def as_count(value: Any, name: str, maximum: int = 2**63 - 1) -> int:
+    """An integer from 1 to `maximum`. A boolean or a float is refused."""
+    if type(value) is int and 1 <= value <= maximum:
         return value
-    if isinstance(value, bool | np.bool_) or not hasattr(value, "__index__") or np.ndim(value) > 0:
-        raise TypeError(f"{name} must be an integer, but is {value!r:.60}")
-    count = operator.index(value)
+    count = None
+    if not isinstance(value, bool | np.bool_):
+        with suppress(TypeError):
+            count = operator.index(value)
+    if count is None:
+        raise TypeError(f"{name} must be an integer, but is {short_repr(value)}")
     if count < 1:
-        raise ValueError(f"{name} must be at least 1, but is {count}")
-    if count > most:
-        raise ValueError(f"{name} must be at most {most}, but is {count}")
+        raise ValueError(f"{name} must be at least 1, but is {short_repr(count)}")
+    if count > maximum:
+        raise ValueError(f"{name} must be at most {maximum}, but is {short_repr(count)}")
     return count
 
 
 def as_threads(threads: int | None) -> int:
-    """The core's thread count, in which 0 is the default."""
-    return 0 if threads is None else as_count(threads, "threads (None uses every CPU)", 2**31 - 1)
+    """The thread count as the core takes it, where 0 means the default."""
+    return 0 if threads is None else as_count(threads, "threads (None uses every CPU)", MAX_THREADS)
 
 
-def as_floats(values: object, name: str) -> Floats:
-    if values is None:
-        raise TypeError(f"{name} must be a number, but is None")
-    floats = np.asarray(as_numbers(values, name), np.float64, "C")
-    return floats if floats.flags.aligned else floats.copy()
+def as_flag(value: object, name: str) -> bool:
+    """The truth of a value. Arrays and `pandas.NA` have none."""
+    try:
+        return bool(value)
+    except (TypeError, ValueError):
+        raise TypeError(f"{name} must be True or False, but is {short_repr(value)}") from None
 
 
 def as_float(value: object, name: str) -> float:
@@ -53,7 +61,7 @@ def as_float(value: object, name: str) -> float:
 
 
 def as_one_or_each(values: object, name: str, count: int, counted: str) -> Floats:
-    """One number, or one for each of `count` things."""
+    """One number, or one for each of `count` things, which an error calls `counted`."""
     numbers = as_floats(values, name)
     if numbers.shape not in ((), (count,)):
         raise ValueError(
@@ -63,10 +71,12 @@ def as_one_or_each(values: object, name: str, count: int, counted: str) -> Float
     return numbers
 
 
-def as_choice(value: str, name: str, choices: Sequence[str]) -> int:
-    """The position of a value among its choices."""
-    if value not in choices:
-        raise ValueError(f"unknown {name} {value!r}; the valid names are: {', '.join(choices)}")
+def as_choice(value: object, name: str, choices: Sequence[str]) -> int:
+    """The position of a string among its choices."""
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(
+            f"unknown {name} {short_repr(value)}; the valid names are: {', '.join(choices)}"
+        )
     return choices.index(value)
 
 

@@ -1,4 +1,4 @@
-"""Checks the options of an index, and has the core build it."""
+"""Checks the options of an index, and has the C++ core build it."""
 
 from __future__ import annotations
 
@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
 import numpy as np
 
 from nearmost import _core
-from nearmost._arguments import as_choice, as_count, as_floats, as_one_or_each, as_threads
+from nearmost._arguments import as_choice, as_count, as_flag, as_one_or_each, as_threads
+from nearmost._arrays import as_floats
+from nearmost._errors import short_repr
 from nearmost._input import as_data
 
 if TYPE_CHECKING:
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
 
     from numpy.typing import ArrayLike
 
+    from nearmost._columns import Names
     from nearmost._input import Points
 
     Metric: TypeAlias = str | Callable[..., float]
@@ -36,43 +39,79 @@ def build(
     copy: bool = True,
     threads: int | None = None,
     expect: tuple[int, int] | None = None,
-) -> _core.Index:
-    """Takes the options of `Index`. `expect` is the (queries, k) of its only search, if known."""
-    parameters = _merged(p, metric_params)
+) -> tuple[_core.Index, Names | None]:
+    """Takes the options of `Index`, and returns the core's index and the names of its columns.
+
+    `expect` is the number of queries and the k, if the index is built for one known search. The
+    core may then leave the values of borrowed rows to be checked by that search.
+    """
+    name = metric_name(metric)
+    parameters = metric_parameters(p, metric_params)
     choice = as_choice(algorithm, "algorithm", ALGORITHMS)
-    team = as_threads(threads)
+    thread_count = as_threads(threads)
     leaf_rows = 0 if leaf_size is None else as_count(leaf_size, "leaf_size")
-    if callable(metric) or metric == "precomputed":
+    rows, schema, is_private, borrowed_bytes = as_data(data, name, thread_count)
+    copy = as_flag(copy, "copy") and (not is_private or expect is not None)
+    if name == "precomputed":
         if box_size is not None:
             raise ValueError("box_size needs a built-in metric, not a callable or 'precomputed'")
-        function = _bound(metric, parameters, algorithm)
-        rows, private = as_data(data, threads=team)
-        return _core.build_table(rows, function, bool(copy) and not private, team)
-    if not isinstance(metric, str):
-        raise TypeError(f"metric must be a name or a callable, but is {metric!r:.60}")
-    rows, private = as_data(data, threads=team, boolean=_core.is_boolean(metric))
-    return _core.build(
+        function = _bind(metric, parameters, algorithm)
+        return _core.build_table(rows, borrowed_bytes, function, copy, thread_count), schema.names
+    core = _core.build(
         rows,
-        metric,
-        {name: _numbers(value, name) for name, value in parameters.items() if value is not None},
+        borrowed_bytes,
+        name,
+        {
+            _printable(key): as_floats(value, f"metric parameter {key}").ravel().tolist()
+            for key, value in parameters.items()
+            if value is not None
+        },
         choice,
         min(leaf_rows, rows.shape[0]),
-        _periods(box_size, rows.shape[1]),
-        bool(copy) and not private,
-        team,
+        _periods(box_size, schema.columns),
+        copy,
+        thread_count,
         expect,
     )
+    return core, schema.names
 
 
+def metric_name(metric: object) -> str:
+    """The name that the core knows a metric by, which for a callable is "precomputed"."""
+    if callable(metric):
+        return "precomputed"
+    if not isinstance(metric, str):
+        raise TypeError(f"metric must be a name or a callable, but is {short_repr(metric)}")
+    return _printable(metric)
+
+
+def metric_parameters(p: float | None, metric_params: Mapping[str, Any] | None) -> dict[str, Any]:
+    """A copy of `metric_params` that includes `p`."""
+    if metric_params is not None and not hasattr(metric_params, "keys"):
+        raise TypeError(
+            f"metric_params must map names to values, but is {short_repr(metric_params)}"
+        )
+    parameters = {} if metric_params is None else dict(metric_params)
+    for key in parameters:
+        if not isinstance(key, str):
+            raise TypeError(f"each key of metric_params must be a str, not {short_repr(key)}")
+    if p is not None:
+        other = parameters.setdefault("p", p)
+        if other is not p and not np.array_equal(as_floats(other, "p"), as_floats(p, "p")):
+            raise ValueError(f"p is {p}, but metric_params has p={other}; give only one")
+    return parameters
+
+
+# Pickled indexes refer to this class by its module and name.
 class BoundMetric(partial[float]):
     """A callable metric with its parameters."""
 
     prunes: bool
-    """Whether a ball tree is to rely on its triangle inequality."""
+    """Whether a ball tree may rely on its triangle inequality."""
 
 
-def _bound(metric: Metric, parameters: dict[str, Any], algorithm: Algorithm) -> BoundMetric | None:
-    """None for "precomputed"."""
+def _bind(metric: Metric, parameters: dict[str, Any], algorithm: Algorithm) -> BoundMetric | None:
+    """Binds a callable to its parameters. Gives None for "precomputed"."""
     if callable(metric):
         bound = BoundMetric(metric, **parameters)
         bound.prunes = algorithm != "brute" and getattr(metric, "triangle_inequality", False)
@@ -82,17 +121,9 @@ def _bound(metric: Metric, parameters: dict[str, Any], algorithm: Algorithm) -> 
     return None
 
 
-def _numbers(parameter: object, name: str) -> list[float]:
-    return as_floats(parameter, f"metric parameter {name}").ravel().tolist()
-
-
-def _merged(p: float | None, metric_params: Mapping[str, Any] | None) -> dict[str, Any]:
-    if metric_params is not None and not hasattr(metric_params, "keys"):
-        raise TypeError(f"metric_params must map names to values, but is {metric_params!r:.60}")
-    parameters = dict(metric_params or {})
-    if p is not None and parameters.setdefault("p", p) is not p and parameters["p"] != p:
-        raise ValueError(f"p is {p}, but metric_params has p={parameters['p']}; give only one")
-    return parameters
+def _printable(name: str) -> str:
+    """Escapes the lone surrogates and null characters that the core's strings cannot carry."""
+    return name if name.isprintable() else name.encode("unicode_escape").decode()
 
 
 def _periods(box_size: ArrayLike | None, columns: int) -> list[float]:

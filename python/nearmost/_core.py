@@ -1,4 +1,4 @@
-"""Stands for the extension module of the chosen SIMD level."""
+"""Replaces itself with the extension module that was compiled for the chosen SIMD level."""
 
 import importlib
 import sys

@@ -1,12 +1,13 @@
-"""The extension module. Every argument is positional."""
+"""The C++ extension module. Its arguments are positional, and it expects them already checked."""
 
 from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
 
+from nearmost._arrays import Floats, Ints
 from nearmost._build import BoundMetric
-from nearmost._input import Floats, Ints, Rows
+from nearmost._input import Rows
 from nearmost.neighbors._voters import Ballots
 
 class Request:
@@ -36,7 +37,7 @@ class Index:
     @property
     def parameters(self) -> dict[str, list[float]]: ...
     def encode(self) -> NDArray[np.uint8]: ...
-    def save(self, path: bytes, /) -> None: ...
+    def save(self, path: bytes, column_names: bytes, /) -> None: ...
     def rows(self) -> Floats | tuple[Floats, Ints, Ints, int]: ...
     def plain_query(
         self,
@@ -81,6 +82,7 @@ class Index:
 
 def build(
     data: Rows,
+    borrowed_bytes: int,
     metric: str,
     parameters: dict[str, list[float]],
     algorithm: int,
@@ -92,12 +94,17 @@ def build(
     /,
 ) -> Index: ...
 def build_table(
-    data: Rows, function: Callable[..., float] | None, copy: bool, threads: int, /
+    data: Rows,
+    borrowed_bytes: int,
+    function: Callable[..., float] | None,
+    copy: bool,
+    threads: int,
+    /,
 ) -> Index: ...
 def decode(
     saved: NDArray[np.uint8], function: Callable[..., float] | None, borrow: bool, /
 ) -> Index: ...
-def load(path: bytes, mmap: bool, /) -> Index: ...
+def load(path: bytes, mmap: bool, /) -> tuple[Index, bytes]: ...
 def lists_of(offsets: Ints, indices: Ints, rows: int, /) -> list[list[int]]: ...
 def set_of(pairs: Ints, rows: int, /) -> set[tuple[int, int]]: ...
 def dict_of(

@@ -6,16 +6,19 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar, cast
 
 import numpy as np
 
+from nearmost._arguments import as_flag
+
 if TYPE_CHECKING:
     from numpy.typing import NDArray
     from scipy.sparse import csr_array
 
-    from nearmost._input import Floats, Ints
+    from nearmost._arrays import Floats, Ints
 
 
-class _Origin:
-    """What a result remembers of its search, outside its tuple."""
+class _SearchResult:
+    """Holds the facts about a search that `to_csr` needs and that are not fields of the tuple."""
 
+    # Pickled results refer to these two attributes by name.
     _rows: int
     _searched_itself = False
 
@@ -24,11 +27,11 @@ class _Origin:
         return result(type(self), fields, self._rows, self._searched_itself)
 
 
-_Result = TypeVar("_Result", bound=_Origin)
+_Result = TypeVar("_Result", bound=_SearchResult)
 
 
 def result(kind: type[_Result], arrays: tuple[Any, ...], rows: int, itself: bool) -> _Result:
-    """A result from an index of `rows` rows, which were also the queries if `itself`."""
+    """Makes the result of searching `rows` rows. `itself` says that they were also the queries."""
     made = kind(*arrays)
     made._rows = rows
     made._searched_itself = itself
@@ -40,7 +43,7 @@ class _Neighbors(NamedTuple):
     indices: Ints
 
 
-class Neighbors(_Origin, _Neighbors):
+class Neighbors(_SearchResult, _Neighbors):
     """The nearest rows of each query, ordered by distance and then by row.
 
     An empty slot holds infinity and the index's row count.
@@ -68,11 +71,11 @@ class _RadiusNeighbors(NamedTuple):
     indices: Ints
 
 
-class RadiusNeighbors(_Origin, _RadiusNeighbors):
+class RadiusNeighbors(_SearchResult, _RadiusNeighbors):
     """The neighbours of query i lie at `offsets[i]:offsets[i + 1]`, nearest first."""
 
     def to_csr(self, *, include_self: bool | None = None) -> csr_array[np.float64]:
-        """As `Neighbors.to_csr`."""
+        """The distances as a sparse graph. See `Neighbors.to_csr`."""
         return _graph(self, self.offsets, self.distances, self.indices, include_self)
 
 
@@ -81,11 +84,11 @@ class _Pairs(NamedTuple):
     indices: Ints
 
 
-class Pairs(_Origin, _Pairs):
-    """Each row of `indices` is a pair i < j. The pairs ascend."""
+class Pairs(_SearchResult, _Pairs):
+    """Each row of `indices` is a pair i < j. The pairs are in ascending order."""
 
     def to_csr(self, *, include_self: bool | None = None) -> csr_array[np.float64]:
-        """As `Neighbors.to_csr`, with each pair in both directions."""
+        """A sparse graph with each pair in both directions. See `Neighbors.to_csr`."""
         starts, ends = self.indices.ravel(), self.indices[:, ::-1].ravel()
         distances = np.repeat(self.distances, 2)
         order = np.lexsort((ends, distances, starts))
@@ -94,24 +97,24 @@ class Pairs(_Origin, _Pairs):
 
 
 def _graph(
-    origin: _Origin, offsets: Ints, distances: Floats, indices: Ints, include_self: bool | None
+    found: _SearchResult, offsets: Ints, distances: Floats, indices: Ints, include_self: bool | None
 ) -> csr_array[np.float64]:
     from scipy.sparse import csr_array
 
-    if origin._searched_itself and include_self is None:
+    if found._searched_itself and include_self is None:
         raise TypeError(
             "a search without queries leaves each row out of its own neighbours, so to_csr needs "
             "include_self=True (for scikit-learn's metric='precomputed') or include_self=False"
         )
-    if include_self:
-        if not origin._searched_itself:
+    if as_flag(include_self, "include_self"):
+        if not found._searched_itself:
             raise ValueError("include_self=True needs a search without queries")
         distances = np.insert(distances, offsets[:-1], 0.0)
-        indices = np.insert(indices, offsets[:-1], np.arange(origin._rows))
+        indices = np.insert(indices, offsets[:-1], np.arange(found._rows))
         offsets = offsets + np.arange(len(offsets))
     # Much of SciPy and scikit-learn takes only 32-bit positions.
-    position = np.int32 if max(len(indices), origin._rows) < 2**31 else np.int64
+    position = np.int32 if max(len(indices), found._rows) < 2**31 else np.int64
     return csr_array(
         (distances.copy(), indices.astype(position), offsets.astype(position)),
-        shape=(len(offsets) - 1, origin._rows),
+        shape=(len(offsets) - 1, found._rows),
     )

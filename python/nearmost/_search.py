@@ -9,6 +9,8 @@ import numpy as np
 
 from nearmost import _core
 from nearmost._arguments import as_choice, as_threads, import_extra
+from nearmost._arrays import as_array, as_contiguous
+from nearmost._errors import short_repr
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -37,10 +39,11 @@ class Stats:
     """Inner nodes opened."""
 
 
-class Searching:
-    """A context that gives the core's request for one search, and then reports its work.
+class SearchContext:
+    """Checks the options of one search, and gives them to a `with` block as the core's request.
 
-    It is a class because contextlib would take as long as a small search does.
+    On exit it closes the progress bar and adds the search's work to `stats`. It is written as a
+    class because `contextlib.contextmanager` would take as long as a small search does.
     """
 
     __slots__ = ("_bar", "_request", "_stats")
@@ -56,14 +59,14 @@ class Searching:
     ) -> None:
         if not (progress is None or isinstance(progress, bool) or callable(progress)):
             raise TypeError(
-                f"progress must be True or a callable(done, total), not {progress!r:.60}"
+                f"progress must be True or a callable(done, total), not {short_repr(progress)}"
             )
         if stats is not None and not hasattr(stats, "__dict__"):
-            raise TypeError(f"stats must be a nearmost.Stats, not {stats!r:.60}")
+            raise TypeError(f"stats must be a nearmost.Stats, not {short_repr(stats)}")
         self._stats = stats
-        self._bar = _Bar() if progress is True else None
+        self._bar = _ProgressBar() if progress is True else None
         self._request = _core.Request(
-            None if allowed is None else _as_mask(allowed, rows),
+            None if allowed is None else as_mask(allowed, rows),
             as_choice(traversal, "traversal", TRAVERSALS),
             as_threads(threads),
             progress if callable(progress) else self._bar,
@@ -81,20 +84,21 @@ class Searching:
                 setattr(self._stats, field.name, getattr(self._stats, field.name, 0) + count)
 
 
-def _as_mask(allowed: ArrayLike, rows: int) -> NDArray[np.bool_]:
-    mask = np.asarray(allowed)
+def as_mask(allowed: ArrayLike, rows: int) -> NDArray[np.bool_]:
+    """Passes a contiguous mask on unread. The core takes any nonzero byte as true."""
+    mask = as_array(allowed, "allowed mask")
     if mask.dtype != np.bool_:
         raise TypeError(
             f"allowed must hold a boolean for each row, but has dtype {mask.dtype}; "
-            "for row numbers, pass numpy.isin(numpy.arange(len(index)), numbers)"
+            "for zeros and ones, pass numpy.asarray(allowed, bool), and for row numbers, "
+            f"numpy.isin(numpy.arange({rows}), allowed)"
         )
     if mask.shape != (rows,):
         raise ValueError(f"allowed has shape {mask.shape}, but the data has {rows} rows")
-    # A copy of zeros and ones, which no other thread can change during the search.
-    return mask.view(np.uint8).astype(np.bool_)
+    return as_contiguous(mask, np.bool_)
 
 
-class _Bar:
+class _ProgressBar:
     """A tqdm bar as a progress callable."""
 
     def __init__(self) -> None:

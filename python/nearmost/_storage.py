@@ -1,4 +1,4 @@
-"""Paths and pickles of an index. The core owns the format, which both use."""
+"""Saves, loads and pickles an index. Files and pickles use one format, which the core defines."""
 
 from __future__ import annotations
 
@@ -8,31 +8,56 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 
 from nearmost import _core
+from nearmost._arguments import as_flag
+from nearmost._columns import decode_names, encode_names
+from nearmost._errors import short_repr
 
 if TYPE_CHECKING:
     from collections.abc import Callable
 
     from numpy.typing import NDArray
 
+    from nearmost._columns import Names
+
 Path: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 
 
-def as_path(path: Path) -> bytes:
-    encoded = os.fsencode(os.path.expanduser(path))
+def _as_path(path: Path) -> bytes:
+    if not isinstance(path, str | bytes | os.PathLike):
+        raise TypeError(f"path must be a str, bytes or os.PathLike, but is {short_repr(path)}")
+    try:
+        encoded = os.fsencode(os.path.expanduser(path))
+    except UnicodeEncodeError:
+        raise ValueError(f"the file system cannot encode the path {path!r}") from None
     if not encoded or b"\0" in encoded:
         raise ValueError(f"the path {path!r} is empty or holds a null character")
     return encoded
 
 
-def load(path: Path, mmap: bool) -> _core.Index:
-    return _core.load(as_path(path), bool(mmap))
+def save(core: _core.Index, names: Names | None, path: Path) -> None:
+    core.save(_as_path(path), encode_names(names))
+
+
+def load(path: Path, mmap: bool) -> tuple[_core.Index, Names | None]:
+    """The index in a file, and the names of its columns."""
+    core, section = _core.load(_as_path(path), as_flag(mmap, "mmap"))
+    try:
+        return core, decode_names(section, core.columns)
+    except ValueError as error:
+        raise ValueError(f"{os.fsdecode(path)}: the saved index is damaged: {error}") from None
 
 
 def state_of(core: _core.Index) -> tuple[NDArray[np.uint8], Callable[..., float] | None]:
-    """The bytes are an array so that joblib can map them, and pickle can send them out of band."""
+    """The bytes of an index and its callable metric, if it has one.
+
+    The bytes are an array so that joblib can map them, and pickle can send them out of band.
+    """
     return core.encode(), core.function
 
 
 def restore(saved: NDArray[np.uint8], function: Callable[..., float] | None) -> _core.Index:
-    """Shares a read-only map. Any other memory is copied, because its owner may reuse it."""
+    """The inverse of `state_of`.
+
+    A read-only map is used in place. Other memory is copied, because its owner may reuse it.
+    """
     return _core.decode(saved, function, isinstance(saved, np.memmap) and saved.mode == "r")

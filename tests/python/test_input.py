@@ -5,6 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from scipy import sparse
 
@@ -129,6 +130,25 @@ def test_an_index_owns_its_data(form, metric):
     assert_same(index.query(DATA, 3), before)
 
 
+@pytest.mark.parametrize("dtype", ["Float64", "Int64", object])
+def test_pandas_na_is_a_missing_value(dtype):
+    gaps = np.where(DATA == 0, np.nan, DATA)
+    frame = pd.DataFrame(gaps).astype("Int64").astype(dtype)
+    assert frame.isna().sum().sum() == (DATA == 0).sum()
+    expected = knn(gaps, gaps, 3, metric="nan_euclidean")
+    assert_same(Index(frame, metric="nan_euclidean").query(frame, 3), expected)
+
+
+@pytest.mark.skipif(np.finfo(np.longdouble).maxexp <= 1024, reason="long double is float64 here")
+def test_long_doubles_beyond_the_range_of_float64():
+    tiny, huge = np.longdouble(2) ** -2000, np.longdouble(2) ** 2000
+    expected = knn(DATA, DATA, 3, metric="jaccard")
+    for table in DATA * tiny, DATA * huge, sparse.csr_array(DATA * tiny):
+        assert_same(knn(table, table, 3, metric="jaccard"), expected)
+    with pytest.raises(ValueError, match="too large for float64 in the data at row 1, column 0"):
+        Index(np.array([[0], [huge]]))
+
+
 def with_value(value):
     table = DATA.astype(object)
     table[7, 2] = value
@@ -144,10 +164,14 @@ REFUSED = [
     (np.zeros(3, "f8,f8"), TypeError, "structured_to_unstructured"),
     (with_value("1.5"), TypeError, r"'1.5' \(str\) at row 7, column 2"),
     (with_value(np.complex128(1j)), TypeError, "at row 7, column 2"),
-    (with_value(pd.NA), TypeError, "<NA> .* at row 7, column 2"),
+    (with_value(pd.NA), ValueError, "NaN in the .* at row 7, column 2"),
+    (with_value(pd.NaT), TypeError, "NaT .* at row 7, column 2"),
+    (with_value(Decimal("sNaN")), TypeError, "sNaN.* at row 7, column 2"),
+    (pl.DataFrame(DATA).cast({"column_1": pl.Date}), TypeError, "'column_1' has dtype Date"),
+    ([[1, 2, 3, 4], [1, 2, 3, [4, 5]]], ValueError, "cannot read the (data|queries) as an array"),
     (with_value(None), ValueError, "NaN in the .* at row 7, column 2"),
     (with_value(np.inf), ValueError, "infinity in the .* at row 7, column 2"),
-    (with_value(10**400), ValueError, "too large for float64"),
+    (with_value(10**400), ValueError, "too large for float64 .* at row 7, column 2"),
     (sparse.csr_array(with_value(np.nan).astype(float)), ValueError, "NaN .* row 7, column 2"),
     (np.ma.masked_equal(with_value(-1).astype(float), -1), ValueError, "masked .* row 7, column 2"),
     (pd.Series(list(DATA)), TypeError, "numpy.stack"),

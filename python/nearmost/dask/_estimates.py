@@ -3,21 +3,27 @@
 from typing import Any
 
 import dask.array as da
-import numpy as np
+
+from nearmost._arguments import as_one_or_each
+from nearmost._build import metric_parameters
+from nearmost.dask._tables import as_lazy_floats
 
 
 def with_estimates(
     data: da.Array, queries: da.Array | None, options: dict[str, Any]
 ) -> tuple[da.Array, da.Array | None, dict[str, Any]]:
-    """The same search, with no parameter left for a shard to estimate from its own rows."""
+    """Rewrites a search so that no shard has to estimate a parameter from its own rows alone."""
     metric = options.get("metric")
-    if metric not in ("seuclidean", "mahalanobis") or options.get("metric_params"):
+    given = metric_parameters(options.get("p"), options.get("metric_params")).values()
+    if metric not in ("seuclidean", "mahalanobis") or any(value is not None for value in given):
         return data, queries, options
 
-    # Building the indexes refuses a value that is not finite, and can say where it is.
-    finite = da.where(da.isfinite(data), data, 0).astype(np.float64)
-    # Neither metric depends on a column's unit. Powers of two round nothing, and keep the
-    # variances within float64.
+    data = as_lazy_floats(data, "data")
+    queries = None if queries is None else as_lazy_floats(queries, "queries")
+    # A value that is not finite is left for the builds to refuse, since they can say where it is.
+    finite = da.where(da.isfinite(data), data, 0)
+    # Neither metric depends on a column's unit. Scaling each column by a power of two rounds
+    # nothing, and keeps the variances within the range of float64.
     _, exponents = da.frexp(abs(finite).max(axis=0))
     units = da.ldexp(1.0, -da.maximum(exponents, -1000))
     # Measuring from the first row gives a constant column a variance of exactly 0.
@@ -26,7 +32,8 @@ def with_estimates(
 
     options = {**options, "metric_params": {"V": variance}}
     if options.get("box_size") is not None:
-        options["box_size"] = units * np.asarray(options["box_size"])
+        periods = as_one_or_each(options["box_size"], "box_size", data.shape[1], "columns")
+        options["box_size"] = units * periods
     return data * units, None if queries is None else queries * units, options
 
 

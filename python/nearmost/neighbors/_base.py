@@ -12,7 +12,7 @@ from sklearn.utils import check_array, check_consistent_length
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
 from nearmost._index import Index
-from nearmost._input import is_sparse
+from nearmost._sparse import is_sparse
 from nearmost.neighbors._habits import familiar_errors, rows_of, threads_for
 from nearmost.neighbors._metrics import (
     VALID_METRICS,

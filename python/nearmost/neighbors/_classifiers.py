@@ -21,8 +21,8 @@ if TYPE_CHECKING:
 
     from numpy.typing import NDArray
 
+    from nearmost._arrays import Ints
     from nearmost._build import Algorithm
-    from nearmost._input import Ints
     from nearmost.neighbors._voters import Ballots, Weights
 
 

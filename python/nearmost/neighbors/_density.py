@@ -18,7 +18,7 @@ from nearmost.neighbors._trees import BallTree, KDTree
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-    from nearmost._input import Floats
+    from nearmost._arrays import Floats
 
 
 class KernelDensity(BaseEstimator):

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from nearmost import Index
-    from nearmost._input import Ints
+    from nearmost._arrays import Ints
 
 
 def threads_for(n_jobs: int | None = None) -> int | None:

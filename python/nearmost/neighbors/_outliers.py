@@ -13,8 +13,8 @@ from sklearn.utils.metaestimators import available_if
 from nearmost.neighbors._searches import KNeighborsMixin
 
 if TYPE_CHECKING:
+    from nearmost._arrays import Floats, Ints
     from nearmost._build import Algorithm
-    from nearmost._input import Floats, Ints
 
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])

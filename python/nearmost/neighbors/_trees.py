@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from nearmost._arguments import as_count, as_float, as_floats
+from nearmost._arguments import as_count, as_float
+from nearmost._arrays import as_floats, as_numbers
 from nearmost._index import Index
-from nearmost._input import as_numbers, as_queries, is_sparse
+from nearmost._input import as_queries
 from nearmost._pairs import count_pairs
-from nearmost._search import Searching, Stats
+from nearmost._search import SearchContext, Stats
+from nearmost._sparse import is_sparse
 from nearmost.neighbors._habits import familiar_errors, ragged, rows_of, threads_for
 from nearmost.neighbors._metrics import VALID_METRICS, for_index, refusal, resolve
 
@@ -21,8 +23,8 @@ if TYPE_CHECKING:
 
     from numpy.typing import ArrayLike, NDArray
 
+    from nearmost._arrays import Floats, Ints
     from nearmost._build import Algorithm
-    from nearmost._input import Floats, Ints
     from nearmost._search import Traversal
 
 # In the order of the core's enum.
@@ -156,8 +158,8 @@ class BinaryTree:
         if kernel not in KERNELS:
             raise ValueError(f"kernel = {kernel!r} not recognized; use one of {', '.join(KERNELS)}")
         queries, shape = self._queries(X)
-        rows, _ = as_queries(queries, self._index.shape[1])
-        with self._searching() as options, Searching(len(self._index), **options) as request:
+        rows, _ = as_queries(queries, self._index._schema)
+        with self._searching() as options, SearchContext(len(self._index), **options) as request:
             logs = self._index._core.log_density(
                 rows,
                 as_float(h, "h"),

@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from nearmost._arguments import as_floats
+from nearmost._arrays import as_floats
 from nearmost.neighbors._habits import ragged
 from nearmost.neighbors._searches import KNeighborsMixin, RadiusNeighborsMixin, flattened
 
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from nearmost._arrays import Floats, Ints
     from nearmost._build import Algorithm
-    from nearmost._input import Floats, Ints
 
     Weights: TypeAlias = str | Callable[[Any], Any] | None
     Ballots: TypeAlias = tuple[Ints, Ints, Floats | None]  # offsets, rows, weights

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from nearmost import _core
-from nearmost._arguments import as_count, as_floats, as_one_or_each
+from nearmost._arguments import as_count, as_one_or_each
+from nearmost._arrays import as_floats
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-    from nearmost._input import Floats, Ints
+    from nearmost._arrays import Floats, Ints
 
 MATRIX_TYPES = ("dok_matrix", "coo_matrix", "dict", "ndarray")
 

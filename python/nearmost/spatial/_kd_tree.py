@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from nearmost import _core
-from nearmost._arguments import as_choice, as_float, as_floats
+from nearmost._arguments import as_choice, as_float
+from nearmost._arrays import as_floats
 from nearmost._index import Index
 from nearmost._pairs import count_pairs, list_pairs
 from nearmost.spatial._conventions import (
@@ -28,8 +29,8 @@ if TYPE_CHECKING:
 
     from numpy.typing import ArrayLike, NDArray
 
+    from nearmost._arrays import Floats, Ints
     from nearmost._build import Algorithm
-    from nearmost._input import Floats, Ints
 
 _MOST_INDEXES = 4
 

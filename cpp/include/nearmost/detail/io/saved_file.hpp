@@ -56,24 +56,30 @@ Searchable load_with(const Path& path, const LoadOptions& options, const Decode&
   });
 }
 
+/// Saves an index. `column_names` goes unread into the section "columns", which only Python uses.
+inline void save_with(const Searchable& index, const Path& path, const Progress& progress,
+                      std::span<const char> column_names) {
+  if (metric_name(index.impl()).empty()) {
+    throw_invalid("cannot save an index whose metric is a callable, because a saved index holds ",
+                  "no code; in Python, pickle it instead");
+  }
+  Job job(0, &progress);
+  SectionWriter sections = encode(index.impl(), job);
+  sections.add_copy("columns", column_names);
+  naming(path, [&] {
+    File::replace(path, [&](const File& file) {
+      sections.write(job, [&](Bytes piece) { file.write(piece); });
+    });
+  });
+}
+
 }  // namespace detail
 
 /// Writes an index with a built-in metric. A crash or a full disk leaves the old file whole, and
 /// the new one is on the disk when this returns. Throws std::filesystem::filesystem_error.
 inline void save(const Searchable& index, const std::filesystem::path& path,
                  const Progress& progress = {}) {
-  if (detail::metric_name(index.impl()).empty()) {
-    detail::throw_invalid(
-        "cannot save an index whose metric is a callable, because a saved index holds ",
-        "no code; in Python, pickle it instead");
-  }
-  detail::Job job(0, &progress);
-  const detail::SectionWriter sections = encode(index.impl(), job);
-  detail::naming(path, [&] {
-    detail::File::replace(path, [&](const detail::File& file) {
-      sections.write(job, [&](detail::Bytes piece) { file.write(piece); });
-    });
-  });
+  detail::save_with(index, path, progress, {});
 }
 
 }  // namespace nearmost

@@ -1,0 +1,106 @@
+"""Puts the columns of a data frame in the order that an index expects, by their names."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections import Counter
+from math import isfinite
+from numbers import Integral
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+
+from nearmost._frames import column_labels
+
+Name: TypeAlias = "str | int | float | tuple[Name, ...] | None"
+Names: TypeAlias = tuple[Name, ...]
+Table = TypeVar("Table", bound=Any)  # a NumPy array or a Dask array
+
+GEOGRAPHIC_METRICS = ("haversine", "great_circle")
+
+# Patterns for latitude and for longitude. A word is tried before a letter, so that "lon_y", which
+# a pandas merge can produce, is a longitude.
+_COORDINATE_PATTERNS = (
+    (r"latitud|\blats?\b", r"longitud|\b(lon|long|lng)s?\b"),
+    (r"\by(coord)?\b", r"\bx(coord)?\b"),
+)
+
+
+def names_of(table: object) -> Names | None:
+    """The names of a table's columns, or None if it has no names."""
+    labels = None if type(table) in (np.ndarray, list) else column_labels(table)
+    return None if labels is None else tuple(map(_as_name, labels))
+
+
+def column_order(given: Names | None, expected: Names | None, geographic: bool) -> list[int] | None:
+    """The position in `given` of each column that the index expects, or None to keep their order.
+
+    A geographic metric expects latitude and then longitude. Otherwise, columns move only if they
+    have the expected names in another order.
+    """
+    if given is None or given == expected:
+        return None
+    if geographic and len(given) == 2 and (swapped := _is_longitude_first(given)) is not None:
+        return [1, 0] if swapped else None
+    if expected is None or Counter(given) != Counter(expected):
+        return None
+    name, count = Counter(given).most_common(1)[0]
+    if count > 1:
+        raise ValueError(
+            f"the queries have the data's columns in another order, but {count} of them are named "
+            f"{name!r}; put them in the data's order"
+        )
+    positions = {name: position for position, name in enumerate(given)}
+    return [positions[name] for name in expected]
+
+
+def reorder(table: Table, order: list[int] | None) -> Table:
+    """Applies the result of `column_order`. Swapping two columns needs no copy."""
+    if order is None:
+        return table
+    reordered: Table = table[..., ::-1] if order == [1, 0] else table[..., order]
+    return reordered
+
+
+def encode_names(names: Names | None) -> bytes:
+    """The `columns` section of a saved index, which is a JSON array."""
+    return b"" if names is None else json.dumps(names).encode()
+
+
+def decode_names(section: bytes, columns: int) -> Names | None:
+    """The inverse of `encode_names`. Raises ValueError unless there is a name for each column."""
+    if not section:
+        return None
+    try:
+        names = _as_name(json.loads(section))
+    except (RecursionError, ValueError):
+        names = None
+    if not isinstance(names, tuple) or len(names) != columns:
+        raise ValueError(f"section 'columns' is not a list of {columns} names")
+    return names
+
+
+def _as_name(label: object) -> Name:
+    """A label in a form that JSON preserves. One with no such form is replaced by its `repr`."""
+    if label is None or isinstance(label, str):
+        return label
+    if isinstance(label, Integral) and not isinstance(label, np.timedelta64):
+        return int(label)
+    if isinstance(label, float | np.floating) and isfinite(label):
+        return float(label)
+    return tuple(map(_as_name, label)) if isinstance(label, tuple | list) else repr(label)
+
+
+def _is_longitude_first(names: Names) -> bool | None:
+    """None if the two names do not tell. One recognised name is enough."""
+    # This splits "decimalLatitude", "pickup_lat" and "lat2" into lower-case words.
+    first, second = (
+        re.sub(r"(?<=[a-z])(?=L[aon]|[XY]\b)|[\d_]", " ", str(name)).lower() for name in names
+    )
+    for latitude, longitude in _COORDINATE_PATTERNS:
+        in_order = bool(re.search(latitude, first)) + bool(re.search(longitude, second))
+        swapped = bool(re.search(longitude, first)) + bool(re.search(latitude, second))
+        if in_order != swapped:
+            return swapped > in_order
+    return None

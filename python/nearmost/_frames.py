@@ -1,0 +1,67 @@
+"""Reads the columns of pandas, polars and Arrow tables without importing those libraries.
+
+Attributes are looked up on the class, because a pandas frame also has one for each column.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from numpy.typing import NDArray
+
+
+def is_frame(table: object) -> bool:
+    """Whether it is a table with named columns, each of which has a type of its own."""
+    kind = type(table)
+    if hasattr(kind, "iloc"):
+        return hasattr(kind, "columns")
+    return _is_polars_frame(table) or (hasattr(kind, "column_names") and hasattr(kind, "column"))
+
+
+def is_pandas_series(table: object) -> bool:
+    return hasattr(type(table), "iloc") and not is_frame(table)
+
+
+def column_labels(table: Any) -> Iterable[object] | None:
+    """The labels of a frame's columns, or of a pandas row such as `frame.iloc[0]`."""
+    labels: Iterable[object] | None = None
+    if is_frame(table):
+        labels = table.column_names if hasattr(type(table), "column_names") else table.columns
+    elif is_pandas_series(table):
+        labels = table.index
+    return labels
+
+
+def get_column(frame: Any, position: int) -> Any:
+    """One column of a frame, in the frame's own library."""
+    if hasattr(type(frame), "iloc"):
+        return frame.iloc[:, position]
+    return frame.to_series(position) if _is_polars_frame(frame) else frame.column(position)
+
+
+def unrounded_values(column: Any) -> NDArray[Any]:
+    """A column as an array in which integers stay integers."""
+    values = np.asarray(column)
+    if values.dtype.kind != "f" or not np.isnan(values).any():
+        return values
+    # These libraries turn integers into floats to make room for a missing value.
+    return np.array(column.to_pylist() if hasattr(type(column), "to_pylist") else [*column], object)
+
+
+def refuse_dates(table: Any, name: str) -> None:
+    """Raises for dates in a polars frame, which would silently become counts of days."""
+    if _is_polars_frame(table):
+        for label, dtype in zip(table.columns, table.dtypes, strict=True):
+            if dtype.is_temporal():
+                raise TypeError(
+                    f"the {name} must hold real numbers, but column {label!r} has dtype {dtype}"
+                )
+
+
+def _is_polars_frame(table: object) -> bool:
+    return hasattr(type(table), "to_series") and hasattr(type(table), "columns")

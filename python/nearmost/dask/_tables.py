@@ -1,0 +1,103 @@
+"""Turns the data, the queries and the mask of a sharded search into Dask arrays."""
+
+from __future__ import annotations
+
+from itertools import accumulate
+from math import isnan
+from typing import TYPE_CHECKING, Any
+
+import dask.array as da
+import numpy as np
+from dask.base import is_dask_collection
+from dask.delayed import delayed
+
+from nearmost._arrays import as_numbers
+from nearmost._errors import rows_numbered_from
+from nearmost._frames import is_frame
+from nearmost._input import as_checked_rows
+from nearmost._search import as_mask
+from nearmost._sparse import is_sparse
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+
+def as_lazy(table: Any, name: str, boolean: bool) -> da.Array:
+    """A Dask array of any shape. `boolean` says that the metric only tells zero from nonzero.
+
+    The tasks check the values of an array. Lists and frames are checked here, because making an
+    array of them could round their integers.
+    """
+    if isinstance(table, da.Array):
+        return table
+    if is_frame(table) and is_dask_collection(table):
+        return _from_partitions(table, name, boolean)
+    if is_sparse(table):
+        table = da.from_array(table.tocsr(), table.shape, asarray=False)
+    elif not _is_numeric_array(table):
+        table = as_checked_rows(table, as_numbers(table, name), name, boolean)
+    lazy: da.Array = da.asarray(table)
+    return lazy
+
+
+def in_whole_rows(array: da.Array, name: str) -> da.Array:
+    """Joins chunks that split the columns, and drops chunks that have no rows."""
+    if array.ndim != 2:
+        raise ValueError(f"the {name} must be 2-D, one row a point, but has shape {array.shape}")
+    if any(map(isnan, array.shape)):
+        raise ValueError(f"the {name} has chunks of unknown size; call compute_chunk_sizes() on it")
+    whole: da.Array = array.rechunk((tuple(filter(None, array.chunks[0])) or (0,), -1))
+    return whole
+
+
+def as_lazy_mask(allowed: Any, data: da.Array) -> da.Array | None:
+    """The `allowed` mask, with a chunk for each chunk of the data's rows."""
+    if allowed is None:
+        return None
+    if not (is_dask_collection(allowed) or _is_numeric_array(allowed)):
+        allowed = as_mask(allowed, len(data))
+    mask: da.Array = da.asarray(allowed)
+    if mask.shape != data.shape[:1]:
+        raise ValueError(f"allowed has shape {mask.shape}, but the data has {len(data)} rows")
+    chunked: da.Array = mask.rechunk(data.chunks[:1])
+    return chunked
+
+
+def as_lazy_floats(array: da.Array, name: str) -> da.Array:
+    """The array as float64, with the checks that an index would have made of its chunks."""
+    floats: da.Array = array.map_blocks(_chunk_to_floats, name, meta=np.empty((0, 0)))
+    return floats
+
+
+def _chunk_to_floats(chunk: Any, name: str, block_info: Any = None) -> NDArray[Any]:
+    first_row = block_info[0]["array-location"][0][0]
+    return _to_floats(chunk.toarray() if is_sparse(chunk) else chunk, name, False, first_row)
+
+
+def _to_floats(chunk: Any, name: str, boolean: bool, first_row: int) -> NDArray[Any]:
+    with rows_numbered_from(first_row):
+        return np.asarray(as_checked_rows(chunk, as_numbers(chunk, name), name, boolean), float)
+
+
+def _from_partitions(frame: Any, name: str, boolean: bool) -> da.Array:
+    """Makes each partition of a Dask frame a chunk. Their lengths are computed at once."""
+    lengths = frame.map_partitions(len).compute().tolist()
+    chunks = [
+        da.from_delayed(
+            delayed(_to_floats, pure=True)(partition, name, boolean, first_row),
+            (length, len(frame.columns)),
+            np.float64,
+        )
+        for partition, length, first_row in zip(
+            frame.to_delayed(), lengths, accumulate(lengths, initial=0), strict=False
+        )
+    ]
+    joined: da.Array = da.concatenate(chunks)
+    return joined
+
+
+def _is_numeric_array(table: object) -> bool:
+    """Whether Dask can read it in chunks, as it can an HDF5 or Zarr array, and lose nothing."""
+    dtype = getattr(table, "dtype", None)
+    is_numeric = isinstance(dtype, np.dtype) and dtype.kind in "biuf" and hasattr(table, "shape")
+    return is_numeric and not isinstance(table, np.ma.MaskedArray | np.matrix | np.generic)
