@@ -106,7 +106,7 @@ def test_an_acl_names_the_owner_that_is_lost(path):
     set_acl(path, ACL, [(OWNER, 6), (USER, 6, BOB), (GROUP, 4), (MASK, 6), (OTHERS, 0)])
     assert succeeds_as(BOB, lambda: INDEX.save(path))
     assert succeeds_as(EVE, lambda: nearmost.load(path), [ANN])
-    assert succeeds_as(EVE, lambda: pytest.raises(PermissionError, nearmost.load, path), [BOB])
+    assert not succeeds_as(EVE, lambda: nearmost.load(path), [BOB])
     assert succeeds_as(ANN, lambda: INDEX.save(path))
 
 

@@ -212,4 +212,22 @@ class Job {
   alignas(64) std::atomic<std::size_t> done_{0};
 };
 
+/// Calls Job::checkpoint() for one thread about once a millisecond, however long a row is.
+class Pacer {
+ public:
+  explicit Pacer(Job& job) : job_(job) {}
+
+  /// Counts a step that handled this many values. Any step may miss the cache.
+  void add(std::size_t values) {
+    values_ += values + 64;
+    if (values_ < 1U << 20U) return;
+    values_ = 0;
+    job_.checkpoint();
+  }
+
+ private:
+  Job& job_;
+  std::size_t values_ = 0;
+};
+
 }  // namespace nearmost::detail

@@ -1,14 +1,9 @@
-// Order statistics of doubles, without the branches that make std::nth_element slow on its own.
+// Order statistics of doubles, by Floyd and Rivest's method: branch-free vector passes keep only
+// the values near the wanted rank, and std::nth_element selects among those that remain.
 //
-// Every array here is read or written a whole vector at a time, so it needs `overhang` values of
-// room past its end. No value is NaN.
+// Every array here is read or written a whole vector at a time, so it needs `simd_padding` spare
+// values past its end. No value is NaN.
 #pragma once
-
-#include <algorithm>
-#include <array>
-#include <cmath>
-#include <cstddef>
-#include <cstdint>
 
 #include "nearmost/detail/core/basics.hpp"
 #include "nearmost/detail/simd/masks.hpp"
@@ -23,7 +18,7 @@ template <class Step>
   step(at, simd::first_lanes(count - at));
 }
 
-/// Reads nothing past the end.
+/// The smallest and the largest value. It needs no padding.
 inline Interval min_max(const double* values, std::size_t count) {
   Interval extent;
   if (count < simd::lanes<double>) {
@@ -44,9 +39,9 @@ struct IntervalCounts {
   std::size_t inside = 0;
 };
 
-/// Counts the values below and inside an interval and, if `Keep`, copies the latter to `out`,
+/// Counts the values below and inside an interval and, if `Copies`, copies the latter to `out`,
 /// writing nothing from `limit` on.
-template <bool Keep = false>
+template <bool Copies = false>
 inline IntervalCounts count_in_interval(const double* values, std::size_t count, Interval interval,
                                         double* out = nullptr, const double* limit = nullptr) {
   IntervalCounts found;
@@ -56,7 +51,7 @@ inline IntervalCounts count_in_interval(const double* values, std::size_t count,
     const simd::Doubles some = simd::load(values + at);
     const std::uint32_t under = simd::below(some, low) & live;
     const std::uint32_t inside = simd::at_most(some, high) & live & ~under;
-    if constexpr (Keep) simd::append(out + found.inside, limit, some, inside);
+    if constexpr (Copies) simd::append(out + found.inside, limit, some, inside);
     found.below += simd::count(under);
     found.inside += simd::count(inside);
   });
@@ -70,8 +65,8 @@ inline double select(const double* values, std::size_t count, std::size_t rank, 
 /// many values, or by taking few to be evenly spread over their `extent`.
 inline Interval bracket(const double* values, std::size_t count, std::size_t rank,
                         Interval extent) {
-  constexpr std::size_t most_samples = 1024;
-  const std::size_t samples = std::min(count / 32, most_samples);
+  constexpr std::size_t max_samples = 1024;
+  const std::size_t samples = std::min(count / 32, max_samples);
   const double share = (static_cast<double>(rank) + 0.5) / static_cast<double>(count);
   if (samples < 64) {
     const double spread = 0.7 / std::sqrt(static_cast<double>(count));
@@ -81,8 +76,8 @@ inline Interval bracket(const double* values, std::size_t count, std::size_t ran
     };
     return {at(share - spread), at(share + spread)};
   }
-  std::array<double, most_samples + simd_padding> sample;         // NOLINT(*-member-init)
-  std::array<double, 2 * (most_samples + simd_padding)> scratch;  // NOLINT(*-member-init)
+  std::array<double, max_samples + simd_padding> sample;         // NOLINT(*-member-init)
+  std::array<double, 2 * (max_samples + simd_padding)> scratch;  // NOLINT(*-member-init)
   for (std::size_t i = 0; i < samples; ++i) sample[i] = values[i * count / samples];
   const auto size = static_cast<double>(samples);
   const auto at = [&](double deviations) {
@@ -92,23 +87,24 @@ inline Interval bracket(const double* values, std::size_t count, std::size_t ran
   return {at(-2.5), at(2.5)};
 }
 
-/// The value that a sort would put at `rank`. `extent` covers the values, and `scratch` has room
-/// for 2 * (count + overhang).
+/// The value that a sort would put at `rank`. `extent` covers the values, and `scratch` holds
+/// 2 * (count + simd_padding) values.
 inline double select(const double* values, std::size_t count, std::size_t rank, Interval extent,
                      double* scratch) {
   double* spare = scratch + count + simd_padding;
-  for (int setbacks = 0; count > 3 && setbacks < 4 && extent.low < extent.high;) {
+  for (int poor_passes = 0; count > 3 && poor_passes < 4 && extent.low < extent.high;) {
     const Interval tried = bracket(values, count, rank, extent);
-    const auto keep = [&](Interval kept) {
-      return count_in_interval<true>(values, count, kept, scratch, scratch + count + simd_padding);
+    const auto copy_inside = [&](Interval wanted) {
+      return count_in_interval<true>(values, count, wanted, scratch,
+                                     scratch + count + simd_padding);
     };
-    IntervalCounts found = keep(tried);
+    IntervalCounts found = copy_inside(tried);
     if (rank < found.below) {
-      found = keep({-infinity, std::nextafter(tried.low, -infinity)});
+      found = copy_inside({-infinity, std::nextafter(tried.low, -infinity)});
     } else if (rank >= found.below + found.inside) {
-      found = keep({std::nextafter(tried.high, infinity), infinity});
+      found = copy_inside({std::nextafter(tried.high, infinity), infinity});
     }
-    if (8 * found.inside > 7 * count) ++setbacks;
+    if (8 * found.inside > 7 * count) ++poor_passes;
     rank -= found.below;
     count = found.inside;
     values = scratch;
@@ -116,6 +112,7 @@ inline double select(const double* values, std::size_t count, std::size_t rank, 
     extent = min_max(values, count);
   }
   if (extent.low == extent.high) return extent.low;
+  // At most three values are left, or else the passes keep failing to discard many.
   std::copy_n(values, count, scratch);
   std::nth_element(scratch, scratch + rank, scratch + count);
   return scratch[rank];

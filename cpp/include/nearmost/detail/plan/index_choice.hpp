@@ -40,7 +40,7 @@ class Choice {
     if (columns_ <= 3 || budget > rows_ * row_cost()) return tree_of(data_, options_.copy);
     const std::size_t leaf_size = options_.leaf_size > 0
                                       ? options_.leaf_size
-                                      : TreeBuilder::default_leaf_size(space_.point_columns());
+                                      : cost::default_leaf_size(space_.point_columns());
     const Stats least{.distances = 2 * leaf_size, .measured = k_, .leaves = 2};
     if (cost_of(least, 1) > budget) return nullptr;
 

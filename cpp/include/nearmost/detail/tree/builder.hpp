@@ -1,12 +1,5 @@
-// Builds a tree with tight boxes.
+// Builds a balanced tree in which each node has the tight bounding box of its points.
 #pragma once
-
-#include <algorithm>
-#include <cstddef>
-#include <cstring>
-#include <numeric>
-#include <utility>
-#include <vector>
 
 #include "nearmost/detail/tree/splitter.hpp"
 #include "nearmost/detail/tree/tree.hpp"
@@ -14,20 +7,16 @@
 
 namespace nearmost::detail {
 
-/// Points go back and forth between two tables, a level at a time, until the subtrees fit the
-/// cache. Each of those is then one task. Every move is stable, so equal values stay in row order,
-/// and the tree is the same for any number of threads.
+/// Loads the points into a column-major table, splits the nodes back and forth between that and a
+/// second table, and stores the result in the tree's layout. Between those steps, `front_` holds
+/// the points and `back_` is free.
 class TreeBuilder {
  public:
-  static std::size_t default_leaf_size(std::size_t columns) {
-    return columns == 1 ? 16 : columns <= 3 ? 24 : columns <= 8 ? 40 : 64;
-  }
-
   /// `leaf_size` may be 0 for the default. The tree numbers the chosen `rows` from 0.
   static Tree build(const TreeKind& kind, const MetricSpace& space, const Rows& data, Range rows,
                     Role role, std::size_t leaf_size, Job& job) {
     const std::size_t columns = space.point_columns();
-    if (leaf_size == 0) leaf_size = default_leaf_size(columns);
+    if (leaf_size == 0) leaf_size = cost::default_leaf_size(columns);
     const std::size_t nodes = (std::size_t{2} << Tree::depth_for(rows.size(), leaf_size)) - 1;
     require_memory(static_cast<double>(rows.size() * (16 * columns + 10) +
                                        nodes * (16 * columns + sizeof(Node))),
@@ -44,31 +33,31 @@ class TreeBuilder {
         rows_(rows),
         columns_(tree_.columns),
         job_(job),
-        team_(
-            job.threads_for(static_cast<double>(rows * (columns_ + 1) * (tree_.depth() + 4)) / 2)),
+        team_(job.threads_for(cost::tree_build(static_cast<double>(rows), columns_, 1))),
         front_(rows, columns_),
         back_(rows, columns_),
-        splitter_(tree_, job, team_) {
+        splitter_(tree_, job) {
     tree_.boxes = Buffer<double>(Tree::box_values(tree_.nodes.size(), columns_));
-    std::fill_n(tree_.boxes.data(), Tree::box_values(1, columns_), 0.0);
-    tree_.nodes[0] = {0, 0, static_cast<Id>(rows), 0, 0};
+    std::fill_n(tree_.boxes.data(), Tree::box_values(1, columns_), 0.0);  // entry 0 is no node
   }
 
   Tree run(const MetricSpace& space, const Rows& data, std::size_t first_row, Role role) {
     load(space, data, first_row, role);
-    split_all();
+    split();
+    store();
     return std::move(tree_);
   }
 
   void load(const MetricSpace& space, const Rows& data, std::size_t first_row, Role role) {
-    for (std::size_t c = 0; c < columns_; ++c) splitter_.set_side(0, c, {});
-    const std::size_t chunk = std::min(rows_, std::max<std::size_t>(2048 / columns_, 16));
+    splitter_.clear_box(0);
+    const std::size_t chunk = std::min(rows_, std::max(2048 / columns_, Tree::block_size));
     // Pieces of a huge page or more keep threads from waiting for each other's page faults.
-    const std::size_t pieces = round_up(1 + rows_ * columns_ / (1U << 20U), team_);
+    const std::size_t pieces = round_up(1 + std::min(rows_ * columns_ >> 20U, rows_ / 64), team_);
     job_.for_each(pieces, team_, [&](std::size_t piece) {
       const Range part = Range{0, rows_}.part(piece, pieces);
       Buffer<double> rows(chunk * (space.prepared_columns() + columns_));
       std::vector<Interval> box(columns_);
+      Pacer pacer(job_);
       for (std::size_t first = part.begin; first < part.end; first += chunk) {
         job_.checkpoint();
         const std::size_t count = std::min(chunk, part.end - first);
@@ -79,81 +68,52 @@ class TreeBuilder {
           double* column = front_.column(c, first);
           for (std::size_t i = 0; i < count; ++i) column[i] = points[i * stride + c];
           box[c].cover(min_max(column, count));
+          pacer.add(count);
         }
-        std::iota(front_.row(first), front_.row(first + count), static_cast<Id>(first));
+        std::iota(&front_.rows[first], &front_.rows[first + count], static_cast<Id>(first));
       }
-      for (std::size_t c = 0; c < columns_; ++c) splitter_.widen_side(0, c, box[c]);
+      splitter_.widen_box(0, box);
     });
-    splitter_.choose_column(0);
+    splitter_.add_node(0, {0, rows_});
   }
 
-  /// Splits the nodes at `level`, from the front table to the back one.
-  void split_level(std::size_t level) {
-    const std::size_t count = std::size_t{1} << level;
-    const std::size_t rows = divide_up(rows_, count);
-    // A task of more values than this would be slow to cancel.
-    const std::size_t pieces = round_up(1 + rows * columns_ / (1U << 23U), team_);
-    if (pieces > team_ || (count < team_ && rows * columns_ > team_ << 13U)) {
-      for (std::size_t i = 0; i < count; ++i)
-        splitter_.split_together(count - 1 + i, front_, back_, pieces);
-    } else {
-      job_.share(count, team_, [&](Job::Tasks& tasks) {
-        Splitter::Scratch scratch(rows);
-        for (std::size_t i = 0; tasks.take(i);)
-          splitter_.split(count - 1 + i, front_, back_, scratch);
-      });
+  /// Threads share the top levels, until there are enough subtrees to keep them all busy and each
+  /// is small enough for one column of it to be moved between two checks for cancellation.
+  void split() {
+    constexpr std::size_t max_task_rows = 1U << 22U;
+    std::size_t count = 1;
+    for (; !tree_.is_leaf(count - 1); count *= 2) {
+      const std::size_t rows = rows_ / count;
+      const bool is_even = count % team_ == 0 || count > 8 * team_ ||
+                           (count > team_ && rows * columns_ <= cost::cached_values);
+      if (is_even && rows <= max_task_rows) break;
+      const std::size_t tasks = round_up(1 + rows_ / max_task_rows, team_);
+      splitter_.split_level(count, divide_up(tasks, count), team_, front_, back_);
+      std::swap(front_, back_);
     }
-    std::swap(front_, back_);
-  }
-
-  void split_all() {
-    constexpr std::size_t cached_values = 1U << 15U;
-    std::size_t level = 0;
-    for (; level < tree_.depth() &&
-           ((rows_ >> level) * (columns_ + 1) > cached_values || (1U << level) < team_);
-         ++level) {
-      split_level(level);
-    }
-    // The back table is free now, and becomes the tree's storage.
-    const std::size_t values = round_up(rows_, Tree::block_size) * columns_;
-    tree_.points = {back_.values.owner(), back_.values.data(), values};
-    tree_.order = {back_.rows.owner(), back_.rows.data(), rows_};
-    std::fill_n(tree_.points.end() - Tree::block_size * columns_, Tree::block_size * columns_, 0.0);
-    const std::size_t count = std::size_t{1} << level;
     job_.share(count, team_, [&](Job::Tasks& tasks) {
-      const std::size_t rows = level < tree_.depth() ? divide_up(rows_, count) : 0;
-      Splitter::Scratch scratch(rows);
-      Columns tables[2] = {{rows, columns_}, {rows, columns_}};
-      for (std::size_t i = 0; tasks.take(i);) {
-        const Range range = tree_.nodes[count - 1 + i].range();
-        tables[0].origin = tables[1].origin = range.begin;
-        Columns* from = &front_;
-        for (std::size_t down = 0; level + down < tree_.depth(); ++down) {
-          const std::size_t first = ((count + i) << down) - 1;
-          for (std::size_t node = first; node < first + (std::size_t{1} << down); ++node) {
-            splitter_.split(node, *from, tables[down % 2], scratch);
-          }
-          from = &tables[down % 2];
-        }
-        store(*from, range);
-      }
+      Splitter::Scratch scratch(tree_.is_leaf(count - 1) ? 0 : divide_up(rows_, count), job_);
+      for (std::size_t i = 0; tasks.take(i);)
+        splitter_.split_subtree(count - 1 + i, front_, back_, scratch);
     });
+    for (; !tree_.is_leaf(count - 1); count *= 2) std::swap(front_, back_);
   }
 
-  void store(Columns& from, Range range) {
-    std::copy_n(from.row(range.begin), range.size(), &tree_.order[range.begin]);
-    for (std::size_t at = range.begin; at < range.end;) {
-      const std::size_t count = std::min(range.end - at, Tree::block_size - at % Tree::block_size);
-      double* to = &tree_.points[Tree::offset(at, columns_)];
-      for (std::size_t c = 0; c < columns_; ++c, to += Tree::block_size) {
-        if (count == Tree::block_size) {
-          std::memcpy(to, from.column(c, at), Tree::block_size * sizeof(double));
-        } else {
-          std::copy_n(from.column(c, at), count, to);
-        }
+  /// The free table's memory becomes the tree's.
+  void store() {
+    constexpr std::size_t size = Tree::block_size;
+    const std::size_t blocks = divide_up(rows_, size);
+    tree_.order = {front_.rows.owner(), front_.rows.data(), rows_};
+    tree_.points = {back_.values.owner(), back_.values.data(), blocks * size * columns_};
+    for (std::size_t c = 0; c < columns_; ++c)
+      std::fill(front_.column(c, rows_), front_.column(c, blocks * size), 0.0);
+    job_.for_ranges(blocks, cost::copy_row(size * columns_), [&](Range part) {
+      double* to = &tree_.points[part.begin * size * columns_];
+      for (std::size_t block = part.begin; block < part.end; ++block) {
+        for (std::size_t c = 0; c < columns_; ++c, to += size)
+          std::memcpy(to, front_.column(c, block * size), size * sizeof(double));
       }
-      at += count;
-    }
+    });
   }
 
   Tree tree_;

@@ -1,40 +1,35 @@
 // The stable, branch-free partition that moves a node's points to its children.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-
-#include "nearmost/detail/core/basics.hpp"
 #include "nearmost/detail/core/buffer.hpp"
+#include "nearmost/detail/core/parallel.hpp"
 #include "nearmost/detail/core/rows.hpp"
 #include "nearmost/detail/core/selection.hpp"
 
 namespace nearmost::detail {
 
-/// Points column by column, with their row numbers, for the positions from `origin` on.
+/// A column-major table of points, with their row numbers.
 struct Columns {
   Columns(std::size_t capacity, std::size_t columns)
       // An odd number of cache lines keeps the columns out of each other's cache sets.
       : stride(round_up(capacity, 16) + simd_padding), values(stride * columns), rows(stride) {}
 
   double* column(std::size_t c, std::size_t position) {
-    return values.data() + c * stride + (position - origin);
+    return values.data() + c * stride + position;
   }
-  Id* row(std::size_t position) { return rows.data() + (position - origin); }
 
   std::size_t stride;
   Buffer<double> values;
   Buffer<Id> rows;
-  std::size_t origin = 0;
 };
 
-/// Marks, a vector to a byte, the keys below `median` and the first `ties` that equal it. Returns
-/// how many it marked.
-inline std::size_t mark_left(const double* keys, std::size_t count, double median, std::size_t ties,
-                             std::uint8_t* marks) {
+/// Marks the values below `median` and the first `ties` that equal it, in one byte of bits for each
+/// vector of values. Returns how many it marked.
+inline std::size_t mark_left(const double* values, std::size_t count, double median,
+                             std::size_t ties, std::uint8_t* marks) {
   std::size_t marked = 0;
   for_vectors(count, [&](std::size_t at, std::uint32_t live) {
-    const simd::Doubles some = simd::load(keys + at);
+    const simd::Doubles some = simd::load(values + at);
     std::uint32_t left = simd::below(some, simd::splat(median)) & live;
     if (ties > 0) {
       std::uint32_t equal = simd::at_most(some, simd::splat(median)) & live & ~left;
@@ -55,11 +50,13 @@ struct Move {
   Range right;
 };
 
-/// Makes the move, and calls extents(column, left, right) with the values that went each way.
+/// Makes the move, and calls extents(column, left, right) with the range of the values that went
+/// each way.
 template <class Extents>
 [[gnu::flatten]] void partition(Columns& from, Columns& to, std::size_t columns, const Move& move,
-                                const std::uint8_t* marks, const Extents& extents) {
-  const auto deal = [&]<class V, class T>(const T* source, T* left, T* right, const auto& look) {
+                                const std::uint8_t* marks, Pacer& pacer, const Extents& extents) {
+  const auto scatter = [&]<class V, class T>(const T* source, T* left, T* right,
+                                             const auto& visit) {
     const T* left_end = left + move.left.size();
     const T* right_end = right + move.right.size();
     for_vectors(move.from.size(), [&](std::size_t at, std::uint32_t live) {
@@ -67,13 +64,13 @@ template <class Extents>
       const std::uint32_t marked = marks[at / simd::lanes<double>];
       left = simd::append(left, left_end, some, marked);
       right = simd::append(right, right_end, some, marked ^ live);
-      look(some, marked, marked ^ live);
+      visit(some, marked, marked ^ live);
     });
   };
   for (std::size_t c = 0; c < columns; ++c) {
     simd::Doubles low[2] = {simd::splat(infinity), simd::splat(infinity)};
     simd::Doubles high[2] = {-low[0], -low[0]};
-    deal.template operator()<simd::Doubles>(
+    scatter.template operator()<simd::Doubles>(
         from.column(c, move.from.begin), to.column(c, move.left.begin),
         to.column(c, move.right.begin),
         [&](simd::Doubles some, std::uint32_t left, std::uint32_t right) {
@@ -84,9 +81,10 @@ template <class Extents>
         });
     extents(c, Interval{simd::lowest(low[0]), simd::highest(high[0])},
             Interval{simd::lowest(low[1]), simd::highest(high[1])});
+    pacer.add(move.from.size());
   }
-  deal.template operator()<simd::Ids>(from.row(move.from.begin), to.row(move.left.begin),
-                                      to.row(move.right.begin), [](auto...) {});
+  scatter.template operator()<simd::Ids>(&from.rows[move.from.begin], &to.rows[move.left.begin],
+                                         &to.rows[move.right.begin], [](auto...) {});
 }
 
 }  // namespace nearmost::detail

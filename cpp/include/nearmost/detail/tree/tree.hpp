@@ -1,12 +1,6 @@
 // A balanced binary tree of points, in flat arrays.
 #pragma once
 
-#include <algorithm>
-#include <bit>
-#include <cstddef>
-#include <cstdint>
-
-#include "nearmost/detail/core/basics.hpp"
 #include "nearmost/detail/core/buffer.hpp"
 #include "nearmost/detail/core/rows.hpp"
 #include "nearmost/detail/core/selection.hpp"
@@ -24,7 +18,8 @@ struct Node {
 };
 
 /// Node i has the children 2i + 1, with half its points rounded down, and 2i + 2. All leaves lie
-/// at one depth. The layout is the same at every SIMD level.
+/// at one depth. Points are stored in the order of the leaves, and a point's place in that order
+/// is its position. The layout is the same at every SIMD level.
 struct Tree {
   /// Points are stored in blocks of this many, column by column: one cache line each.
   static constexpr std::size_t block_size = 8;
@@ -34,10 +29,11 @@ struct Tree {
   Buffer<Node> nodes = {};
   Buffer<Id> order = {};  ///< the row at each position
   Buffer<double> points = {};
-  /// Of a KD-tree, in blocks like the points, with a low and then a high for each column. Node i is
-  /// entry i + 1, so that one vector tests its eight great-grandchildren, in block i + 1.
+  /// A KD-tree's bounding boxes, in blocks like the points, with a low and then a high for each
+  /// column. Node i is entry i + 1, so that its eight great-grandchildren fill block i + 1 and
+  /// can be tested together.
   Buffer<double> boxes = {};
-  Buffer<double> balls = {};  ///< of a ball tree
+  Buffer<double> balls = {};  ///< a ball tree's centres and radii
 
   static std::size_t depth_for(std::size_t rows, std::size_t leaf_size) {
     const std::size_t leaves = std::max<std::size_t>((rows - 1) / leaf_size, 1);
@@ -51,7 +47,7 @@ struct Tree {
   /// Whether a search scans the node instead of opening it.
   bool is_terminal(std::size_t node) const { return is_leaf(node) || nodes[node].all_equal != 0; }
 
-  /// Where a position's first coordinate lies in `points`; the others follow, `block` apart.
+  /// Where a position's first coordinate lies in `points`; the others follow, `block_size` apart.
   static std::size_t offset(std::size_t position, std::size_t columns) {
     return position / block_size * block_size * columns + position % block_size;
   }
@@ -68,7 +64,7 @@ struct Tree {
     return equal;
   }
 
-  /// Where a node's low in a column lies in `boxes`; its high is `block` further on.
+  /// Where a node's low in a column lies in `boxes`; its high is `block_size` further on.
   std::size_t box_offset(std::size_t node, std::size_t column = 0) const {
     return offset(node + 1, 2 * columns) + 2 * block_size * column;
   }
@@ -86,12 +82,12 @@ struct Tree {
   double* ball(std::size_t node) { return &balls[node * (columns + 1)]; }
   const double* ball(std::size_t node) const { return &balls[node * (columns + 1)]; }
 
-  /// The child on the point's side of the cut. A point on the cut goes left, to the lower rows.
+  /// The child on the point's side of the split. A point on it goes left, to the lower rows.
   std::size_t child_for(std::size_t node, const double* point) const {
     return 2 * node + (point[nodes[node].column] > nodes[node].split_value ? 2 : 1);
   }
 
-  /// The lowest node above two others, neither of which lies under the other.
+  /// The lowest common ancestor of two nodes, neither of which lies under the other.
   static std::size_t fork_of(std::size_t one, std::size_t other) {
     const std::size_t low = std::min(one, other) + 1;
     std::size_t high = std::max(one, other) + 1;
