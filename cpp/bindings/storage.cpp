@@ -44,7 +44,7 @@ py::object decode_array(const Contiguous<std::uint8_t>& array, py::handle functi
   }
   const detail::SectionReader sections(
       {saved.owner(), reinterpret_cast<std::byte*>(saved.data()), saved.size()},
-      detail::Scrutiny::everything, job);
+      /*checks_arrays=*/true, job);
   if (function.is_none()) return py::cast(decode_index(sections));
   return table_of(decode_rows(sections), function, false, 0);
 }

@@ -3,16 +3,7 @@
 
 #include "nearmost/detail/platform/config.hpp"
 
-#include <array>
-#include <concepts>
-#include <limits>
-#include <memory>
-#include <span>
-#include <utility>
-#include <vector>
-
 #include "nearmost/detail/core/checks.hpp"
-#include "nearmost/detail/core/rows.hpp"
 
 #include <Eigen/Core>
 

@@ -22,7 +22,9 @@ using nearmost::detail::infinity;
 
 template <class... Parts>
 std::string text(const Parts&... parts) {
-  return (std::string(nearmost::detail::MessagePart(parts).text()) + ...);
+  std::string joined;
+  (nearmost::detail::append_text(joined, parts), ...);
+  return joined;
 }
 
 /// Stands for the metrics that users write.

@@ -62,7 +62,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   auto file = Buffer<std::byte>::copy_of(std::as_bytes(std::span(data, size)));
   seal(file, job);
   attempt([&] {
-    const SectionReader sections(file, Scrutiny::everything, job);
+    const SectionReader sections(file, /*checks_arrays=*/true, job);
     const Searchable index = Decoder(sections).index(fitted_metric);
     // A few sparse rows can have millions of columns, which are valid, but slow to search.
     if (index.columns() <= 4096) search(index);

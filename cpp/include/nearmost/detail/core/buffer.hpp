@@ -1,11 +1,7 @@
 // An array that shares ownership of its memory, which may be allocated, borrowed or mapped.
 #pragma once
 
-#include <algorithm>
-#include <cstddef>
-#include <memory>
-#include <span>
-
+#include "nearmost/detail/core/basics.hpp"
 #include "nearmost/detail/platform/resources.hpp"
 
 namespace nearmost {

@@ -1,13 +1,7 @@
 // Copies of rows that an index owns.
 #pragma once
 
-#include <algorithm>
-#include <cstdint>
-#include <memory>
-#include <optional>
-#include <span>
 #include <tuple>
-#include <type_traits>
 
 #include "nearmost/detail/core/buffer.hpp"
 #include "nearmost/detail/core/parallel.hpp"
@@ -44,13 +38,14 @@ inline Rows copy_sparse(const Rows& from, Job& job, const RowSubset& chosen) {
   }
   Buffer<double> values(static_cast<std::size_t>(offsets[count]));
   Buffer<std::int64_t> indices(values.size());
+  Pacer pacer(job);
   for (std::size_t i = 0; i < count; ++i) {
-    if (i % 256 == 255) job.checkpoint();
     const std::int64_t first = from.offsets[row(i)];
     const std::int64_t length = offsets[i + 1] - offsets[i];
     std::copy_n(static_cast<const double*>(from.values) + first, length,
                 values.data() + offsets[i]);
     std::copy_n(from.indices + first, length, indices.data() + offsets[i]);
+    pacer.add(static_cast<std::size_t>(length));
   }
   return owned_rows(values, offsets, indices, from.columns);
 }
@@ -64,7 +59,7 @@ inline Rows copy_rows(const Rows& from, Job& job, const RowSubset& chosen = {}) 
                  "set copy to false to borrow it");
   return from.typed([&]<class T>(const T*) {
     Buffer<T> values(count * columns);
-    job.for_ranges(count, 2 + static_cast<double>(columns * sizeof(T)) / 8, [&](Range part) {
+    job.for_ranges(count, cost::copy_row(columns), [&](Range part) {
       if (!chosen)
         return from.read(part.begin, part.size(), &values[part.begin * columns], columns);
       for (std::size_t i = part.begin; i < part.end; ++i) {

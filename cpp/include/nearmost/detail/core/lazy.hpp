@@ -1,12 +1,12 @@
-// A value that the first search makes, inside an engine that threads share.
+// A value that the first search makes, inside an index that threads share.
 #pragma once
 
-#include <atomic>
-#include <memory>
+#include "nearmost/detail/core/basics.hpp"
 
 namespace nearmost::detail {
 
-/// Threads that race each make the value, and one wins: a lock could be held across a fork.
+/// Threads that race each make the value, and the first to finish wins. There is no lock, because
+/// a forked child could inherit it from a thread that no longer exists.
 template <class T>
 class Lazy {
  public:

@@ -2,10 +2,6 @@
 // to mispredict.
 #pragma once
 
-#include <algorithm>
-#include <cstddef>
-#include <utility>
-
 #include "nearmost/detail/core/parallel.hpp"
 #include "nearmost/detail/simd/masks.hpp"
 

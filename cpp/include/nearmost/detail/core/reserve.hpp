@@ -1,10 +1,7 @@
-// Vectors used as raw room, which grow but never shrink.
+// Vectors used as scratch memory, which grow but never shrink.
 #pragma once
 
-#include <algorithm>
-#include <cstddef>
-#include <cstdint>
-#include <vector>
+#include "nearmost/detail/core/basics.hpp"
 
 namespace nearmost::detail {
 

@@ -1,12 +1,7 @@
 // A view of a table of numbers, dense or sparse, that any part of a search can read as float64.
 #pragma once
 
-#include <algorithm>
-#include <cstddef>
-#include <cstdint>
-#include <memory>
-#include <type_traits>
-
+#include "nearmost/detail/core/basics.hpp"
 #include "nearmost/detail/simd/vectors.hpp"
 
 namespace nearmost {

@@ -1,15 +1,7 @@
 // The nonzero values of one row, from a table of either kind.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <cstddef>
-#include <cstdint>
-#include <span>
-#include <vector>
-
 #include "nearmost/detail/core/checks.hpp"
-#include "nearmost/detail/core/rows.hpp"
 
 namespace nearmost::detail {
 
@@ -47,7 +39,7 @@ struct SparseRow {
 
 class SparseReader {
  public:
-  /// Checked. The result lasts until the next call.
+  /// Refuses NaN and infinity. The result lasts until the next call.
   const SparseRow& read(const Rows& from, std::size_t number, Role role) {
     row_ = from.is_sparse() ? SparseRow::of(from, number) : compress(from, number);
     row_.check(role, number);

@@ -1,7 +1,7 @@
 // Scratch memory that a thread keeps from one use to the next.
 #pragma once
 
-#include <utility>
+#include "nearmost/detail/core/basics.hpp"
 
 namespace nearmost::detail {
 

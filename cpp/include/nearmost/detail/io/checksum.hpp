@@ -1,14 +1,6 @@
 // The checksum of a saved index.
 #pragma once
 
-#include <algorithm>
-#include <array>
-#include <bit>
-#include <cstddef>
-#include <cstdint>
-#include <cstring>
-#include <span>
-
 #include "nearmost/detail/core/parallel.hpp"
 
 namespace nearmost::detail {
@@ -21,10 +13,10 @@ static_assert(std::endian::native == std::endian::little && sizeof(std::size_t) 
 /// Calls use(piece) on consecutive pieces that are each quick to read or write.
 template <class Byte, class Use>
 void for_pieces(std::span<Byte> bytes, Job& job, const Use& use) {
-  constexpr std::size_t most = 1U << 21U;
-  for (std::size_t first = 0; first < bytes.size(); first += most) {
+  constexpr std::size_t max_size = 1U << 21U;
+  for (std::size_t first = 0; first < bytes.size(); first += max_size) {
     job.checkpoint();
-    use(bytes.subspan(first, std::min(most, bytes.size() - first)));
+    use(bytes.subspan(first, std::min(max_size, bytes.size() - first)));
   }
 }
 

@@ -1,7 +1,5 @@
-// Saving and loading by path, apart from the engines and metrics that loading instantiates.
+// Saving and loading by path, apart from the indexes and metrics that loading instantiates.
 #pragma once
-
-#include <stdexcept>
 
 #include "nearmost/detail/io/encode.hpp"
 #include "nearmost/detail/platform/files.hpp"
@@ -50,9 +48,8 @@ inline Buffer<std::byte> read_saved(const Path& path, bool mapped, Job& job) {
 template <class Decode>
 Searchable load_with(const Path& path, const LoadOptions& options, const Decode& decode) {
   Job job(0, &options.progress);
-  const Scrutiny scrutiny = options.mmap ? Scrutiny::all_but_arrays : Scrutiny::everything;
   return naming(path, [&] {
-    return decode(SectionReader(read_saved(path, options.mmap, job), scrutiny, job));
+    return decode(SectionReader(read_saved(path, options.mmap, job), !options.mmap, job));
   });
 }
 

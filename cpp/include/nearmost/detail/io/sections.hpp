@@ -1,16 +1,7 @@
 // The container of a saved index: a header, a table, and named arrays. See docs/file-format.md.
 #pragma once
 
-#include <algorithm>
-#include <array>
-#include <cstddef>
-#include <cstdint>
-#include <cstring>
 #include <map>
-#include <span>
-#include <string>
-#include <utility>
-#include <vector>
 
 #include "nearmost/detail/core/buffer.hpp"
 #include "nearmost/detail/core/checks.hpp"
@@ -113,15 +104,13 @@ class SectionWriter {
   std::map<std::string, Buffer<const std::byte>> sections_;
 };
 
-/// How much of a saved index is read when it is opened.
-enum class Scrutiny : std::uint8_t { everything, all_but_arrays };
-
-/// A section that is absent reads as empty.
+/// Every section lies inside the file. One that is absent reads as empty.
 class SectionReader {
  public:
-  /// `file` is aligned to 8 bytes or more, and is only read.
-  SectionReader(Buffer<std::byte> file, Scrutiny scrutiny, Job& job)
-      : file_(std::move(file)), scrutiny_(scrutiny), job_(job) {
+  /// `file` is aligned to 8 bytes or more, and is only read. Unless `checks_arrays`, the large
+  /// sections are trusted, so that a mapped file is not read until it is searched.
+  SectionReader(Buffer<std::byte> file, bool checks_arrays, Job& job)
+      : file_(std::move(file)), checks_arrays_(checks_arrays), job_(job) {
     const FileHeader header = checked_header(file_, file_.size());
     version_ = header.version;
     const Bytes table = Bytes(file_).subspan(sizeof header, header.sections * sizeof(SectionEntry));
@@ -140,7 +129,7 @@ class SectionReader {
     if (offset != file_.size()) throw_corrupt("its sections do not fill it");
   }
 
-  bool checks_arrays() const { return scrutiny_ == Scrutiny::everything; }
+  bool checks_arrays() const { return checks_arrays_; }
   std::uint32_t version() const { return version_; }
   Job& job() const { return job_; }
   std::size_t bytes_of(const std::string& name) const { return find(name).size; }
@@ -206,7 +195,7 @@ class SectionReader {
   }
 
   Buffer<std::byte> file_;
-  Scrutiny scrutiny_;
+  bool checks_arrays_;
   Job& job_;
   std::uint32_t version_ = 0;
   std::map<std::string, Section> sections_;

@@ -1,10 +1,6 @@
 // Where most of the points lie, judged from a sample. It tunes the filters, but no proof uses it.
 #pragma once
 
-#include <algorithm>
-#include <cstddef>
-#include <vector>
-
 #include "nearmost/detail/core/sample.hpp"
 #include "nearmost/detail/scan/dataset.hpp"
 

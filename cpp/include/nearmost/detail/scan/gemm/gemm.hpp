@@ -4,10 +4,6 @@
 // is split into calls that are too small for OpenBLAS to share among its own threads.
 #pragma once
 
-#include <algorithm>
-#include <atomic>
-#include <type_traits>
-
 #ifdef NEARMOST_USE_BLAS
 #include <cblas.h>
 #endif

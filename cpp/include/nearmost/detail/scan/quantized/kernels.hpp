@@ -5,10 +5,6 @@
 // squared norm plus 1 for L2, and the norm itself otherwise.
 #pragma once
 
-#include <bit>
-#include <cstddef>
-#include <cstdint>
-
 #include "nearmost/detail/metric/embedding.hpp"
 #include "nearmost/detail/simd/integers.hpp"
 

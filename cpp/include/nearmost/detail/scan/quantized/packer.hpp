@@ -1,11 +1,6 @@
 // One thread's way from input rows to panels of codes.
 #pragma once
 
-#include <algorithm>
-#include <bit>
-#include <cstddef>
-#include <vector>
-
 #include "nearmost/detail/scan/dataset.hpp"
 #include "nearmost/detail/scan/quantized/panels.hpp"
 #include "nearmost/detail/scan/quantized/scalar_quantizer.hpp"

@@ -1,12 +1,6 @@
 // Encoded rows, laid out for a kernel, and the register loop that compares queries with them.
 #pragma once
 
-#include <algorithm>
-#include <cstddef>
-#include <cstdint>
-#include <cstring>
-#include <type_traits>
-
 #include "nearmost/detail/core/basics.hpp"
 #include "nearmost/detail/core/buffer.hpp"
 #include "nearmost/detail/scan/quantized/scalar_quantizer.hpp"

@@ -1,12 +1,6 @@
 // A linear map onto about the top principal components of a sample.
 #pragma once
 
-#include <algorithm>
-#include <bit>
-#include <cmath>
-#include <memory>
-#include <vector>
-
 #include "nearmost/detail/scan/gemm/gemm.hpp"
 #include "nearmost/detail/scan/sample_stats.hpp"
 

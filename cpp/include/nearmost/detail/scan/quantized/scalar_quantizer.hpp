@@ -7,15 +7,6 @@
 //     scale * S  >=  (norm between the codes) - e - f.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <cstddef>
-#include <cstdint>
-#include <memory>
-#include <type_traits>
-#include <utility>
-#include <vector>
-
 #include "nearmost/detail/core/buffer.hpp"
 #include "nearmost/detail/scan/quantized/kernels.hpp"
 #include "nearmost/detail/scan/quantized/projection.hpp"
