@@ -20,7 +20,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 import nearmost.neighbors as ours
-from nearmost.neighbors._habits import threads_for
+from nearmost.neighbors._sklearn_compat import threads_for
 
 RNG = np.random.default_rng(0)
 X, QUERIES = RNG.random((120, 3)), RNG.random((25, 3))

@@ -52,11 +52,11 @@ else:
         """Imports scikit-learn, which takes a second, only for the names that need it."""
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        theirs = import_extra("sklearn.neighbors", "sklearn")
-        for home in ("_classifiers", "_density", "_graphs", "_outliers", "_regressors"):
-            if name in vars(ours := import_module(f"{__name__}.{home}")):
-                return globals().setdefault(name, getattr(ours, name))
-        return getattr(theirs, name)
+        original = import_extra("sklearn.neighbors", "sklearn")
+        for submodule in ("_classifiers", "_density", "_graphs", "_outliers", "_regressors"):
+            if name in vars(module := import_module(f"{__name__}.{submodule}")):
+                return globals().setdefault(name, getattr(module, name))
+        return getattr(original, name)
 
     def __dir__() -> list[str]:
         return __all__

@@ -1,4 +1,4 @@
-"""Fitting an estimator's index, and checking what it is asked."""
+"""The base of the estimators, which fits an index and checks queries as scikit-learn does."""
 
 from __future__ import annotations
 
@@ -13,28 +13,28 @@ from sklearn.utils.validation import check_is_fitted, check_non_negative, valida
 
 from nearmost._index import Index
 from nearmost._sparse import is_sparse
-from nearmost.neighbors._habits import familiar_errors, rows_of, threads_for
 from nearmost.neighbors._metrics import (
     VALID_METRICS,
     VALID_METRICS_SPARSE,
     for_index,
-    refusal,
     resolve,
+    sklearn_metric_error,
 )
 from nearmost.neighbors._parameters import check_parameters
+from nearmost.neighbors._sklearn_compat import rows_of, sklearn_error_messages, threads_for
 from nearmost.neighbors._trees import BinaryTree
 
 if TYPE_CHECKING:
     from nearmost._build import Algorithm
 
-# The core finds a NaN or an infinity as it reads the rows, and says where it is.
-_TABLE = {"accept_sparse": "csr", "ensure_all_finite": False}
+# The options of `validate_data`. The index finds a NaN or an infinity itself, and says where it is.
+_VALIDATION = {"accept_sparse": "csr", "ensure_all_finite": False}
 
 
 class NeighborsBase(MultiOutputMixin, BaseEstimator):
     """An estimator over an `Index`.
 
-    `_fit_method` is the algorithm that scikit-learn would use, which decides what is refused.
+    `_fit_method` is the algorithm that scikit-learn would use, which decides what input is refused.
     With `algorithm="auto"`, the index makes a choice of its own.
     """
 
@@ -69,9 +69,9 @@ class NeighborsBase(MultiOutputMixin, BaseEstimator):
         return rows_of(self._index)
 
     def _fit(self, X: Any, y: Any = None) -> Any:
-        """Indexes a table, or shares the index of a tree or an estimator. Returns y, checked."""
+        """Indexes a table, or shares the index of a tree or an estimator. Returns the checked y."""
         check_parameters(type(self).__name__, vars(self))
-        self._settle_metric()
+        self._set_effective_metric()
         supervised = isinstance(self, ClassifierMixin | RegressorMixin)
         if type(X).__module__.startswith("sklearn.neighbors"):
             raise TypeError(f"X is scikit-learn's {type(X).__name__}; pass nearmost's, or the data")
@@ -82,18 +82,18 @@ class NeighborsBase(MultiOutputMixin, BaseEstimator):
             if supervised:
                 y = validate_data(self, y=y, multi_output=True)
                 check_consistent_length(range(len(X._index)), y)
-            self._share(X)
+            self._share_index(X)
             return y
         if self.metric == "precomputed":
             _check_graph_format(X)
         if supervised:
-            X, y = validate_data(self, X, y, multi_output=True, **_TABLE)
+            X, y = validate_data(self, X, y, multi_output=True, **_VALIDATION)
         else:
-            X = validate_data(self, X, **_TABLE)
+            X = validate_data(self, X, **_VALIDATION)
         self._build(X)
         return y
 
-    def _share(self, source: NeighborsBase | BinaryTree) -> None:
+    def _share_index(self, source: NeighborsBase | BinaryTree) -> None:
         self._index: Index = source._index
         self._fit_method: str = source._fit_method
         self._refusal: Exception | None = None
@@ -102,7 +102,7 @@ class NeighborsBase(MultiOutputMixin, BaseEstimator):
         self._fewest_fitted: int = self.n_samples_fit_
         self.__dict__.pop("feature_names_in_", None)
 
-    def _settle_metric(self) -> None:
+    def _set_effective_metric(self) -> None:
         metric, params = self.metric, dict(self.metric_params or {})
         method = self.algorithm
         if method == "auto":
@@ -129,13 +129,14 @@ class NeighborsBase(MultiOutputMixin, BaseEstimator):
             _check_distances(X)
             if X.shape[0] != X.shape[1]:
                 raise ValueError(f"Precomputed matrix must be square, but has shape {X.shape}.")
-        error = refusal(metric, params, X.shape[1])
+        error = sklearn_metric_error(metric, params, X.shape[1])
         if error and method != "brute":
             raise error
-        if error:  # which waits for the first search
+        if error:
+            # scikit-learn's brute force raises this only when it searches, so `_queries` does too.
             metric, params = "euclidean", {}
         sparse_type = type(X) if is_sparse(X) else None
-        with familiar_errors():
+        with sklearn_error_messages():
             self._index = Index(
                 X,
                 metric=for_index(metric, self.algorithm == "ball_tree", sparse_type),
@@ -150,11 +151,12 @@ class NeighborsBase(MultiOutputMixin, BaseEstimator):
         self._fewest_fitted = self._fewest_candidates(X)
 
     def _fewest_candidates(self, X: Any) -> int:
-        """How many fitted rows every row of X has a distance to."""
+        """The least number of possible neighbours of a row of X. Only a sparse graph limits it."""
         graph = self.metric == "precomputed" and is_sparse(X)
         return int(np.diff(X.indptr).min() if graph else self.n_samples_fit_)
 
     def _sparse_method(self) -> str:
+        """The algorithm that scikit-learn would use for sparse data, with its checks."""
         if self.algorithm not in ("auto", "brute"):
             warnings.warn("cannot use tree with sparse input: using brute force", stacklevel=5)
         metric = self.effective_metric_
@@ -165,6 +167,7 @@ class NeighborsBase(MultiOutputMixin, BaseEstimator):
         return "brute"
 
     def _dense_method(self, X: Any, metric: Any, params: dict[str, Any]) -> str:
+        """The algorithm that scikit-learn would use for dense data, with its checks."""
         fractional = metric == "minkowski" and (params["p"] or 2) < 1
         weighted = metric == "minkowski" and params["w"] is not None
         name = "pyfunc" if callable(metric) else metric
@@ -193,16 +196,16 @@ class NeighborsBase(MultiOutputMixin, BaseEstimator):
         return method
 
     def _queries(self, X: Any) -> Any:
-        """X as the index takes it. None stays, for each fitted row without itself."""
+        """Checks X for a search. None, which searches each fitted row without itself, is kept."""
         if self._refusal:
             raise type(self._refusal)(*self._refusal.args)
         if X is None:
             return None
         if self.metric == "precomputed":
             _check_graph_format(X)
-            return _check_distances(check_array(X, **_TABLE))
-        if not is_plain(self, X):
-            X = validate_data(self, X, reset=False, **_TABLE)
+            return _check_distances(check_array(X, **_VALIDATION))
+        if not needs_no_validation(self, X):
+            X = validate_data(self, X, reset=False, **_VALIDATION)
         if is_sparse(X) and self._fit_method != "brute":
             raise ValueError(
                 f"{self._fit_method} does not work with sparse matrices; pass X.toarray(), "
@@ -218,7 +221,7 @@ class Unsupervised(NeighborsBase):
         return self
 
 
-def is_plain(estimator: Any, X: Any) -> bool:
+def needs_no_validation(estimator: Any, X: Any) -> bool:
     """Whether `validate_data`, which takes longer than a small search, would pass X as it is."""
     return (
         type(X) is np.ndarray

@@ -1,4 +1,4 @@
-"""Classification by the vote of neighbours."""
+"""Classification by the most common label among the neighbours."""
 
 from __future__ import annotations
 
@@ -13,8 +13,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from nearmost import _core
 from nearmost._arguments import as_threads
 from nearmost.neighbors._base import NeighborsBase
-from nearmost.neighbors._habits import threads_for
-from nearmost.neighbors._voters import KVoters, RadiusVoters
+from nearmost.neighbors._sklearn_compat import threads_for
+from nearmost.neighbors._weights import KNeighborsWeights, RadiusNeighborsWeights
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -23,11 +23,11 @@ if TYPE_CHECKING:
 
     from nearmost._arrays import Ints
     from nearmost._build import Algorithm
-    from nearmost.neighbors._voters import Ballots, Weights
+    from nearmost.neighbors._weights import WeightedNeighbors, Weights
 
 
 class Classifier(ClassifierMixin, NeighborsBase):
-    _ballots: Callable[[Any], Ballots]
+    _weighted_neighbors: Callable[[Any], WeightedNeighbors]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -39,61 +39,65 @@ class Classifier(ClassifierMixin, NeighborsBase):
         y = self._fit(X, y)
         self.outputs_2d_ = y.ndim == 2 and y.shape[1] > 1
         y = y if self.outputs_2d_ else column_or_1d(y, warn=True)
-        # The check takes as long as a build, and has nothing to say of a few whole numbers.
+        # This check takes as long as the build, and a small range of integers always passes.
         if y.dtype.kind not in "biu" or int(y.max()) - int(y.min()) > len(y) // 4:
             check_classification_targets(y)
         outputs = [np.unique(labels, return_inverse=True) for labels in y.reshape(len(y), -1).T]
         self._codes = [codes.astype(np.int32) for _, codes in outputs]
-        self.classes_: Any = self._unwrapped([classes for classes, _ in outputs])
+        self.classes_: Any = self._one_or_all([classes for classes, _ in outputs])
         return self
 
     def predict(self, X: Any) -> Any:
-        """The first of the classes with the most votes. None leaves each fitted row out."""
-        ballots = self._ballots(X)
+        """The class with the most votes, or the first such. X=None predicts each fitted row."""
+        neighbors = self._weighted_neighbors(X)
         outputs = []
         for output, classes in enumerate(self._classes):
-            winners = self._count(_core.weighted_mode, ballots, output)
-            outputs.append(classes[winners])
-            if len(silent := np.flatnonzero(winners < 0)):
-                outputs[-1][silent] = self._outlier_label(output, silent)
+            modes = self._aggregate(_core.weighted_mode, neighbors, output)
+            outputs.append(classes[modes])
+            if len(outliers := np.flatnonzero(modes < 0)):
+                outputs[-1][outliers] = self._outlier_label(output, outliers)
         return np.stack(outputs, axis=1) if self.outputs_2d_ else outputs[0]
 
     def predict_proba(self, X: Any) -> Any:
         """Each class's share of the votes; with several outputs, a list of such arrays."""
-        ballots = self._ballots(X)
+        neighbors = self._weighted_neighbors(X)
         outputs = []
         for output, classes in enumerate(self._classes):
             outputs.append(
-                self._count(_core.class_probabilities, ballots, output).reshape(-1, len(classes))
+                self._aggregate(_core.class_probabilities, neighbors, output).reshape(
+                    -1, len(classes)
+                )
             )
-            if len(silent := np.flatnonzero(np.isnan(outputs[-1][:, 0]))):
-                outputs[-1][silent] = classes == self._outlier_label(output, silent)
-        return self._unwrapped(outputs)
+            if len(outliers := np.flatnonzero(np.isnan(outputs[-1][:, 0]))):
+                outputs[-1][outliers] = classes == self._outlier_label(output, outliers)
+        return self._one_or_all(outputs)
 
     @property
     def _classes(self) -> list[NDArray[Any]]:
         return list(self.classes_) if self.outputs_2d_ else [self.classes_]
 
-    def _unwrapped(self, outputs: list[Any]) -> Any:
+    def _one_or_all(self, outputs: list[Any]) -> Any:
         return outputs if self.outputs_2d_ else outputs[0]
 
-    def _count(self, count: Callable[..., Any], ballots: Ballots, output: int) -> Any:
+    def _aggregate(
+        self, function: Callable[..., Any], neighbors: WeightedNeighbors, output: int
+    ) -> Any:
         threads = as_threads(threads_for(self.n_jobs))
-        return count(ballots, self._codes[output], len(self._classes[output]), threads)
+        return function(neighbors, self._codes[output], len(self._classes[output]), threads)
 
-    def _outlier_label(self, output: int, silent: Ints) -> Any:
-        """The label of the queries for which no vote counted."""
+    def _outlier_label(self, output: int, outliers: Ints) -> Any:
+        """The label for queries that have no neighbour with a weight above zero."""
         raise ValueError(
             "All neighbors of some sample is getting zero weights. Please modify 'weights' to "
-            f"avoid this case if you are using a user-defined function. The samples: {silent}"
+            f"avoid this case if you are using a user-defined function. The samples: {outliers}"
         )
 
 
-class KNeighborsClassifier(Classifier, KVoters):
+class KNeighborsClassifier(Classifier, KNeighborsWeights):
     """Classifies each query by the vote of its `n_neighbors` nearest rows."""
 
 
-class RadiusNeighborsClassifier(Classifier, RadiusVoters):
+class RadiusNeighborsClassifier(Classifier, RadiusNeighborsWeights):
     """Classifies each query by the vote of the rows at or within `radius`.
 
     A query without any gets `outlier_label`: a label, one for each output, "most_frequent", or
@@ -119,7 +123,7 @@ class RadiusNeighborsClassifier(Classifier, RadiusVoters):
         self.outlier_label = outlier_label
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Indexes the rows of X, whose labels are y, and settles `outlier_label_`."""
+        """Indexes the rows of X, whose labels are y, and sets `outlier_label_`."""
         super().fit(X, y)
         self.outlier_label_ = None if self.outlier_label is None else self._outlier_labels()
         return self
@@ -142,10 +146,10 @@ class RadiusNeighborsClassifier(Classifier, RadiusVoters):
                 )
         return labels
 
-    def _outlier_label(self, output: int, silent: Ints) -> Any:
+    def _outlier_label(self, output: int, outliers: Ints) -> Any:
         if self.outlier_label_ is None:
             raise ValueError(
-                f"No neighbors found for test samples {silent!r}; "
+                f"No neighbors found for test samples {outliers!r}; "
                 "use a larger radius or set outlier_label"
             )
         label = self.outlier_label_[output]

@@ -11,7 +11,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from nearmost._arguments import as_one_or_each
-from nearmost.neighbors._base import is_plain
+from nearmost.neighbors._base import needs_no_validation
 from nearmost.neighbors._parameters import among, check_parameters
 from nearmost.neighbors._trees import BallTree, KDTree
 
@@ -76,7 +76,7 @@ class KernelDensity(BaseEstimator):
     def score_samples(self, X: Any) -> Any:
         """The logarithm of the density at each row of X."""
         check_is_fitted(self, "tree_")
-        if not is_plain(self, X):
+        if not needs_no_validation(self, X):
             X = validate_data(self, X, reset=False, ensure_all_finite=False)
         total = self.tree_.sum_weight
         logs = self.tree_.kernel_density(

@@ -1,4 +1,4 @@
-"""Searches without labels, and the sparse graphs that they give."""
+"""Unsupervised neighbour searches, and the sparse graphs that they give."""
 
 from __future__ import annotations
 

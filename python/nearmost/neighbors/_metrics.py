@@ -1,22 +1,24 @@
-"""scikit-learn's metric names and objects, as the options of an `Index`."""
+"""Translates scikit-learn's metric names and objects into the options of an `Index`."""
 
 from __future__ import annotations
 
 from functools import partial
 from typing import Any
 
-_MINKOWSKI = "euclidean l2 minkowski p manhattan cityblock l1 chebyshev infinity"
-_TRIANGLE = (
+_KD_TREE_METRICS = "euclidean l2 minkowski p manhattan cityblock l1 chebyshev infinity"
+_BALL_TREE_METRICS = (
     "seuclidean mahalanobis hamming canberra braycurtis jaccard dice rogerstanimoto russellrao "
     "sokalmichener sokalsneath haversine pyfunc"
 )
-_SCANNED = "correlation cosine nan_euclidean precomputed sqeuclidean yule"
+_BRUTE_FORCE_METRICS = "correlation cosine nan_euclidean precomputed sqeuclidean yule"
 _TREES_ONLY = {"p", "infinity", "sokalmichener", "pyfunc"}
 
 VALID_METRICS = {
-    "ball_tree": f"{_MINKOWSKI} {_TRIANGLE}".split(),
-    "kd_tree": _MINKOWSKI.split(),
-    "brute": sorted(set(f"{_MINKOWSKI} {_TRIANGLE} {_SCANNED}".split()) - _TREES_ONLY),
+    "ball_tree": f"{_KD_TREE_METRICS} {_BALL_TREE_METRICS}".split(),
+    "kd_tree": _KD_TREE_METRICS.split(),
+    "brute": sorted(
+        set(f"{_KD_TREE_METRICS} {_BALL_TREE_METRICS} {_BRUTE_FORCE_METRICS}".split()) - _TREES_ONLY
+    ),
 }
 VALID_METRICS_SPARSE = {
     "ball_tree": [],
@@ -39,7 +41,7 @@ def resolve(metric: Any, params: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
         return params.pop("func"), params
     if not is_metric_object(metric):
         return metric, params
-    # Such an object tells its parameters only to pickle.
+    # A DistanceMetric exposes its parameters only through its pickled state.
     p, vector, matrix, *function = metric.__getstate__()
     if function:
         return function[0], function[1]
@@ -53,8 +55,8 @@ def resolve(metric: Any, params: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
     }.get(name, {})
 
 
-def refusal(metric: Any, params: dict[str, Any], columns: int) -> Exception | None:
-    """What scikit-learn raises once it first measures with a resolved metric, if anything."""
+def sklearn_metric_error(metric: Any, params: dict[str, Any], columns: int) -> Exception | None:
+    """The error that scikit-learn raises when it first computes this metric, if any."""
     if metric == "haversine" and columns != 2:
         return ValueError(f"Haversine distance only valid in 2 dimensions, but X has {columns}")
     if metric == "seuclidean" and params.get("V") is None:
@@ -65,7 +67,11 @@ def refusal(metric: Any, params: dict[str, Any], columns: int) -> Exception | No
 
 
 def for_index(metric: Any, prunes: bool, sparse_type: type | None = None) -> Any:
-    """A callable that a ball tree may prune with, or that is given its rows as `sparse_type`."""
+    """Wraps a callable metric for an `Index`, and returns a name as it is.
+
+    `prunes` lets a ball tree rely on the triangle inequality. With `sparse_type`, the callable
+    receives its two rows as sparse matrices of that type.
+    """
     if not callable(metric):
         return metric
     bound = partial(_with_sparse_rows, metric, sparse_type) if sparse_type else partial(metric)
@@ -73,6 +79,7 @@ def for_index(metric: Any, prunes: bool, sparse_type: type | None = None) -> Any
     return bound
 
 
+# Pickled estimators refer to the next two functions by their module and name.
 def _with_sparse_rows(metric: Any, sparse_type: type, a: Any, b: Any, /, **params: Any) -> Any:
     return metric(sparse_type(a[None]), sparse_type(b[None]), **params)
 

@@ -72,10 +72,13 @@ class LocalOutlierFactor(OutlierMixin, KNeighborsMixin):
             )
         self.n_neighbors_ = max(min(self.n_neighbors, self.n_samples_fit_ - 1), 1)
         distances, indices = self.kneighbors(None, self.n_neighbors_)
+        # Each fitted row's k-distance and its local reachability density.
         self._radii = distances[:, -1].copy()
-        reach = self._mean_reach(distances, indices)
-        self._densities = 1 / reach
-        self.negative_outlier_factor_ = scores = self._scores(reach, indices, self._is_float32)
+        reachability = self._mean_reachability(distances, indices)
+        self._densities = 1 / reachability
+        self.negative_outlier_factor_ = scores = self._scores(
+            reachability, indices, self._is_float32
+        )
         share = self.contamination
         self.offset_ = -1.5 if isinstance(share, str) else np.percentile(scores, 100 * share)
         if scores.min() < -1e7 and not self.novelty:
@@ -106,21 +109,21 @@ class LocalOutlierFactor(OutlierMixin, KNeighborsMixin):
         """Minus the outlier factor of new rows: about -1 for an ordinary one."""
         self._check_fitted()
         distances, indices = self.kneighbors(X, self.n_neighbors_)
-        narrow = self._is_float32 and _holds_float32(X)
-        return self._scores(self._mean_reach(distances, indices), indices, narrow)
+        as_float32 = self._is_float32 and _holds_float32(X)
+        return self._scores(self._mean_reachability(distances, indices), indices, as_float32)
 
     def _predict(self, X: Any = None) -> Ints:
         self._check_fitted()
         scores = self.negative_outlier_factor_ if X is None else self.score_samples(X)
         return np.where(scores < self.offset_, -1, 1)
 
-    def _mean_reach(self, distances: Floats, indices: Ints) -> Any:
+    def _mean_reachability(self, distances: Floats, indices: Ints) -> Any:
         # The small term is scikit-learn's; it keeps the density of equal rows finite.
         return np.maximum(distances, self._radii.take(indices)).mean(axis=1) + 1e-10
 
-    def _scores(self, reach: Floats, indices: Ints, narrow: bool) -> Any:
-        scores = -reach * self._densities.take(indices).mean(axis=1)
-        return scores.astype(np.float32) if narrow else scores
+    def _scores(self, reachability: Floats, indices: Ints, as_float32: bool) -> Any:
+        scores = -reachability * self._densities.take(indices).mean(axis=1)
+        return scores.astype(np.float32) if as_float32 else scores
 
 
 def _holds_float32(X: Any) -> bool:

@@ -1,4 +1,4 @@
-"""What each parameter of an estimator or a graph function may be."""
+"""Checks the parameters of the estimators and the graph functions, as scikit-learn does."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ import numpy as np
 from nearmost.neighbors._metrics import VALID_METRICS, is_metric_object
 from nearmost.neighbors._trees import KERNELS
 
+# The words that describe some allowed values in an error, and a test for those values.
 Rule: TypeAlias = tuple[str, Callable[[Any], bool]]
 
 

@@ -11,17 +11,17 @@ from sklearn.base import RegressorMixin
 from nearmost import _core
 from nearmost._arguments import as_threads
 from nearmost.neighbors._base import NeighborsBase
-from nearmost.neighbors._habits import threads_for
-from nearmost.neighbors._voters import KVoters, RadiusVoters
+from nearmost.neighbors._sklearn_compat import threads_for
+from nearmost.neighbors._weights import KNeighborsWeights, RadiusNeighborsWeights
 
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from nearmost.neighbors._voters import Ballots
+    from nearmost.neighbors._weights import WeightedNeighbors
 
 
 class Regressor(RegressorMixin, NeighborsBase):
-    _ballots: Callable[[Any], Ballots]
+    _weighted_neighbors: Callable[[Any], WeightedNeighbors]
 
     def fit(self, X: Any, y: Any) -> Self:
         """Indexes the rows of X, whose targets are y: one each, or a row of them."""
@@ -31,22 +31,22 @@ class Regressor(RegressorMixin, NeighborsBase):
         return self
 
     def predict(self, X: Any) -> Any:
-        """The weighted mean of the neighbours' targets. None leaves each fitted row out."""
-        offsets, _, weights = ballots = self._ballots(X)
+        """The weighted mean of the neighbours' targets. X=None predicts each fitted row."""
+        offsets, _, weights = neighbors = self._weighted_neighbors(X)
         if (offsets[1:] == offsets[:-1]).any():
             warnings.warn(
                 "One or more samples have no neighbors within specified radius; predicting NaN.",
                 stacklevel=2,
             )
         targets = self._y.reshape(len(self._y), -1)
-        means = _core.weighted_mean(ballots, targets, as_threads(threads_for(self.n_jobs)))
+        means = _core.weighted_mean(neighbors, targets, as_threads(threads_for(self.n_jobs)))
         means = means.reshape(-1, *self._y.shape[1:])
         return means.astype(self._mean_type, copy=False) if weights is None else means
 
 
-class KNeighborsRegressor(Regressor, KVoters):
+class KNeighborsRegressor(Regressor, KNeighborsWeights):
     """Predicts from the `n_neighbors` nearest rows of each query."""
 
 
-class RadiusNeighborsRegressor(Regressor, RadiusVoters):
+class RadiusNeighborsRegressor(Regressor, RadiusNeighborsWeights):
     """Predicts from the rows at or within `radius` of each query, and NaN if there are none."""

@@ -1,4 +1,4 @@
-"""The two kinds of search that estimators offer, as arrays and as graphs."""
+"""The k-nearest-neighbour and radius searches of the estimators, as arrays and as graphs."""
 
 from __future__ import annotations
 
@@ -12,13 +12,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from nearmost._results import RadiusNeighbors
 from nearmost.neighbors._base import NeighborsBase
-from nearmost.neighbors._habits import familiar_errors, ragged, threads_for
+from nearmost.neighbors._sklearn_compat import sklearn_error_messages, split_by_query, threads_for
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
 
-class Searcher(NeighborsBase):
+class SearchMixin(NeighborsBase):
     def _check_fitted(self) -> None:
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
@@ -38,7 +38,7 @@ class Searcher(NeighborsBase):
             )
 
 
-class KNeighborsMixin(Searcher):
+class KNeighborsMixin(SearchMixin):
     n_neighbors: int
 
     def kneighbors(
@@ -55,8 +55,8 @@ class KNeighborsMixin(Searcher):
         if not isinstance(k, Integral):
             raise TypeError(f"n_neighbors does not take {type(k)} value, enter integer value")
         queries = self._queries(X)
-        self._check_supply(queries, int(k))
-        with familiar_errors():
+        self._check_enough_rows(queries, int(k))
+        with sklearn_error_messages():
             found = self._index.query(queries, int(k), threads=threads_for(self.n_jobs))
         return tuple(found) if return_distance else found.indices
 
@@ -65,9 +65,9 @@ class KNeighborsMixin(Searcher):
     ) -> Any:
         """`kneighbors` as a sparse (queries, fitted rows) matrix of ones or of distances."""
         self._check_mode(mode)
-        return self._graph(flattened(*self.kneighbors(X, n_neighbors)), mode)
+        return self._graph(as_flat_neighbors(*self.kneighbors(X, n_neighbors)), mode)
 
-    def _check_supply(self, queries: Any, k: int) -> None:
+    def _check_enough_rows(self, queries: Any, k: int) -> None:
         rows, itself = self.n_samples_fit_, queries is None
         if k + itself > rows:
             raise ValueError(
@@ -83,7 +83,7 @@ class KNeighborsMixin(Searcher):
             )
 
 
-class RadiusNeighborsMixin(Searcher):
+class RadiusNeighborsMixin(SearchMixin):
     radius: float
 
     def radius_neighbors(
@@ -100,9 +100,13 @@ class RadiusNeighborsMixin(Searcher):
         """
         if sort_results and not return_distance:
             raise ValueError("return_distance must be True if sort_results is True.")
-        found = self._within(X, return_distance, radius, sort_results)
-        indices = ragged(found.indices, found.offsets)
-        return (ragged(found.distances, found.offsets), indices) if return_distance else indices
+        found = self._radius_search(X, return_distance, radius, sort_results)
+        indices = split_by_query(found.indices, found.offsets)
+        return (
+            (split_by_query(found.distances, found.offsets), indices)
+            if return_distance
+            else indices
+        )
 
     def radius_neighbors_graph(
         self,
@@ -113,14 +117,14 @@ class RadiusNeighborsMixin(Searcher):
     ) -> Any:
         """`radius_neighbors` as a sparse (queries, fitted rows) matrix of ones or of distances."""
         self._check_mode(mode)
-        return self._graph(self._within(X, mode == "distance", radius, sort_results), mode)
+        return self._graph(self._radius_search(X, mode == "distance", radius, sort_results), mode)
 
-    def _within(
+    def _radius_search(
         self, X: Any, distances: bool, radius: ArrayLike | None = None, sort: bool = False
     ) -> RadiusNeighbors:
         self._check_fitted()
         queries = self._queries(X)
-        with familiar_errors():
+        with sklearn_error_messages():
             return self._index._query_radius(
                 queries,
                 self.radius if radius is None else radius,
@@ -130,7 +134,7 @@ class RadiusNeighborsMixin(Searcher):
             )
 
 
-def flattened(distances: Any, indices: Any) -> RadiusNeighbors:
+def as_flat_neighbors(distances: Any, indices: Any) -> RadiusNeighbors:
     """The results of `kneighbors` in the layout of a radius search."""
     offsets = np.arange(0, indices.size + 1, indices.shape[1])
     return RadiusNeighbors(offsets, distances.ravel(), indices.ravel())

@@ -15,8 +15,13 @@ from nearmost._input import as_queries
 from nearmost._pairs import count_pairs
 from nearmost._search import SearchContext, Stats
 from nearmost._sparse import is_sparse
-from nearmost.neighbors._habits import familiar_errors, ragged, rows_of, threads_for
-from nearmost.neighbors._metrics import VALID_METRICS, for_index, refusal, resolve
+from nearmost.neighbors._metrics import VALID_METRICS, for_index, resolve, sklearn_metric_error
+from nearmost.neighbors._sklearn_compat import (
+    rows_of,
+    sklearn_error_messages,
+    split_by_query,
+    threads_for,
+)
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -27,7 +32,7 @@ if TYPE_CHECKING:
     from nearmost._build import Algorithm
     from nearmost._search import Traversal
 
-# In the order of the core's enum.
+# These are in the order of the core's enum.
 KERNELS = ("gaussian", "tophat", "epanechnikov", "exponential", "linear", "cosine")
 _NODE = np.dtype([("idx_start", "i8"), ("idx_end", "i8"), ("is_leaf", "i8"), ("radius", "f8")])
 
@@ -57,9 +62,9 @@ class BinaryTree:
         if name in ("minkowski", "p") and params.get("p", 2) < 1:
             raise ValueError(f"p must be at least 1 in a tree, but is {params['p']}")
         rows = _dense(data)
-        if rows.ndim == 2 and (error := refusal(metric, params, rows.shape[1])):
+        if rows.ndim == 2 and (error := sklearn_metric_error(metric, params, rows.shape[1])):
             raise error
-        with familiar_errors():
+        with sklearn_error_messages():
             self._index = Index(
                 rows,
                 metric=for_index(metric, prunes=True),
@@ -105,7 +110,7 @@ class BinaryTree:
                 f"{len(self._index)}, but is {k}"
             )
         one_tree: Traversal = "best_first" if breadth_first else "depth_first"
-        with self._searching() as options:
+        with self._search_options() as options:
             traversal = "dual_tree" if dualtree else one_tree
             found = self._index.query(queries, k, traversal=traversal, **options)
         self._last_query = options["stats"]
@@ -130,7 +135,7 @@ class BinaryTree:
         if radii.shape not in ((), (1,), shape):
             raise ValueError(f"r must be broadcastable to X.shape, but has shape {radii.shape}")
         radii = radii.reshape(() if radii.size == 1 else -1)
-        with self._searching() as options:
+        with self._search_options() as options:
             if count_only:
                 found: Any = self._index.count_radius(queries, radius=radii, **options)
             else:
@@ -139,10 +144,10 @@ class BinaryTree:
                 )
         if count_only:
             return found.reshape(shape)
-        indices = ragged(found.indices, found.offsets).reshape(shape)
+        indices = split_by_query(found.indices, found.offsets).reshape(shape)
         if not return_distance:
             return indices
-        return indices, ragged(found.distances, found.offsets).reshape(shape)
+        return indices, split_by_query(found.distances, found.offsets).reshape(shape)
 
     def kernel_density(
         self,
@@ -159,7 +164,10 @@ class BinaryTree:
             raise ValueError(f"kernel = {kernel!r} not recognized; use one of {', '.join(KERNELS)}")
         queries, shape = self._queries(X)
         rows, _ = as_queries(queries, self._index._schema)
-        with self._searching() as options, SearchContext(len(self._index), **options) as request:
+        with (
+            self._search_options() as options,
+            SearchContext(len(self._index), **options) as request,
+        ):
             logs = self._index._core.log_density(
                 rows,
                 as_float(h, "h"),
@@ -177,7 +185,7 @@ class BinaryTree:
         radii = np.atleast_1d(as_floats(r, "r"))
         if radii.ndim != 1:
             raise ValueError("r must be a 1-dimensional array")
-        with self._searching() as options:
+        with self._search_options() as options:
             if self._has_nodes:
                 return count_pairs(self._index, queries, radii, **options)
             found = self._index.query_radius(queries, radius=radii.max(initial=0), **options)
@@ -228,15 +236,15 @@ class BinaryTree:
         return order, nodes, bounds.reshape(-1, len(nodes), columns)
 
     @contextmanager
-    def _searching(self) -> Iterator[dict[str, Any]]:
-        """Gives the options of one search, and then counts its work."""
+    def _search_options(self) -> Iterator[dict[str, Any]]:
+        """Yields the options of one search, and afterwards adds its work to `get_n_calls`."""
         work = Stats()
-        with familiar_errors():
+        with sklearn_error_messages():
             yield {"threads": threads_for(), "stats": work}
         self._calls += work.distances
 
     def _queries(self, X: ArrayLike) -> tuple[NDArray[Any], tuple[int, ...]]:
-        """A table of queries, and the shape of the axes that they came in."""
+        """The queries as a 2-D table, and their original shape without its last axis."""
         queries = _dense(X)
         if queries.ndim < 2:
             raise ValueError(f"Expected 2D array, got {queries.ndim}D array; reshape your data")

@@ -84,7 +84,7 @@ def as_matrix(i: Ints, j: Ints, distances: Floats, shape: tuple[int, int], outpu
 
 
 def transposed(offsets: Ints, indices: Ints, rows: int) -> tuple[Ints, Ints]:
-    """From each query's rows to each row's queries."""
+    """Turns the rows found for each query into the queries that found each row."""
     from scipy.sparse import csr_array
 
     flags = np.ones(len(indices), bool)

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from nearmost._arrays import Floats, Ints
     from nearmost._build import Algorithm
 
-_MOST_INDEXES = 4
+_MAX_CACHED_INDEXES = 4
 
 
 class cKDTree:
@@ -66,7 +66,7 @@ class cKDTree:
         self._index(2)
 
     def __getstate__(self) -> dict[str, Any]:
-        """The indexes would double the size, and are built again on first use."""
+        """Leaves out the indexes, which would double the size. They are rebuilt on first use."""
         return {**vars(self), "_indexes": {}}
 
     @cached_property
@@ -138,12 +138,12 @@ class cKDTree:
         self, other: cKDTree, r: float, p: float = 2.0, eps: float = 0.0
     ) -> list[list[int]]:
         """For each point of this tree, an ascending list of the rows of `other` within `r`."""
-        other = self._partner(other)
+        other = self._as_compatible_tree(other)
         if self.n > 2 * other.n:
-            offsets, _, rows = self._around(other, r, p, distances=False)
+            offsets, _, rows = self._radius_search(other, r, p, distances=False)
             offsets, rows = transposed(offsets, rows, self.n)
         else:
-            offsets, _, rows = other._around(self, r, p, distances=False)
+            offsets, _, rows = other._radius_search(self, r, p, distances=False)
         return _core.lists_of(offsets, rows, other.n)
 
     def query_pairs(
@@ -174,18 +174,22 @@ class cKDTree:
             if weights is not None and other is not self:
                 raise ValueError("two trees need a tuple of weights, one array or None for each")
             weights = weights, weights
-        other = self._partner(other)
+        other = self._as_compatible_tree(other)
         first, second = weights
-        ours, theirs = as_weights(first, self.n), as_weights(second, other.n)
+        own_weights, other_weights = as_weights(first, self.n), as_weights(second, other.n)
         options: dict[str, Any] = {"radii": np.atleast_1d(radii), "cumulative": bool(cumulative)}
         if self.n == 0 or other.n == 0:
             counts = np.zeros(radii.size, np.int64 if first is None and second is None else float)
         elif other is self and first is second:
-            counts = self._count_own_pairs(p, ours, **options)
+            counts = self._count_own_pairs(p, own_weights, **options)
         elif self.n >= other.n:
-            counts = count_pairs(self._tree(p), other.data, weights=(ours, theirs), **options)
+            counts = count_pairs(
+                self._tree(p), other.data, weights=(own_weights, other_weights), **options
+            )
         else:
-            counts = count_pairs(other._tree(p), self.data, weights=(theirs, ours), **options)
+            counts = count_pairs(
+                other._tree(p), self.data, weights=(other_weights, own_weights), **options
+            )
         if radii.ndim:
             return counts
         return counts[0] if counts.dtype == float else counts.item()
@@ -198,43 +202,49 @@ class cKDTree:
         `output_type` is "dok_matrix", "coo_matrix", "dict", or "ndarray" for records (i, j, v).
         """
         as_choice(output_type, "output_type", MATRIX_TYPES)
-        other = self._partner(other)
-        searched, asking = (self, other) if self.n > other.n else (other, self)
-        offsets, distances, rows = searched._around(asking, max_distance, p, distances=True)
-        queries = np.repeat(np.arange(asking.n), np.diff(offsets))
-        i, j = (queries, rows) if asking is self else (rows, queries)
+        other = self._as_compatible_tree(other)
+        data_tree, query_tree = (self, other) if self.n > other.n else (other, self)
+        offsets, distances, rows = data_tree._radius_search(
+            query_tree, max_distance, p, distances=True
+        )
+        queries = np.repeat(np.arange(query_tree.n), np.diff(offsets))
+        i, j = (queries, rows) if query_tree is self else (rows, queries)
         return as_matrix(i, j, distances, (self.n, other.n), output_type)
 
     def _index(self, p: float, algorithm: Algorithm = "auto") -> Index:
-        """One for each p. An empty tree indexes a stand-in row, which no request allows."""
+        """The index for this p, which is built on first use.
+
+        An index cannot be empty, so an empty tree indexes one dummy row, which `_request` masks.
+        """
         index = self._indexes.get((p, algorithm))
         if index is None:
             if not p >= 1:
                 raise ValueError(f"p must be from 1 to infinity, but is {p}")
             data = self.data if self.n else np.zeros((1, self.m))
             index = Index(data, metric="minkowski", p=p, algorithm=algorithm, box_size=self.boxsize)
-            if len(self._indexes) >= _MOST_INDEXES:
+            if len(self._indexes) >= _MAX_CACHED_INDEXES:
                 self._indexes.clear()
             self._indexes[p, algorithm] = index
         return index
 
     def _tree(self, p: float) -> Index:
+        """An index for this p that is a tree, as a dual-tree traversal needs."""
         index = self._index(p)
         return self._index(p, "kd_tree") if index.algorithm == "brute" else index
 
     def _request(self, threads: int | None) -> _core.Request:
-        """Goes past `Index`, whose handling of options takes longer than one small search."""
+        """The options for a direct call to the core, which avoids the overhead of `Index`."""
         return _core.Request(None if self.n else np.zeros(1, bool), 0, threads or 0, None, False)
 
     def _queries(self, x: ArrayLike) -> tuple[Floats, tuple[int, ...]]:
-        """One row a point, and the shape that the points had."""
+        """The points as a 2-D table, and their original shape without its last axis."""
         points = as_floats(x, "queries")
         if (points.shape[-1] if points.ndim else 1) != self.m:
             raise ValueError(f"x has shape {points.shape}, but its last axis must be {self.m} long")
         return points.reshape(-1, self.m), points.shape[:-1]
 
-    def _partner(self, other: Any) -> cKDTree:
-        """The other tree, which may be SciPy's, as one of ours in this tree's box."""
+    def _as_compatible_tree(self, other: Any) -> cKDTree:
+        """The other tree, which may be SciPy's, converted to a tree in this tree's box."""
         if not hasattr(other, "boxsize"):
             raise TypeError(f"other must be a KDTree, but is of type {type(other).__name__}")
         if other.m != self.m:
@@ -243,7 +253,7 @@ class cKDTree:
             return other
         return cKDTree(other.data, boxsize=self.boxsize)
 
-    def _around(
+    def _radius_search(
         self, other: cKDTree, r: float, p: float, *, distances: bool
     ) -> tuple[Ints, Floats, Ints]:
         """The rows here within `r` of each point of `other`."""
@@ -254,7 +264,7 @@ class cKDTree:
     def _count_own_pairs(
         self, p: float, weights: Floats | None, radii: Floats, cumulative: bool
     ) -> NDArray[Any]:
-        """Two different rows pair in both orders, and each row with itself at distance 0."""
+        """Counts as SciPy does: each pair of rows in both orders, and each row with itself."""
         once = count_pairs(
             self._tree(p), None, radii, weights=(weights, None), cumulative=cumulative
         )

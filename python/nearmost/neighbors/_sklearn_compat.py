@@ -1,4 +1,4 @@
-"""The habits of scikit-learn that the trees and the estimators share."""
+"""Follows the conventions of scikit-learn for thread counts, error messages and results."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 def threads_for(n_jobs: int | None = None) -> int | None:
-    """The `threads` of a search. Inside a joblib worker, None is that worker's share."""
+    """Converts `n_jobs` to `threads`. In a joblib worker, None means its share of the CPUs."""
     if n_jobs is None and "joblib" in sys.modules:
         backend, n_jobs = sys.modules["joblib"].parallel.get_active_backend()
         if backend.nesting_level:
@@ -34,8 +34,8 @@ def threads_for(n_jobs: int | None = None) -> int | None:
 
 
 @contextmanager
-def familiar_errors() -> Iterator[None]:
-    """Begins the core's report of a bad value with the phrase that callers match on."""
+def sklearn_error_messages() -> Iterator[None]:
+    """Starts an error about NaN or infinity with scikit-learn's words, which programs match on."""
     try:
         yield
     except ValueError as error:
@@ -45,8 +45,8 @@ def familiar_errors() -> Iterator[None]:
         raise
 
 
-def ragged(values: NDArray[Any], offsets: Ints) -> NDArray[np.object_]:
-    """An array of each query's own array."""
+def split_by_query(values: NDArray[Any], offsets: Ints) -> NDArray[np.object_]:
+    """Splits the flat result of a radius search into an object array with one array a query."""
     parts = [values[begin:end] for begin, end in pairwise(offsets.tolist())]
     return np.fromiter(parts, object, len(parts))
 

@@ -1,4 +1,4 @@
-"""Who votes on each query, and with what weight. The core does the counting."""
+"""Finds the neighbours of each query and their weights, for classifiers and regressors."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from nearmost._arrays import as_floats
-from nearmost.neighbors._habits import ragged
-from nearmost.neighbors._searches import KNeighborsMixin, RadiusNeighborsMixin, flattened
+from nearmost.neighbors._searches import KNeighborsMixin, RadiusNeighborsMixin, as_flat_neighbors
+from nearmost.neighbors._sklearn_compat import split_by_query
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -17,10 +17,11 @@ if TYPE_CHECKING:
     from nearmost._build import Algorithm
 
     Weights: TypeAlias = str | Callable[[Any], Any] | None
-    Ballots: TypeAlias = tuple[Ints, Ints, Floats | None]  # offsets, rows, weights
+    # The offsets and rows of a radius search, and a weight for each row, or None for equal weights.
+    WeightedNeighbors: TypeAlias = tuple[Ints, Ints, Floats | None]
 
 
-class KVoters(KNeighborsMixin):
+class KNeighborsWeights(KNeighborsMixin):
     def __init__(
         self,
         n_neighbors: int = 5,
@@ -37,16 +38,16 @@ class KVoters(KNeighborsMixin):
         self.n_neighbors = n_neighbors
         self.weights = weights
 
-    def _ballots(self, X: Any) -> Ballots:
+    def _weighted_neighbors(self, X: Any) -> WeightedNeighbors:
         distances, indices = self.kneighbors(X)
-        found = flattened(distances, indices)
+        found = as_flat_neighbors(distances, indices)
         if not callable(self.weights):
             return found.offsets, found.indices, _named_weights(self.weights, found.distances)
         weights = np.broadcast_to(self.weights(distances), indices.shape)
         return found.offsets, found.indices, as_floats(weights, "weights").ravel()
 
 
-class RadiusVoters(RadiusNeighborsMixin):
+class RadiusNeighborsWeights(RadiusNeighborsMixin):
     def __init__(
         self,
         radius: float = 1.0,
@@ -63,11 +64,11 @@ class RadiusVoters(RadiusNeighborsMixin):
         self.radius = radius
         self.weights = weights
 
-    def _ballots(self, X: Any) -> Ballots:
-        found = self._within(X, distances=self.weights not in ("uniform", None))
+    def _weighted_neighbors(self, X: Any) -> WeightedNeighbors:
+        found = self._radius_search(X, distances=self.weights not in ("uniform", None))
         if not callable(self.weights):
             return found.offsets, found.indices, _named_weights(self.weights, found.distances)
-        weights = list(self.weights(ragged(found.distances, found.offsets)))
+        weights = list(self.weights(split_by_query(found.distances, found.offsets)))
         if list(map(len, weights)) != np.diff(found.offsets).tolist():
             raise ValueError("the weights function must return one weight for each distance")
         return found.offsets, found.indices, as_floats(np.concatenate(weights), "weights")
@@ -79,5 +80,5 @@ def _named_weights(name: str | None, distances: Floats) -> Floats | None:
     if name != "distance":
         raise ValueError(f"weights must be 'uniform', 'distance' or a callable, but is {name!r}")
     with np.errstate(divide="ignore", over="ignore"):
-        # A precomputed zero may be negative, and must still weigh plus infinity.
+        # Adding 0.0 turns a precomputed -0.0 into 0.0, whose weight is plus infinity.
         return np.reciprocal(distances + 0.0)
