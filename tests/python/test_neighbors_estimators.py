@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 import sklearn
 import sklearn.neighbors as theirs
+from imblearn.under_sampling import CondensedNearestNeighbour
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.metrics import DistanceMetric
@@ -49,9 +50,22 @@ def test_signatures_are_scikit_learns(name):
     own, model = getattr(ours, name), getattr(theirs, name)
     assert described(own) == described(model)
     for method, function in inspect.getmembers(model, inspect.isfunction):
-        # Ours inherits fit_transform, which also passes keywords on to fit.
-        if not method.startswith("_") and method != "fit_transform":
+        if not method.startswith("_"):
             assert described(getattr(own, method)) == described(function), method
+
+
+@pytest.mark.parametrize("name", ESTIMATORS)
+def test_an_estimator_is_an_instance_of_scikit_learns_class(name):
+    assert isinstance(getattr(ours, name)(), getattr(theirs, name))
+
+
+def test_a_library_that_checks_the_class_takes_ours():
+    labels = np.arange(120) % 4 == 0
+    own, model = (
+        CondensedNearestNeighbour(n_neighbors=module.KNeighborsClassifier(1), random_state=0)
+        for module in (ours, theirs)
+    )
+    assert_array_equal(own.fit_resample(X, labels)[0], model.fit_resample(X, labels)[0])
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -7,7 +7,7 @@ from math import inf
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import check_array, check_consistent_length
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
@@ -25,41 +25,22 @@ from nearmost.neighbors._sklearn_compat import rows_of, sklearn_error_messages, 
 from nearmost.neighbors._trees import BinaryTree
 
 if TYPE_CHECKING:
-    from nearmost._build import Algorithm
+    pass
 
 # The options of `validate_data`. The index finds a NaN or an infinity itself, and says where it is.
 _VALIDATION = {"accept_sparse": "csr", "ensure_all_finite": False}
 
 
-class NeighborsBase(MultiOutputMixin, BaseEstimator):
+class NeighborsBase(BaseEstimator):
     """An estimator over an `Index`.
+
+    Each public estimator lists these bases first and scikit-learn's class of the same name last.
+    It takes its constructor and its tags from that class, and passes `isinstance` checks for it.
+    Every method that fits or searches must be overridden here, since the fitted state differs.
 
     `_fit_method` is the algorithm that scikit-learn would use, which decides what input is refused.
     With `algorithm="auto"`, the index makes a choice of its own.
     """
-
-    def __init__(
-        self,
-        algorithm: Algorithm,
-        leaf_size: int,
-        metric: Any,
-        p: float | None,
-        metric_params: dict[str, Any] | None,
-        n_jobs: int | None,
-    ) -> None:
-        self.algorithm = algorithm
-        self.leaf_size = leaf_size
-        self.metric = metric
-        self.p = p
-        self.metric_params = metric_params
-        self.n_jobs = n_jobs
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
-        tags.input_tags.allow_nan = self.metric == "nan_euclidean"
-        return tags
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_index")

@@ -6,7 +6,7 @@ import warnings
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from sklearn.base import ClassifierMixin
+import sklearn.neighbors
 from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
@@ -22,17 +22,11 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from nearmost._arrays import Ints
-    from nearmost._build import Algorithm
-    from nearmost.neighbors._weights import WeightedNeighbors, Weights
+    from nearmost.neighbors._weights import WeightedNeighbors
 
 
-class Classifier(ClassifierMixin, NeighborsBase):
+class Classifier(NeighborsBase):
     _weighted_neighbors: Callable[[Any], WeightedNeighbors]
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_label = True
-        return tags
 
     def fit(self, X: Any, y: Any) -> Self:
         """Indexes the rows of X, whose labels are y: one each, or a row of them."""
@@ -93,34 +87,18 @@ class Classifier(ClassifierMixin, NeighborsBase):
         )
 
 
-class KNeighborsClassifier(Classifier, KNeighborsWeights):
+class KNeighborsClassifier(Classifier, KNeighborsWeights, sklearn.neighbors.KNeighborsClassifier):
     """Classifies each query by the vote of its `n_neighbors` nearest rows."""
 
 
-class RadiusNeighborsClassifier(Classifier, RadiusNeighborsWeights):
+class RadiusNeighborsClassifier(
+    Classifier, RadiusNeighborsWeights, sklearn.neighbors.RadiusNeighborsClassifier
+):
     """Classifies each query by the vote of the rows at or within `radius`.
 
     A query without any gets `outlier_label`: a label, one for each output, "most_frequent", or
     None for an error.
     """
-
-    def __init__(
-        self,
-        radius: float = 1.0,
-        *,
-        weights: Weights = "uniform",
-        algorithm: Algorithm = "auto",
-        leaf_size: int = 30,
-        p: float | None = 2,
-        metric: Any = "minkowski",
-        outlier_label: Any = None,
-        metric_params: dict[str, Any] | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        NeighborsBase.__init__(self, algorithm, leaf_size, metric, p, metric_params, n_jobs)
-        self.radius = radius
-        self.weights = weights
-        self.outlier_label = outlier_label
 
     def fit(self, X: Any, y: Any) -> Self:
         """Indexes the rows of X, whose labels are y, and sets `outlier_label_`."""

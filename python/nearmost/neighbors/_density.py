@@ -5,9 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from scipy.special import chdtr
-from sklearn.base import BaseEstimator
-from sklearn.utils import check_random_state
+import sklearn.neighbors
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from nearmost._arguments import as_one_or_each
@@ -21,35 +19,12 @@ if TYPE_CHECKING:
     from nearmost._arrays import Floats
 
 
-class KernelDensity(BaseEstimator):
+class KernelDensity(sklearn.neighbors.KernelDensity):
     """Estimates a probability density as the mean of a kernel about each fitted row.
 
     `bandwidth` is a number, "scott" or "silverman". Each density is within `atol + rtol * itself`
     of the plain sum. `breadth_first` changes nothing.
     """
-
-    def __init__(
-        self,
-        *,
-        bandwidth: float | str = 1.0,
-        algorithm: str = "auto",
-        kernel: str = "gaussian",
-        metric: str = "euclidean",
-        atol: float = 0,
-        rtol: float = 0,
-        breadth_first: bool = True,
-        leaf_size: int = 40,
-        metric_params: dict[str, Any] | None = None,
-    ) -> None:
-        self.bandwidth = bandwidth
-        self.algorithm = algorithm
-        self.kernel = kernel
-        self.metric = metric
-        self.atol = atol
-        self.rtol = rtol
-        self.breadth_first = breadth_first
-        self.leaf_size = leaf_size
-        self.metric_params = metric_params
 
     def fit(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Builds `tree_` from the rows of X."""
@@ -83,31 +58,6 @@ class KernelDensity(BaseEstimator):
             X, self.bandwidth_, self.kernel, self.atol * total, self.rtol, return_log=True
         )
         return logs - np.log(total)
-
-    def score(self, X: Any, y: object = None) -> Any:
-        """The log-likelihood of the rows of X."""
-        return self.score_samples(X).sum()
-
-    def sample(self, n_samples: int = 1, random_state: Any = None) -> Any:
-        """Draws points from a gaussian or tophat density: for a seed, those of scikit-learn."""
-        check_is_fitted(self, "tree_")
-        if self.kernel not in ("gaussian", "tophat"):
-            raise NotImplementedError(f"cannot sample from the {self.kernel} kernel")
-        random = check_random_state(random_state)
-        data, weights = self.tree_.data, self.tree_.sample_weight
-        spots = random.uniform(size=n_samples)
-        if weights is None:
-            centres = data[(spots * len(data)).astype(np.intp)]
-        else:
-            edges = weights.cumsum()
-            centres = data[edges.searchsorted(spots * edges[-1])]
-        steps = random.standard_normal(centres.shape)
-        if self.kernel == "tophat":
-            # A normal vector's squared length is chi-squared, so its quantile is uniform, as is
-            # the volume inside a uniform point of a ball.
-            squares = np.einsum("ij,ij->i", steps, steps)[:, None]
-            steps *= chdtr(data.shape[1], squares) ** (1 / data.shape[1]) / np.sqrt(squares)
-        return centres + self.bandwidth_ * steps
 
 
 def _checked_weights(sample_weight: ArrayLike, rows: int) -> Floats:

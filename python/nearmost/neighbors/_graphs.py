@@ -2,86 +2,42 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+import sklearn.neighbors
 
 from nearmost.neighbors._base import NeighborsBase, Unsupervised
 from nearmost.neighbors._parameters import check_parameters
 from nearmost.neighbors._searches import KNeighborsMixin, RadiusNeighborsMixin
 
-if TYPE_CHECKING:
-    from nearmost._build import Algorithm
 
-
-class NearestNeighbors(KNeighborsMixin, RadiusNeighborsMixin, Unsupervised):
+class NearestNeighbors(
+    KNeighborsMixin, RadiusNeighborsMixin, Unsupervised, sklearn.neighbors.NearestNeighbors
+):
     """Finds the `n_neighbors` nearest rows of each query, or the rows at or within `radius`."""
 
-    def __init__(
-        self,
-        *,
-        n_neighbors: int = 5,
-        radius: float = 1.0,
-        algorithm: Algorithm = "auto",
-        leaf_size: int = 30,
-        metric: Any = "minkowski",
-        p: float | None = 2,
-        metric_params: dict[str, Any] | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        super().__init__(algorithm, leaf_size, metric, p, metric_params, n_jobs)
-        self.n_neighbors = n_neighbors
-        self.radius = radius
 
-
-class GraphTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Unsupervised):
+class GraphTransformer(Unsupervised):
     @property
     def _n_features_out(self) -> int:
+        """scikit-learn's `get_feature_names_out` reads this."""
         return self.n_samples_fit_
 
 
-class KNeighborsTransformer(KNeighborsMixin, GraphTransformer):
+class KNeighborsTransformer(
+    KNeighborsMixin, GraphTransformer, sklearn.neighbors.KNeighborsTransformer
+):
     """Turns queries into the graph of their nearest rows, for `metric="precomputed"`."""
-
-    def __init__(
-        self,
-        *,
-        mode: str = "distance",
-        n_neighbors: int = 5,
-        algorithm: Algorithm = "auto",
-        leaf_size: int = 30,
-        metric: Any = "minkowski",
-        p: float | None = 2,
-        metric_params: dict[str, Any] | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        super().__init__(algorithm, leaf_size, metric, p, metric_params, n_jobs)
-        self.mode = mode
-        self.n_neighbors = n_neighbors
 
     def transform(self, X: Any) -> Any:
         """A graph of distances has one neighbour more, because a fitted row finds itself."""
         return self.kneighbors_graph(X, self.n_neighbors + (self.mode == "distance"), self.mode)
 
 
-class RadiusNeighborsTransformer(RadiusNeighborsMixin, GraphTransformer):
+class RadiusNeighborsTransformer(
+    RadiusNeighborsMixin, GraphTransformer, sklearn.neighbors.RadiusNeighborsTransformer
+):
     """Turns queries into the graph of the rows within `radius`, for `metric="precomputed"`."""
-
-    def __init__(
-        self,
-        *,
-        mode: str = "distance",
-        radius: float = 1.0,
-        algorithm: Algorithm = "auto",
-        leaf_size: int = 30,
-        metric: Any = "minkowski",
-        p: float | None = 2,
-        metric_params: dict[str, Any] | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        super().__init__(algorithm, leaf_size, metric, p, metric_params, n_jobs)
-        self.mode = mode
-        self.radius = radius
 
     def transform(self, X: Any) -> Any:
         """A graph of distances has the nearest row first."""

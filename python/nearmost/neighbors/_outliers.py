@@ -7,14 +7,13 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
-from sklearn.base import OutlierMixin
+import sklearn.neighbors
 from sklearn.utils.metaestimators import available_if
 
 from nearmost.neighbors._searches import KNeighborsMixin
 
 if TYPE_CHECKING:
     from nearmost._arrays import Floats, Ints
-    from nearmost._build import Algorithm
 
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
@@ -36,30 +35,12 @@ def _needs_novelty(wanted: bool) -> Callable[[_Method], _Method]:
     return decorate
 
 
-class LocalOutlierFactor(OutlierMixin, KNeighborsMixin):
+class LocalOutlierFactor(KNeighborsMixin, sklearn.neighbors.LocalOutlierFactor):
     """Scores each row by how much sparser its surroundings are than those of its neighbours.
 
     With `novelty`, it scores new rows against the fitted ones. `contamination` is the share of the
     fitted rows to call outliers; "auto" takes those whose factor exceeds 1.5.
     """
-
-    def __init__(
-        self,
-        n_neighbors: int = 20,
-        *,
-        algorithm: Algorithm = "auto",
-        leaf_size: int = 30,
-        metric: Any = "minkowski",
-        p: float | None = 2,
-        metric_params: dict[str, Any] | None = None,
-        contamination: float | str = "auto",
-        novelty: bool = False,
-        n_jobs: int | None = None,
-    ) -> None:
-        super().__init__(algorithm, leaf_size, metric, p, metric_params, n_jobs)
-        self.n_neighbors = n_neighbors
-        self.contamination = contamination
-        self.novelty = novelty
 
     def fit(self, X: Any, y: object = None) -> Self:
         """Indexes the rows of X, and scores them in `negative_outlier_factor_`."""

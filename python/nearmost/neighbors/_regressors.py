@@ -6,7 +6,7 @@ import warnings
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from sklearn.base import RegressorMixin
+import sklearn.neighbors
 
 from nearmost import _core
 from nearmost._arguments import as_threads
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from nearmost.neighbors._weights import WeightedNeighbors
 
 
-class Regressor(RegressorMixin, NeighborsBase):
+class Regressor(NeighborsBase):
     _weighted_neighbors: Callable[[Any], WeightedNeighbors]
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -44,9 +44,11 @@ class Regressor(RegressorMixin, NeighborsBase):
         return means.astype(self._mean_type, copy=False) if weights is None else means
 
 
-class KNeighborsRegressor(Regressor, KNeighborsWeights):
+class KNeighborsRegressor(Regressor, KNeighborsWeights, sklearn.neighbors.KNeighborsRegressor):
     """Predicts from the `n_neighbors` nearest rows of each query."""
 
 
-class RadiusNeighborsRegressor(Regressor, RadiusNeighborsWeights):
+class RadiusNeighborsRegressor(
+    Regressor, RadiusNeighborsWeights, sklearn.neighbors.RadiusNeighborsRegressor
+):
     """Predicts from the rows at or within `radius` of each query, and NaN if there are none."""

@@ -11,33 +11,13 @@ from nearmost.neighbors._searches import KNeighborsMixin, RadiusNeighborsMixin, 
 from nearmost.neighbors._sklearn_compat import split_by_query
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     from nearmost._arrays import Floats, Ints
-    from nearmost._build import Algorithm
 
-    Weights: TypeAlias = str | Callable[[Any], Any] | None
     # The offsets and rows of a radius search, and a weight for each row, or None for equal weights.
     WeightedNeighbors: TypeAlias = tuple[Ints, Ints, Floats | None]
 
 
 class KNeighborsWeights(KNeighborsMixin):
-    def __init__(
-        self,
-        n_neighbors: int = 5,
-        *,
-        weights: Weights = "uniform",
-        algorithm: Algorithm = "auto",
-        leaf_size: int = 30,
-        p: float | None = 2,
-        metric: Any = "minkowski",
-        metric_params: dict[str, Any] | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        super().__init__(algorithm, leaf_size, metric, p, metric_params, n_jobs)
-        self.n_neighbors = n_neighbors
-        self.weights = weights
-
     def _weighted_neighbors(self, X: Any) -> WeightedNeighbors:
         distances, indices = self.kneighbors(X)
         found = as_flat_neighbors(distances, indices)
@@ -48,22 +28,6 @@ class KNeighborsWeights(KNeighborsMixin):
 
 
 class RadiusNeighborsWeights(RadiusNeighborsMixin):
-    def __init__(
-        self,
-        radius: float = 1.0,
-        *,
-        weights: Weights = "uniform",
-        algorithm: Algorithm = "auto",
-        leaf_size: int = 30,
-        p: float | None = 2,
-        metric: Any = "minkowski",
-        metric_params: dict[str, Any] | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        super().__init__(algorithm, leaf_size, metric, p, metric_params, n_jobs)
-        self.radius = radius
-        self.weights = weights
-
     def _weighted_neighbors(self, X: Any) -> WeightedNeighbors:
         found = self._radius_search(X, distances=self.weights not in ("uniform", None))
         if not callable(self.weights):
