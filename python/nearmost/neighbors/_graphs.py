@@ -31,7 +31,8 @@ class KNeighborsTransformer(
 
     def transform(self, X: Any) -> Any:
         """A graph of distances has one neighbour more, because a fitted row finds itself."""
-        return self.kneighbors_graph(X, self.n_neighbors + (self.mode == "distance"), self.mode)
+        k = self.n_neighbors + (self.mode == "distance")
+        return self._graph_with_self_edges(X, k, self.mode)
 
 
 class RadiusNeighborsTransformer(
@@ -57,7 +58,7 @@ def kneighbors_graph(
 ) -> Any:
     """The graph from each row of X, or of a fitted estimator, to its nearest rows."""
     fitted, queries = _fitted("kneighbors_graph", **locals())
-    return fitted.kneighbors_graph(queries, n_neighbors, mode)
+    return fitted._graph_with_self_edges(queries, n_neighbors, mode)
 
 
 def radius_neighbors_graph(

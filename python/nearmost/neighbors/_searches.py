@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from nearmost._results import RadiusNeighbors
 from nearmost.neighbors._base import NeighborsBase
+from nearmost.neighbors._self_edges import is_indexed_data, put_self_first
 from nearmost.neighbors._sklearn_compat import sklearn_error_messages, split_by_query, threads_for
 
 if TYPE_CHECKING:
@@ -66,6 +67,19 @@ class KNeighborsMixin(SearchMixin):
         """`kneighbors` as a sparse (queries, fitted rows) matrix of ones or of distances."""
         self._check_mode(mode)
         return self._graph(as_flat_neighbors(*self.kneighbors(X, n_neighbors)), mode)
+
+    def _graph_with_self_edges(self, X: Any, n_neighbors: int, mode: str) -> Any:
+        """`kneighbors_graph`, in which each row comes first if X is the fitted data."""
+        self._check_mode(mode)
+        distances, indices = self.kneighbors(X, n_neighbors)
+        rows = self.n_samples_fit_
+        if X is not None and len(indices) == rows and (indices[:, 0] != np.arange(rows)).any():
+            queries = self._queries(X)
+            if is_indexed_data(self._index, queries):
+                # A row that a metric did not find was tied with all of those that it did.
+                own = queries.diagonal() if self.metric == "precomputed" else distances[:, 0]
+                put_self_first(distances, indices, np.asarray(own, np.float64))
+        return self._graph(as_flat_neighbors(distances, indices), mode)
 
     def _check_enough_rows(self, queries: Any, k: int) -> None:
         rows, itself = self.n_samples_fit_, queries is None
