@@ -8,7 +8,7 @@ import pytest
 from scipy import sparse
 
 import nearmost
-from nearmost import Index
+from nearmost import Index, spatial
 
 DATA = np.random.default_rng(0).integers(1, 100, (20_000, 8)).astype(float)
 
@@ -44,6 +44,12 @@ def test_a_readable_table_is_not_copied(table):
 def test_a_mask_is_not_copied():
     index, allowed = Index(DATA), np.arange(len(DATA)) % 2 == 0
     assert peak_bytes(lambda: index.query(DATA[0], allowed=allowed)) < allowed.size / 2
+
+
+def test_a_high_rank_takes_no_memory_for_the_ranks_below_it():
+    tree = spatial.KDTree(DATA[:2000, :2])
+    all_ranks = 16 * len(tree.data) * 1000
+    assert peak_bytes(lambda: tree.query(tree.data, k=[1000])) < all_ranks / 6
 
 
 def nbytes(table, **options):

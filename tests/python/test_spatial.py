@@ -101,9 +101,31 @@ def test_the_upper_bound_is_strict_and_a_radius_is_not():
 
 def test_matrices_keep_zero_distances():
     tree = KDTree([[0], [0], [5]])
-    for output_type in "dok_matrix", "coo_matrix":
+    for output_type in "dok_matrix", "coo_matrix", "dok_array", "coo_array":
         matrix = tree.sparse_distance_matrix(tree, 1, output_type=output_type)
         assert (type(matrix).__name__, matrix.nnz) == (output_type, 5)
+
+
+def test_listed_ranks_are_right_across_batches():
+    data, ranks = points(3000), [1000, 2, 3001, 10**15, 2]
+    tree = KDTree(data)
+    distances, rows = tree.query(data[:400], ranks, distance_upper_bound=0.5)
+    expected = tree.query(data[:400], 1000, distance_upper_bound=0.5)
+    np.testing.assert_array_equal(distances[:, [0, 1, 4]], expected[0][:, [999, 1, 1]])
+    np.testing.assert_array_equal(rows[:, [0, 1, 4]], expected[1][:, [999, 1, 1]])
+    assert (distances[:, 2:4] == np.inf).all()
+    assert (rows[:, 2:4] == 3000).all()
+    data = data.copy()
+    data[2047, 1] = np.nan
+    with pytest.raises(ValueError, match="row 2047, column 1"):
+        tree.query(data, [100])
+
+
+def test_the_advice_for_data_outside_the_box_works():
+    column = np.array([[-1e-20]])
+    with pytest.raises(ValueError, match="column % size % size"):
+        KDTree(column, boxsize=1)
+    assert KDTree(column % 1 % 1, boxsize=1).data.tolist() == [[0]]
 
 
 def test_the_other_tree_may_be_scipys_or_in_no_box():

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from nearmost import _core
-from nearmost._arguments import as_count, as_one_or_each
+from nearmost._arguments import MAX_THREADS, as_count, as_one_or_each
 from nearmost._arrays import as_floats
 
 if TYPE_CHECKING:
@@ -15,40 +16,31 @@ if TYPE_CHECKING:
 
     from nearmost._arrays import Floats, Ints
 
-MATRIX_TYPES = ("dok_matrix", "coo_matrix", "dict", "ndarray")
+MATRIX_TYPES = ("dok_array", "coo_array", "dok_matrix", "coo_matrix", "dict", "ndarray")
 
 
 def threads_for_workers(workers: int | None) -> int | None:
-    if workers == -1:
+    if isinstance(workers, Integral) and workers == -1:
         return None
-    return 1 if workers is None else as_count(workers, "workers (-1 uses every CPU)", 2**31 - 1)
+    return 1 if workers is None else as_count(workers, "workers (-1 uses every CPU)", MAX_THREADS)
 
 
 def as_box(boxsize: ArrayLike, data: Floats) -> Floats:
     """One period for each column. SciPy refuses data outside the box, where `Index` wraps it."""
     columns = data.shape[1]
-    box = np.full(columns, as_one_or_each(np.squeeze(boxsize), "boxsize", columns, "columns"))
+    box = np.full(
+        columns,
+        as_one_or_each(as_floats(boxsize, "boxsize").squeeze(), "boxsize", columns, "columns"),
+    )
     outside = (box > 0) & ((data < 0) | (data >= box))
     if outside.any():
         row, column = np.argwhere(outside)[0]
         raise ValueError(
             f"the data at row {row}, column {column} is {data[row, column]}, outside the periodic "
-            f"box [0, {box[column]}); wrap it with data % boxsize"
+            f"box [0, {box[column]}); wrap each periodic column with column % size % size, "
+            "since a tiny negative value rounds to the size at first"
         )
     return box
-
-
-def as_ranks(k: Any) -> tuple[int, Ints | slice | int]:
-    """How many neighbours to find, and the columns of them to return."""
-    if type(k) is not int or k < 1:
-        ranks = np.asarray(k)
-        whole = ranks.dtype.kind in "iuf" and ranks.ndim < 2 and np.all(ranks % 1 == 0)
-        if not whole or ranks.size == 0 or ranks.min() < 1:
-            raise ValueError(f"k must be an integer or a list of them, from 1 up, not {k!r:.60}")
-        if ranks.ndim == 1:
-            return int(ranks.max()), ranks.astype(np.int64) - 1
-        k = int(k)
-    return k, 0 if k == 1 else slice(None)
 
 
 def as_radii(r: ArrayLike, shape: tuple[int, ...]) -> Floats:
@@ -77,10 +69,11 @@ def as_matrix(i: Ints, j: Ints, distances: Floats, shape: tuple[int, int], outpu
         records = np.empty(len(i), np.dtype([("i", np.intp), ("j", np.intp), ("v", float)], True))
         records["i"], records["j"], records["v"] = i, j, distances
         return records
-    from scipy.sparse import coo_matrix
+    from scipy.sparse import coo_array, coo_matrix
 
-    matrix = coo_matrix((distances, (i, j)), shape=shape)
-    return matrix if output_type == "coo_matrix" else matrix.todok()
+    kind = coo_array if output_type.endswith("_array") else coo_matrix
+    matrix = kind((distances, (i, j)), shape=shape)
+    return matrix if output_type.startswith("coo") else matrix.todok()
 
 
 def transposed(offsets: Ints, indices: Ints, rows: int) -> tuple[Ints, Ints]:

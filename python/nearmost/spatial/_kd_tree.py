@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from functools import cached_property
-from math import inf, nextafter
+from math import inf, isnan, nextafter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from nearmost import _core
-from nearmost._arguments import as_choice, as_float
-from nearmost._arrays import as_floats
+from nearmost._arguments import as_choice, as_flag, as_float
+from nearmost._arrays import as_contiguous, as_floats
 from nearmost._index import Index
 from nearmost._pairs import count_pairs, list_pairs
 from nearmost.spatial._conventions import (
@@ -18,11 +18,11 @@ from nearmost.spatial._conventions import (
     as_box,
     as_matrix,
     as_radii,
-    as_ranks,
     as_weights,
     threads_for_workers,
     transposed,
 )
+from nearmost.spatial._ranks import as_ranks, query_ranks
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -53,11 +53,13 @@ class cKDTree:
         balanced_tree: bool = True,
         boxsize: ArrayLike | None = None,
     ) -> None:
-        self.data = as_floats(data, "data").copy() if copy_data else as_floats(data, "data")
-        if self.data.ndim != 2:
+        self.data = as_floats(data, "data")
+        if as_flag(copy_data, "copy_data"):
+            self.data = self.data.copy()
+        if self.data.ndim != 2 or self.data.shape[1] == 0:
             raise ValueError(f"data must have shape (n, m), but has shape {self.data.shape}")
-        if leafsize < 1:
-            raise ValueError(f"leafsize must be at least 1, but is {leafsize}")
+        if not 1 <= as_float(leafsize, "leafsize") < inf:
+            raise ValueError(f"leafsize must be finite and at least 1, but is {leafsize}")
         self.n, self.m = self.data.shape
         self.leafsize = int(leafsize)
         self.boxsize = None if boxsize is None else as_box(boxsize, self.data)
@@ -68,6 +70,11 @@ class cKDTree:
     def __getstate__(self) -> dict[str, Any]:
         """Leaves out the indexes, which would double the size. They are rebuilt on first use."""
         return {**vars(self), "_indexes": {}}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        # The core reads `data` as queries, and pickle's out-of-band buffers may be unaligned.
+        self.data = as_contiguous(self.data, np.float64)
 
     @cached_property
     def mins(self) -> Floats:
@@ -93,25 +100,23 @@ class cKDTree:
         `k` may list ranks, from 1. A plain k of 1 drops the last axis. A missing neighbour has
         distance inf and row `n`.
         """
-        count, columns = as_ranks(k)
+        ranks = as_ranks(k)
         queries, shape = self._queries(x)
-        bound = float(distance_upper_bound)
-        found = 0 if bound <= 0 else min(count, self.n)
-        if found:
-            limit = inf if bound == inf else nextafter(bound, 0)
-            distances, rows = self._index(p).query(
-                queries, found, max_distance=limit, threads=threads_for_workers(workers)
-            )
-        else:
-            distances, rows = np.empty((len(queries), 0)), np.empty((len(queries), 0), np.int64)
-        if found < count:
-            missing = (0, 0), (0, count - found)
-            distances = np.pad(distances, missing, constant_values=inf)
-            rows = np.pad(rows, missing, constant_values=self.n)
-        if not shape and isinstance(columns, int):
+        bound = as_float(distance_upper_bound, "distance_upper_bound")
+        if isnan(bound):
+            raise ValueError("distance_upper_bound must not be NaN")
+        # SciPy's bound is exclusive, and that of an `Index` is inclusive.
+        limit = inf if bound == inf else nextafter(bound, 0)
+        available = self.n if bound > 0 else 0
+        threads = threads_for_workers(workers)
+        distances, rows = query_ranks(
+            self._index(p), queries, ranks, available, self.n, limit, threads
+        )
+        if not isinstance(ranks, int) or ranks > 1:
+            shape = (*shape, rows.shape[1])
+        elif not shape:
             return distances.item(), self._row_type(rows.item())
-        shape = (*shape, count)
-        return distances.reshape(shape)[..., columns], rows.reshape(shape)[..., columns]
+        return distances.reshape(shape), rows.reshape(shape)
 
     def query_ball_point(
         self,
@@ -127,7 +132,7 @@ class cKDTree:
         queries, shape = self._queries(x)
         radii = as_radii(r, shape)
         core, request = self._index(p)._core, self._request(threads_for_workers(workers))
-        if return_length:
+        if as_flag(return_length, "return_length"):
             counts = core.count_radius(queries, radii, request)
             return counts.reshape(shape) if shape else counts[0]
         offsets, _, rows = core.query_radius(queries, radii, True, False, request)
@@ -151,7 +156,7 @@ class cKDTree:
     ) -> Any:
         """The pairs of rows i < j within `r` of each other, as a "set" or an "ndarray"."""
         as_choice(output_type, "output_type", ("set", "ndarray"))
-        pairs = list_pairs(self._tree(p), r)
+        pairs = list_pairs(self._tree(p), as_float(r, "r"))
         return _core.set_of(pairs, self.n) if output_type == "set" else pairs
 
     def count_neighbors(
@@ -174,10 +179,15 @@ class cKDTree:
             if weights is not None and other is not self:
                 raise ValueError("two trees need a tuple of weights, one array or None for each")
             weights = weights, weights
+        if len(weights) != 2:
+            raise ValueError(f"a tuple of weights needs two items, but has {len(weights)}")
         other = self._as_compatible_tree(other)
         first, second = weights
         own_weights, other_weights = as_weights(first, self.n), as_weights(second, other.n)
-        options: dict[str, Any] = {"radii": np.atleast_1d(radii), "cumulative": bool(cumulative)}
+        options: dict[str, Any] = {
+            "radii": np.atleast_1d(radii),
+            "cumulative": as_flag(cumulative, "cumulative"),
+        }
         if self.n == 0 or other.n == 0:
             counts = np.zeros(radii.size, np.int64 if first is None and second is None else float)
         elif other is self and first is second:
@@ -199,10 +209,12 @@ class cKDTree:
     ) -> Any:
         """The distances of at most `max_distance` from these rows to those of `other`.
 
-        `output_type` is "dok_matrix", "coo_matrix", "dict", or "ndarray" for records (i, j, v).
+        `output_type` is "dok_array", "coo_array", "dok_matrix", "coo_matrix", "dict", or "ndarray"
+        for records (i, j, v).
         """
         as_choice(output_type, "output_type", MATRIX_TYPES)
         other = self._as_compatible_tree(other)
+        max_distance = as_float(max_distance, "max_distance")
         data_tree, query_tree = (self, other) if self.n > other.n else (other, self)
         offsets, distances, rows = data_tree._radius_search(
             query_tree, max_distance, p, distances=True
@@ -216,6 +228,7 @@ class cKDTree:
 
         An index cannot be empty, so an empty tree indexes one dummy row, which `_request` masks.
         """
+        p = as_float(p, "p")
         index = self._indexes.get((p, algorithm))
         if index is None:
             if not p >= 1:
