@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import sys
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -41,7 +42,7 @@ def as_sparse_rows(matrix: Any, name: str, boolean: bool, threads: int = 1) -> S
     """
     as_numbers(np.empty(0, matrix.dtype), name)
     try:
-        csr = matrix.tocsr()
+        csr = _with_supported_dtype(matrix).tocsr()
         if not csr.has_canonical_format:
             if (rows := _sorted_copy(csr, threads)) is not None:
                 return rows
@@ -65,6 +66,16 @@ def shared_bytes(rows: SparseRows, matrix: Any) -> int:
         return 0
     pairs = zip(rows[:3], (matrix.data, matrix.indptr, matrix.indices), strict=True)
     return sum(ours.nbytes for ours, theirs in pairs if np.may_share_memory(ours, theirs))
+
+
+def _with_supported_dtype(matrix: Any) -> Any:
+    """SciPy can hold float16 and byte-swapped values, but cannot convert or sum them."""
+    dtype = np.dtype("f" if matrix.dtype.char == "e" else matrix.dtype.char)
+    if dtype == matrix.dtype or matrix.format in ("dok", "lil"):
+        return matrix
+    converted = copy.copy(matrix)
+    converted.data = matrix.data.astype(dtype)
+    return converted
 
 
 def _sorted_copy(csr: Any, threads: int) -> SparseRows | None:

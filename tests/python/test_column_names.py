@@ -13,7 +13,7 @@ import pytest
 
 import nearmost
 import nearmost.dask
-from nearmost import Index, knn
+from nearmost import Index, knn, neighbors, spatial
 from oracle import assert_same
 from saved_cases import points
 from saved_format import pack, unpack
@@ -161,6 +161,21 @@ def test_places_in_every_library_and_interface(library, tmp_path):
     assert_same(sharded(data, queries, 3, metric="haversine"), expected)
     Index(data, metric="haversine").save(tmp_path / "saved")
     assert_same(nearmost.load(tmp_path / "saved").query(queries, 3), expected)
+
+
+def test_the_mirrors_treat_names_as_their_originals_do():
+    data, queries = frame(DATA, "abc"), frame(QUERIES, "cba")
+    for tree in neighbors.KDTree, spatial.KDTree:
+        assert_same(tree(data).query(queries, 3), EXPECTED)
+    with pytest.raises(ValueError, match="feature names should match"):
+        neighbors.NearestNeighbors().fit(data).kneighbors(queries)
+    places = np.radians(PLACES)
+    mislabelled = frame(places, ["lon", "lat"])
+    for search in (
+        neighbors.BallTree(mislabelled, metric="haversine").query,
+        neighbors.NearestNeighbors(metric="haversine").fit(mislabelled).kneighbors,
+    ):
+        assert_same(search(mislabelled, 3), knn(places, places, 3, metric="haversine"))
 
 
 def test_other_metrics_do_not_reorder_x_and_y():

@@ -13,7 +13,7 @@ import pytest
 from scipy import sparse
 
 import nearmost.dask
-from nearmost import Index, knn
+from nearmost import Index, knn, neighbors, spatial
 
 BIG = 2**60
 
@@ -118,6 +118,15 @@ def test_exactness_is_decided_as_python_decides_it(rows):
 def test_repeated_sparse_entries_are_checked_by_their_sum():
     with pytest.raises(ValueError, match=f"integer {BIG + 1} in the data at row 0, column 1"):
         Index(sparse.csr_array(([BIG, 1], [1, 1], [0, 2]), (1, 2)))
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_the_mirrors_round_as_their_originals_do(name):
+    table = FORMS[name](BIG + 1)
+    found = [neighbors.NearestNeighbors().fit(table).kneighbors(table, 2)]
+    if not sparse.issparse(table):
+        found += [tree(table).query(table, 2) for tree in (neighbors.KDTree, spatial.KDTree)]
+    assert all(distances[2].tolist() == [0, 2] for distances, _ in found)
 
 
 def test_the_advice_works():

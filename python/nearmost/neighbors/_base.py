@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import check_array, check_consistent_length
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
+from nearmost._arguments import as_float
 from nearmost._index import Index
 from nearmost._sparse import is_sparse
 from nearmost.neighbors._metrics import (
@@ -21,7 +22,12 @@ from nearmost.neighbors._metrics import (
     sklearn_metric_error,
 )
 from nearmost.neighbors._parameters import check_parameters
-from nearmost.neighbors._sklearn_compat import rows_of, sklearn_error_messages, threads_for
+from nearmost.neighbors._sklearn_compat import (
+    rows_of,
+    sklearn_error_messages,
+    threads_for,
+    with_integers_rounded,
+)
 from nearmost.neighbors._trees import BinaryTree
 
 if TYPE_CHECKING:
@@ -54,6 +60,8 @@ class NeighborsBase(BaseEstimator):
         check_parameters(type(self).__name__, vars(self))
         self._set_effective_metric()
         supervised = isinstance(self, ClassifierMixin | RegressorMixin)
+        if supervised and is_sparse(y):
+            raise TypeError("y must be dense, but is a sparse matrix; pass y.toarray()")
         if type(X).__module__.startswith("sklearn.neighbors"):
             raise TypeError(f"X is scikit-learn's {type(X).__name__}; pass nearmost's, or the data")
         if isinstance(X, NeighborsBase):
@@ -71,7 +79,7 @@ class NeighborsBase(BaseEstimator):
             X, y = validate_data(self, X, y, multi_output=True, **_VALIDATION)
         else:
             X = validate_data(self, X, **_VALIDATION)
-        self._build(X)
+        self._build(with_integers_rounded(X))
         return y
 
     def _share_index(self, source: NeighborsBase | BinaryTree) -> None:
@@ -97,6 +105,8 @@ class NeighborsBase(BaseEstimator):
             warnings.warn(message, SyntaxWarning, stacklevel=4)
         if metric == "minkowski":
             p, w = params.pop("p", self.p), params.pop("w", None)
+            if p is not None:
+                as_float(p, "metric parameter p")  # The one in `metric_params` is still unchecked.
             if w is None and p in (1, 2, inf):
                 metric = {1: "manhattan", 2: "euclidean", inf: "chebyshev"}[p]
             else:
@@ -123,7 +133,7 @@ class NeighborsBase(BaseEstimator):
                 metric=for_index(metric, self.algorithm == "ball_tree", sparse_type),
                 metric_params=params,
                 algorithm=self.algorithm,
-                leaf_size=None if self.algorithm == "auto" else self.leaf_size,
+                leaf_size=None if self.algorithm == "auto" else min(self.leaf_size, X.shape[0]),
                 threads=threads_for(self.n_jobs),
             )
         self._fit_method, self._refusal = method, error
@@ -184,7 +194,7 @@ class NeighborsBase(BaseEstimator):
             return None
         if self.metric == "precomputed":
             _check_graph_format(X)
-            return _check_distances(check_array(X, **_VALIDATION))
+            return with_integers_rounded(_check_distances(check_array(X, **_VALIDATION)))
         if not needs_no_validation(self, X):
             X = validate_data(self, X, reset=False, **_VALIDATION)
         if is_sparse(X) and self._fit_method != "brute":
@@ -192,7 +202,7 @@ class NeighborsBase(BaseEstimator):
                 f"{self._fit_method} does not work with sparse matrices; pass X.toarray(), "
                 "or set algorithm='brute'"
             )
-        return X
+        return with_integers_rounded(X)
 
 
 class Unsupervised(NeighborsBase):

@@ -12,6 +12,8 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from nearmost import _core
 from nearmost._arguments import as_threads
+from nearmost._arrays import as_contiguous
+from nearmost._errors import short_repr
 from nearmost.neighbors._base import NeighborsBase
 from nearmost.neighbors._sklearn_compat import threads_for
 from nearmost.neighbors._weights import KNeighborsWeights, RadiusNeighborsWeights
@@ -31,6 +33,8 @@ class Classifier(NeighborsBase):
     def fit(self, X: Any, y: Any) -> Self:
         """Indexes the rows of X, whose labels are y: one each, or a row of them."""
         y = self._fit(X, y)
+        if y.dtype.kind == "b":
+            y = y.view(np.uint8) != 0  # `unique` would tell true bytes of 1 and 255 apart.
         self.outputs_2d_ = y.ndim == 2 and y.shape[1] > 1
         y = y if self.outputs_2d_ else column_or_1d(y, warn=True)
         # This check takes as long as the build, and a small range of integers always passes.
@@ -77,7 +81,8 @@ class Classifier(NeighborsBase):
         self, function: Callable[..., Any], neighbors: WeightedNeighbors, output: int
     ) -> Any:
         threads = as_threads(threads_for(self.n_jobs))
-        return function(neighbors, self._codes[output], len(self._classes[output]), threads)
+        codes = as_contiguous(self._codes[output], np.int32)
+        return function(neighbors, codes, len(self._classes[output]), threads)
 
     def _outlier_label(self, output: int, outliers: Ints) -> Any:
         """The label for queries that have no neighbour with a weight above zero."""
@@ -120,7 +125,8 @@ class RadiusNeighborsClassifier(
                 raise TypeError(f"Each outlier_label is supposed to be a scalar, got {label}")
             if np.result_type(classes, np.asarray(label)) != classes.dtype:
                 raise TypeError(
-                    f"The dtype of outlier_label {label!r} does not fit that of y, {classes.dtype}"
+                    f"The dtype of outlier_label {short_repr(label)} does not fit that of y, "
+                    f"{classes.dtype}"
                 )
         return labels
 

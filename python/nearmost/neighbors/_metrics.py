@@ -34,7 +34,7 @@ def is_metric_object(metric: object) -> bool:
 
 def resolve(metric: Any, params: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
     """The name or callable that an `Index` takes, and its parameters."""
-    if metric == "pyfunc":
+    if isinstance(metric, str) and metric == "pyfunc":
         if "func" not in params:
             raise TypeError("the pyfunc metric needs its function as the parameter func")
         params = dict(params)

@@ -10,6 +10,7 @@ import sklearn.neighbors
 
 from nearmost import _core
 from nearmost._arguments import as_threads
+from nearmost._arrays import as_contiguous, as_floats
 from nearmost.neighbors._base import NeighborsBase
 from nearmost.neighbors._sklearn_compat import threads_for
 from nearmost.neighbors._weights import KNeighborsWeights, RadiusNeighborsWeights
@@ -26,8 +27,8 @@ class Regressor(NeighborsBase):
     def fit(self, X: Any, y: Any) -> Self:
         """Indexes the rows of X, whose targets are y: one each, or a row of them."""
         y = self._fit(X, y)
-        self._y = np.array(y, np.float64, order="C")
-        self._mean_type = y.dtype if y.dtype.kind == "f" else self._y.dtype
+        self._y = as_floats(y, "targets y").copy()
+        self._mean_type = np.dtype(y.dtype.char) if y.dtype.kind == "f" else self._y.dtype
         return self
 
     def predict(self, X: Any) -> Any:
@@ -38,7 +39,7 @@ class Regressor(NeighborsBase):
                 "One or more samples have no neighbors within specified radius; predicting NaN.",
                 stacklevel=2,
             )
-        targets = self._y.reshape(len(self._y), -1)
+        targets = as_contiguous(self._y, np.float64).reshape(len(self._y), -1)
         means = _core.weighted_mean(neighbors, targets, as_threads(threads_for(self.n_jobs)))
         means = means.reshape(-1, *self._y.shape[1:])
         return means.astype(self._mean_type, copy=False) if weights is None else means

@@ -10,6 +10,8 @@ from scipy.sparse import csr_array, csr_matrix
 from sklearn import get_config
 from sklearn.utils.validation import check_is_fitted
 
+from nearmost._arguments import as_flag
+from nearmost._errors import short_repr
 from nearmost._results import RadiusNeighbors
 from nearmost.neighbors._base import NeighborsBase
 from nearmost.neighbors._self_edges import is_indexed_data, put_self_first
@@ -32,9 +34,10 @@ class SearchMixin(NeighborsBase):
 
     def _check_mode(self, mode: str) -> None:
         self._check_fitted()
-        if mode not in ("connectivity", "distance"):
+        if not isinstance(mode, str) or mode not in ("connectivity", "distance"):
+            given = mode if isinstance(mode, str) else short_repr(mode)
             raise ValueError(
-                f'Unsupported mode, must be one of "connectivity", or "distance" but got "{mode}" '
+                f'Unsupported mode, must be one of "connectivity", or "distance" but got "{given}" '
                 "instead"
             )
 
@@ -51,15 +54,15 @@ class KNeighborsMixin(SearchMixin):
         """
         self._check_fitted()
         k = self.n_neighbors if n_neighbors is None else n_neighbors
-        if k is not None and k <= 0:
-            raise ValueError(f"Expected n_neighbors > 0. Got {k}")
+        if isinstance(k, int | float | np.integer | np.floating) and k <= 0:
+            raise ValueError(f"Expected n_neighbors > 0. Got {short_repr(k)}")
         if not isinstance(k, Integral):
             raise TypeError(f"n_neighbors does not take {type(k)} value, enter integer value")
         queries = self._queries(X)
         self._check_enough_rows(queries, int(k))
         with sklearn_error_messages():
             found = self._index.query(queries, int(k), threads=threads_for(self.n_jobs))
-        return tuple(found) if return_distance else found.indices
+        return tuple(found) if as_flag(return_distance, "return_distance") else found.indices
 
     def kneighbors_graph(
         self, X: Any = None, n_neighbors: int | None = None, mode: str = "connectivity"
@@ -86,7 +89,7 @@ class KNeighborsMixin(SearchMixin):
         if k + itself > rows:
             raise ValueError(
                 f"Expected n_neighbors {'<' if itself else '<='} n_samples_fit, but "
-                f"n_neighbors = {k}, n_samples_fit = {rows}, "
+                f"n_neighbors = {short_repr(k)}, n_samples_fit = {rows}, "
                 f"n_samples = {rows if itself else queries.shape[0]}"
             )
         fewest = self._fewest_fitted if itself else self._fewest_candidates(queries)
@@ -112,7 +115,8 @@ class RadiusNeighborsMixin(SearchMixin):
         They are in row order unless sorted. Without X, each fitted row is a query and is left out
         of its own neighbours.
         """
-        if sort_results and not return_distance:
+        return_distance = as_flag(return_distance, "return_distance")
+        if as_flag(sort_results, "sort_results") and not return_distance:
             raise ValueError("return_distance must be True if sort_results is True.")
         found = self._radius_search(X, return_distance, radius, sort_results)
         indices = split_by_query(found.indices, found.offsets)
@@ -142,7 +146,7 @@ class RadiusNeighborsMixin(SearchMixin):
             return self._index._query_radius(
                 queries,
                 self.radius if radius is None else radius,
-                by_row=not sort,
+                by_row=not as_flag(sort, "sort_results"),
                 distances=distances,
                 threads=threads_for(self.n_jobs),
             )

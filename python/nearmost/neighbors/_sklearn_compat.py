@@ -1,4 +1,4 @@
-"""Follows the conventions of scikit-learn for thread counts, error messages and results."""
+"""Follows the conventions of scikit-learn for threads, input, error messages and results."""
 
 from __future__ import annotations
 
@@ -10,6 +10,11 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+
+from nearmost._arguments import MAX_THREADS
+from nearmost._arrays import as_numbers
+from nearmost._integers import has_large_values
+from nearmost._sparse import is_sparse
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -30,7 +35,20 @@ def threads_for(n_jobs: int | None = None) -> int | None:
             return None if limited and threading.current_thread() is threading.main_thread() else 1
     if n_jobs is None or n_jobs == -1:
         return None
-    return n_jobs if n_jobs > 0 else max(sys.modules["joblib"].cpu_count() + 1 + n_jobs, 1)
+    count = int(n_jobs if n_jobs > 0 else sys.modules["joblib"].cpu_count() + 1 + n_jobs)
+    return min(max(count, 1), MAX_THREADS)
+
+
+def with_integers_rounded(X: Any) -> Any:
+    """Rounds large integers to float64, as scikit-learn does, where an `Index` would refuse them.
+
+    X is a CSR matrix or anything dense. A dense result is an array without column names.
+    """
+    values = X.data if is_sparse(X) else as_numbers(X, "points X")
+    if values.dtype.kind in "iu" and has_large_values(values):
+        values = values.astype(np.float64)
+        return type(X)((values, X.indices, X.indptr), X.shape) if is_sparse(X) else values
+    return X if is_sparse(X) else values
 
 
 @contextmanager

@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from nearmost._arguments import as_count, as_float
-from nearmost._arrays import as_floats, as_numbers
+from nearmost._arguments import as_count, as_flag, as_float
+from nearmost._arrays import as_floats
+from nearmost._build import metric_name
+from nearmost._errors import short_repr
 from nearmost._index import Index
 from nearmost._input import as_queries
 from nearmost._pairs import count_pairs
@@ -21,6 +23,7 @@ from nearmost.neighbors._sklearn_compat import (
     sklearn_error_messages,
     split_by_query,
     threads_for,
+    with_integers_rounded,
 )
 
 if TYPE_CHECKING:
@@ -56,10 +59,10 @@ class BinaryTree:
         **kwargs: Any,
     ) -> None:
         metric, params = resolve(metric, kwargs)
-        name = "pyfunc" if callable(metric) else metric
+        name = "pyfunc" if callable(metric) else metric_name(metric)
         if name not in self.valid_metrics:
             raise ValueError(f"metric {name} is not valid for {type(self).__name__}")
-        if name in ("minkowski", "p") and params.get("p", 2) < 1:
+        if name in ("minkowski", "p") and as_float(params.get("p", 2), "p") < 1:
             raise ValueError(f"p must be at least 1 in a tree, but is {params['p']}")
         rows = _dense(data)
         if rows.ndim == 2 and (error := sklearn_metric_error(metric, params, rows.shape[1])):
@@ -73,7 +76,9 @@ class BinaryTree:
                 leaf_size=leaf_size,
                 threads=threads_for(),
             )
-        self.sample_weight = None if sample_weight is None else np.array(sample_weight, np.float64)
+        self.sample_weight = (
+            None if sample_weight is None else as_floats(sample_weight, "sample_weight").copy()
+        )
         if self.sample_weight is not None and self.sample_weight.shape != (len(rows),):
             raise ValueError(f"sample_weight must have one value for each of the {len(rows)} rows")
         self.sum_weight = float(
@@ -104,18 +109,23 @@ class BinaryTree:
     ) -> Any:
         """The distances and rows of the k nearest neighbours, or only the rows; always sorted."""
         queries, shape = self._queries(X)
-        if as_count(k, "k") > len(self._index):
+        k = as_count(k, "k")
+        if k > len(self._index):
             raise ValueError(
                 "k must be less than or equal to the number of training points, "
                 f"{len(self._index)}, but is {k}"
             )
-        one_tree: Traversal = "best_first" if breadth_first else "depth_first"
+        one_tree: Traversal = (
+            "best_first" if as_flag(breadth_first, "breadth_first") else "depth_first"
+        )
         with self._search_options() as options:
-            traversal = "dual_tree" if dualtree else one_tree
+            traversal = "dual_tree" if as_flag(dualtree, "dualtree") else one_tree
             found = self._index.query(queries, k, traversal=traversal, **options)
         self._last_query = options["stats"]
         indices = found.indices.reshape(*shape, k)
-        return (found.distances.reshape(*shape, k), indices) if return_distance else indices
+        if not as_flag(return_distance, "return_distance"):
+            return indices
+        return found.distances.reshape(*shape, k), indices
 
     def query_radius(
         self,
@@ -126,6 +136,9 @@ class BinaryTree:
         sort_results: bool = False,
     ) -> Any:
         """Each query's rows at or within `r`, then their distances if asked for; or their count."""
+        return_distance = as_flag(return_distance, "return_distance")
+        count_only = as_flag(count_only, "count_only")
+        sort_results = as_flag(sort_results, "sort_results")
         if count_only and return_distance:
             raise ValueError("count_only and return_distance cannot both be true")
         if sort_results and not return_distance:
@@ -160,8 +173,10 @@ class BinaryTree:
         return_log: bool = False,
     ) -> Floats:
         """The sum over the rows of a kernel of bandwidth `h`, to within `atol + rtol * sum`."""
-        if kernel not in KERNELS:
-            raise ValueError(f"kernel = {kernel!r} not recognized; use one of {', '.join(KERNELS)}")
+        if not isinstance(kernel, str) or kernel not in KERNELS:
+            raise ValueError(
+                f"kernel = {short_repr(kernel)} not recognized; use one of {', '.join(KERNELS)}"
+            )
         queries, shape = self._queries(X)
         rows, _ = as_queries(queries, self._index._schema)
         with (
@@ -172,12 +187,12 @@ class BinaryTree:
                 rows,
                 as_float(h, "h"),
                 KERNELS.index(kernel),
-                self.sample_weight,
-                atol,
-                rtol,
+                None if self.sample_weight is None else as_floats(self.sample_weight, "weights"),
+                as_float(atol, "atol"),
+                as_float(rtol, "rtol"),
                 request,
             )
-        return (logs if return_log else np.exp(logs)).reshape(shape)
+        return (logs if as_flag(return_log, "return_log") else np.exp(logs)).reshape(shape)
 
     def two_point_correlation(self, X: ArrayLike, r: ArrayLike, dualtree: bool = False) -> Ints:
         """For each radius, how many pairs of a query and a row lie at or within it."""
@@ -273,4 +288,5 @@ class BallTree(BinaryTree):
 def _dense(X: ArrayLike) -> NDArray[Any]:
     if is_sparse(X):
         raise TypeError("Sparse data was passed, but dense data is required; use X.toarray()")
-    return as_numbers(X, "points")
+    points: NDArray[Any] = with_integers_rounded(X)
+    return points

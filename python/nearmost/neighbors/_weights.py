@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     # The offsets and rows of a radius search, and a weight for each row, or None for equal weights.
     WeightedNeighbors: TypeAlias = tuple[Ints, Ints, Floats | None]
 
+_WRONG_WEIGHTS = "the weights function must return one weight for each distance"
+
 
 class KNeighborsWeights(KNeighborsMixin):
     def _weighted_neighbors(self, X: Any) -> WeightedNeighbors:
@@ -23,8 +25,11 @@ class KNeighborsWeights(KNeighborsMixin):
         found = as_flat_neighbors(distances, indices)
         if not callable(self.weights):
             return found.offsets, found.indices, _named_weights(self.weights, found.distances)
-        weights = np.broadcast_to(self.weights(distances), indices.shape)
-        return found.offsets, found.indices, as_floats(weights, "weights").ravel()
+        weights = as_floats(self.weights(distances), "weights")
+        try:
+            return found.offsets, found.indices, np.broadcast_to(weights, indices.shape).ravel()
+        except ValueError:
+            raise ValueError(_WRONG_WEIGHTS) from None
 
 
 class RadiusNeighborsWeights(RadiusNeighborsMixin):
@@ -32,10 +37,11 @@ class RadiusNeighborsWeights(RadiusNeighborsMixin):
         found = self._radius_search(X, distances=self.weights not in ("uniform", None))
         if not callable(self.weights):
             return found.offsets, found.indices, _named_weights(self.weights, found.distances)
-        weights = list(self.weights(split_by_query(found.distances, found.offsets)))
-        if list(map(len, weights)) != np.diff(found.offsets).tolist():
-            raise ValueError("the weights function must return one weight for each distance")
-        return found.offsets, found.indices, as_floats(np.concatenate(weights), "weights")
+        given = self.weights(split_by_query(found.distances, found.offsets))
+        weights = [as_floats(part, "weights") for part in given] if np.iterable(given) else []
+        if [part.shape for part in weights] != [(size,) for size in np.diff(found.offsets)]:
+            raise ValueError(_WRONG_WEIGHTS)
+        return found.offsets, found.indices, np.concatenate(weights)
 
 
 def _named_weights(name: str | None, distances: Floats) -> Floats | None:
