@@ -61,7 +61,7 @@ class SearchContext:
             raise TypeError(
                 f"progress must be True or a callable(done, total), not {short_repr(progress)}"
             )
-        if stats is not None and not hasattr(stats, "__dict__"):
+        if stats is not None and not isinstance(stats, Stats):
             raise TypeError(f"stats must be a nearmost.Stats, not {short_repr(stats)}")
         self._stats = stats
         self._bar = _ProgressBar() if progress is True else None

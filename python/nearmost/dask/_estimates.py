@@ -4,7 +4,7 @@ from typing import Any
 
 import dask.array as da
 
-from nearmost._arguments import as_one_or_each
+from nearmost._arrays import as_floats
 from nearmost._build import metric_parameters
 from nearmost.dask._tables import as_lazy_floats
 
@@ -32,8 +32,7 @@ def with_estimates(
 
     options = {**options, "metric_params": {"V": variance}}
     if options.get("box_size") is not None:
-        periods = as_one_or_each(options["box_size"], "box_size", data.shape[1], "columns")
-        options["box_size"] = units * periods
+        options["box_size"] = units * as_floats(options["box_size"], "box_size")
     return data * units, None if queries is None else queries * units, options
 
 

@@ -14,7 +14,8 @@ from dask.delayed import delayed
 from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import Alias, GraphNode, Task, TaskRef
 
-from nearmost._arguments import as_count
+import nearmost
+from nearmost._arguments import as_count, as_float, as_one_or_each
 from nearmost._build import metric_name
 from nearmost._columns import names_of
 from nearmost._index import BUILD_OPTIONS
@@ -26,6 +27,7 @@ from nearmost.dask._tasks import build_shard, merge, search_shard
 
 _FAN_IN = 4  # How many partial results one task merges.
 _SEARCH_OPTIONS = {"max_distance", "traversal"}
+_ANY_METRIC_OPTIONS = {"algorithm", "leaf_size", "copy", "threads", *_SEARCH_OPTIONS}
 
 
 def knn(data: Any, queries: Any = None, k: int = 1, **options: Any) -> tuple[da.Array, da.Array]:
@@ -45,6 +47,8 @@ def knn(data: Any, queries: Any = None, k: int = 1, **options: Any) -> tuple[da.
     schema = schema_for(metric_name(metric), 0, names_of(data))
     data = in_whole_rows(as_lazy(data, "data", schema.boolean), "data")
     data, schema = order_data(data, schema._replace(columns=data.shape[1]))
+    _check_options(options, schema.columns)
+    options.pop("copy", None)  # A shard always copies its rows.
     queries, flat = (None, False) if queries is None else _as_lazy_queries(queries, schema)
     if k > len(data) - (queries is None):
         own = ", and no row is its own neighbour" if queries is None else ""
@@ -53,6 +57,17 @@ def knn(data: Any, queries: Any = None, k: int = 1, **options: Any) -> tuple[da.
     data, queries, options = with_estimates(data, queries, {"threads": 1, **options})
     distances, indices = _build_graph(data, queries, allowed, k, options)
     return (distances[0], indices[0]) if flat else (distances, indices)
+
+
+def _check_options(options: dict[str, Any], columns: int) -> None:
+    """Refuses at once the bad options that need no data to detect, rather than in a task."""
+    general = {name: options[name] for name in _ANY_METRIC_OPTIONS & options.keys()}
+    # This metric accepts every `max_distance` that another does, since it can be negative.
+    nearmost.knn([[0.0]], [[0.0]], metric="inner_product", **general)
+    if options.get("box_size") is not None:
+        as_one_or_each(options["box_size"], "box_size", columns, "columns")
+    if options.get("p") is not None and not callable(options.get("metric")):
+        as_float(options["p"], "p")
 
 
 def _as_lazy_queries(queries: Any, schema: Schema) -> tuple[da.Array, bool]:
