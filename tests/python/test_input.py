@@ -143,7 +143,8 @@ def test_pandas_na_is_a_missing_value(dtype):
 def test_long_doubles_beyond_the_range_of_float64():
     tiny, huge = np.longdouble(2) ** -2000, np.longdouble(2) ** 2000
     expected = knn(DATA, DATA, 3, metric="jaccard")
-    for table in DATA * tiny, DATA * huge, sparse.csr_array(DATA * tiny):
+    data = DATA.astype(np.longdouble)
+    for table in data * tiny, data * huge, sparse.csr_array(data * tiny):
         assert_same(knn(table, table, 3, metric="jaccard"), expected)
     with pytest.raises(ValueError, match="too large for float64 in the data at row 1, column 0"):
         Index(np.array([[0], [huge]]))

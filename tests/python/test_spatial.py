@@ -44,7 +44,8 @@ def test_shapes_and_missing_neighbours_are_scipys(rows, shape, k):
             kind(points(rows)).query(x, k, distance_upper_bound=0.6) for kind in (ours, theirs)
         )
         assert [type(part) for part in found] == [type(part) for part in expected]
-        np.testing.assert_allclose(found[0], expected[0], rtol=1e-15, strict=True)
+        assert np.shape(found[0]) == np.shape(expected[0])
+        np.testing.assert_allclose(found[0], expected[0], rtol=1e-15)
         np.testing.assert_array_equal(found[1], expected[1], strict=True)
 
 
