@@ -1,7 +1,7 @@
 """Converts whatever a user passes as an array into a form that the C++ core can read.
 
-Every array that reaches the core comes from one of the last three functions here. They copy only
-when the core cannot read the array where it lies.
+Every array that reaches the core comes from `as_dense_rows`, `as_contiguous` or `as_floats`. They
+copy only when the core cannot read the array where it lies.
 """
 
 from __future__ import annotations
@@ -25,8 +25,9 @@ def as_array(values: Any, name: str) -> NDArray[Any]:
     """`numpy.asarray`, with errors that name the argument. Masked values are refused."""
     if type(values) is np.ndarray:
         return values
-    refuse_masked(values, name)
-    refuse_dates(values, name)
+    if type(values) not in (list, float, int):  # These checks would slow down one small query.
+        _refuse_masked(values, name)
+        refuse_dates(values, name)
     try:
         return np.asarray(values)
     except (MemoryError, OSError):
@@ -57,16 +58,6 @@ def as_numbers(values: Any, name: str) -> NDArray[Any]:
         f"the {name} must hold real numbers, not {kinds.get(array.dtype.kind, 'text')} "
         f"(dtype {array.dtype})"
     )
-
-
-def refuse_masked(values: object, name: str) -> None:
-    """Raises for a masked value, which NumPy would silently replace by the number beneath it."""
-    masked = sys.modules.get("numpy.ma")
-    if masked is None or not isinstance(values, masked.MaskedArray) or values.dtype.names:
-        return
-    if masked.is_masked(values):
-        where = describe_position(np.argwhere(masked.getmaskarray(values))[0].tolist())
-        raise ValueError(f"found a masked value in the {name}{where}; fill it or drop its row")
 
 
 def is_readable_in_place(array: NDArray[Any]) -> bool:
@@ -171,3 +162,13 @@ def _refuse_ragged(rows: Any, name: str) -> None:
                 f"the rows of the {name} are ragged: row 0 has {lengths[0]} values, "
                 f"but row {number} has {length}"
             ) from None
+
+
+def _refuse_masked(values: object, name: str) -> None:
+    """Raises for a masked value, which NumPy would silently replace by the number beneath it."""
+    masked = sys.modules.get("numpy.ma")
+    if masked is None or not isinstance(values, masked.MaskedArray) or values.dtype.names:
+        return
+    if masked.is_masked(values):
+        where = describe_position(np.argwhere(masked.getmaskarray(values))[0].tolist())
+        raise ValueError(f"found a masked value in the {name}{where}; fill it or drop its row")

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 def is_frame(table: object) -> bool:
     """Whether it is a table with named columns, each of which has a type of its own."""
     kind = type(table)
+    if kind is np.ndarray:
+        return False
     if hasattr(kind, "iloc"):
         return hasattr(kind, "columns")
     return _is_polars_frame(table) or (hasattr(kind, "column_names") and hasattr(kind, "column"))
@@ -42,6 +44,11 @@ def get_column(frame: Any, position: int) -> Any:
     if hasattr(type(frame), "iloc"):
         return frame.iloc[:, position]
     return frame.to_series(position) if _is_polars_frame(frame) else frame.column(position)
+
+
+def is_copy_of_frame(array: NDArray[Any], source: object) -> bool:
+    """Whether `numpy.asarray(source)` had to gather the columns of a frame into new memory."""
+    return is_frame(source) and not np.may_share_memory(array, np.asarray(get_column(source, 0)))
 
 
 def unrounded_values(column: Any) -> NDArray[Any]:

@@ -12,7 +12,7 @@ import numpy as np
 from nearmost import _core
 from nearmost._arrays import as_array, as_dense_rows, as_numbers, is_readable_in_place
 from nearmost._columns import GEOGRAPHIC_METRICS, column_order, names_of, reorder
-from nearmost._frames import get_column, is_frame
+from nearmost._frames import is_copy_of_frame
 from nearmost._integers import refuse_inexact_integers
 from nearmost._sparse import as_sparse_rows, is_sparse, shared_bytes
 
@@ -69,7 +69,7 @@ def as_data(data: Points, metric: str, threads: int) -> Data:
         numbers = _nonzero(numbers)  # One byte a value is all that the index needs to keep.
     rows, schema = order_data(as_checked_rows(data, numbers, "data", schema.boolean), schema)
     is_private = isinstance(data, list | tuple) or not np.may_share_memory(rows, given)
-    is_borrowed = not is_private and not _is_copy_of_frame(given, data)
+    is_borrowed = not is_private and not is_copy_of_frame(given, data)
     return Data(rows, schema, is_private, rows.nbytes if is_borrowed else 0)
 
 
@@ -153,8 +153,3 @@ def _nonzero(numbers: NDArray[Any]) -> NDArray[Any]:
     if numbers.dtype.kind == "f" and not np.isfinite(numbers).all():
         return numbers
     return numbers.astype(np.bool_, copy=False)
-
-
-def _is_copy_of_frame(array: NDArray[Any], source: object) -> bool:
-    """Whether `numpy.asarray(source)` had to gather the columns of a frame into new memory."""
-    return is_frame(source) and not np.may_share_memory(array, np.asarray(get_column(source, 0)))

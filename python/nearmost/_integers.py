@@ -13,7 +13,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from nearmost._errors import describe_position, short_repr
-from nearmost._frames import get_column, is_frame, is_pandas_series, unrounded_values
+from nearmost._frames import (
+    get_column,
+    is_copy_of_frame,
+    is_frame,
+    is_pandas_series,
+    unrounded_values,
+)
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -29,7 +35,9 @@ def refuse_inexact_integers(source: Any, numbers: NDArray[Any], name: str) -> No
     already rounded them, so they are read again from the source.
     """
     is_rounded = numbers.dtype.kind == "f"
-    if (is_rounded and not _may_mix_types(source)) or not has_large_values(numbers):
+    if numbers.size == 0 or (is_rounded and not _may_mix_types(source, numbers)):
+        return
+    if not has_large_values(numbers):
         return
     table = numbers.reshape(-1, numbers.shape[-1] if numbers.ndim else 1)
     if is_rounded and is_frame(source):
@@ -53,11 +61,11 @@ def refuse_inexact_integers(source: Any, numbers: NDArray[Any], name: str) -> No
 
 
 def has_large_values(numbers: NDArray[Any]) -> bool:
-    """Whether any value is large enough that it could be an integer which float64 rounds."""
+    """False only if every value is too small to be an integer that float64 rounds."""
     if numbers.itemsize < 8 or numbers.size == 0:
         return False
     if numbers.size <= 16:  # Python is quicker than NumPy for the values of one short query.
-        return any(abs(value) >= _EXACT_LIMIT for value in numbers.ravel().tolist())
+        return not max(map(abs, numbers.ravel().tolist())) < _EXACT_LIMIT
     # Unlike max and min, these skip NaN.
     highest, lowest = np.fmax.reduce(numbers, None), np.fmin.reduce(numbers, None)
     return bool(highest >= _EXACT_LIMIT or lowest.item() <= -_EXACT_LIMIT)
@@ -93,7 +101,12 @@ def _is_inexact(value: object) -> bool:
     )
 
 
-def _may_mix_types(source: object) -> bool:
+def _may_mix_types(source: object, numbers: NDArray[Any]) -> bool:
+    """Whether making the float array `numbers` from `source` could have rounded an integer."""
     if isinstance(source, np.ndarray):
         return bool(source.dtype.kind == "O")
-    return isinstance(source, Sequence) or is_frame(source) or is_pandas_series(source)
+    return (
+        isinstance(source, Sequence)
+        or is_copy_of_frame(numbers, source)
+        or is_pandas_series(source)
+    )

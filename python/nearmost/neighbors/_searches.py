@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from numbers import Integral
+from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -54,7 +54,7 @@ class KNeighborsMixin(SearchMixin):
         """
         self._check_fitted()
         k = self.n_neighbors if n_neighbors is None else n_neighbors
-        if isinstance(k, int | float | np.integer | np.floating) and k <= 0:
+        if isinstance(k, Real) and k <= 0:
             raise ValueError(f"Expected n_neighbors > 0. Got {short_repr(k)}")
         if not isinstance(k, Integral):
             raise TypeError(f"n_neighbors does not take {type(k)} value, enter integer value")

@@ -20,6 +20,8 @@ MATRIX_TYPES = ("dok_array", "coo_array", "dok_matrix", "coo_matrix", "dict", "n
 
 
 def threads_for_workers(workers: int | None) -> int | None:
+    if type(workers) is int and workers == 1:
+        return 1
     if isinstance(workers, Integral) and workers == -1:
         return None
     return 1 if workers is None else as_count(workers, "workers (-1 uses every CPU)", MAX_THREADS)
