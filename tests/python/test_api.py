@@ -178,6 +178,14 @@ def test_bad_options_of_a_query(options, error, message):
         INDEX.query(DATA[0], **options)
 
 
+def test_the_advice_for_too_large_a_k_works():
+    with pytest.raises(ValueError, match="pass the data as queries"):
+        INDEX.query(k=200)
+    assert INDEX.query(DATA, 200).found.all()
+    with pytest.raises(ValueError, match=r"only 200 rows; use a smaller k$"):
+        INDEX.query(k=201)
+
+
 def test_bad_radii():
     with pytest.raises(ValueError, match="each of the 200 queries"):
         INDEX.query_radius(radius=[1.0])

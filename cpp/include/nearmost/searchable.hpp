@@ -101,7 +101,7 @@ class Searchable {
 
   void check_k(const Queries& queries, std::size_t k) const {
     if (k == 0) detail::throw_invalid("k must be at least 1, but is 0");
-    if (queries.rows() == nullptr && k >= size()) {
+    if (queries.rows() == nullptr && k == size()) {
       detail::throw_invalid(
           "k is ", k, ", but each of the ", size(), " rows has only ", size() - 1,
           " others; use a smaller k, or pass the data as queries to include each row");
