@@ -29,7 +29,7 @@ def as_array(values: Any, name: str) -> NDArray[Any]:
         _refuse_masked(values, name)
         refuse_dates(values, name)
     try:
-        return np.asarray(values)
+        array = np.asarray(values)
     except (MemoryError, OSError):
         raise
     except Exception as error:  # Each array library raises error classes of its own.
@@ -37,6 +37,9 @@ def as_array(values: Any, name: str) -> NDArray[Any]:
             _refuse_ragged(values, name)
         kind = ValueError if isinstance(error, ValueError) else TypeError
         raise kind(f"cannot read the {name} as an array: {error}") from error
+    if array.ndim > 1 and isinstance(values, list | tuple) and _holds_masked_arrays(values):
+        _refuse_masked(np.ma.array(values), name)
+    return array
 
 
 def as_numbers(values: Any, name: str) -> NDArray[Any]:
@@ -162,6 +165,11 @@ def _refuse_ragged(rows: Any, name: str) -> None:
                 f"the rows of the {name} are ragged: row 0 has {lengths[0]} values, "
                 f"but row {number} has {length}"
             ) from None
+
+
+def _holds_masked_arrays(rows: Any) -> bool:
+    masked = sys.modules.get("numpy.ma")
+    return masked is not None and masked.MaskedArray in set(map(type, rows))
 
 
 def _refuse_masked(values: object, name: str) -> None:

@@ -25,8 +25,10 @@ def is_frame(table: object) -> bool:
     return _is_polars_frame(table) or (hasattr(kind, "column_names") and hasattr(kind, "column"))
 
 
-def is_pandas_series(table: object) -> bool:
-    return hasattr(type(table), "iloc") and not is_frame(table)
+def is_series(table: object) -> bool:
+    """Whether it is a pandas or polars series, or an Arrow array."""
+    kind = type(table)
+    return (hasattr(kind, "to_list") or hasattr(kind, "to_pylist")) and not is_frame(table)
 
 
 def column_labels(table: Any) -> Iterable[object] | None:
@@ -34,7 +36,7 @@ def column_labels(table: Any) -> Iterable[object] | None:
     labels: Iterable[object] | None = None
     if is_frame(table):
         labels = table.column_names if hasattr(type(table), "column_names") else table.columns
-    elif is_pandas_series(table):
+    elif hasattr(type(table), "iloc"):
         labels = table.index
     return labels
 

@@ -17,7 +17,7 @@ from nearmost._frames import (
     get_column,
     is_copy_of_frame,
     is_frame,
-    is_pandas_series,
+    is_series,
     unrounded_values,
 )
 
@@ -54,7 +54,11 @@ def refuse_inexact_integers(source: Any, numbers: NDArray[Any], name: str) -> No
         if found:
             raise inexact_error(*min(found), name)
         return
-    values = (np.asarray(source, object) if is_rounded else numbers).ravel()
+    values = numbers.ravel()
+    if is_rounded:
+        values = (
+            unrounded_values(source) if is_series(source) else np.asarray(source, object).ravel()
+        )
     position = first_inexact(values)
     if position is not None:
         raise inexact_error(*divmod(position, table.shape[1]), values[position], name)
@@ -105,8 +109,4 @@ def _may_mix_types(source: object, numbers: NDArray[Any]) -> bool:
     """Whether making the float array `numbers` from `source` could have rounded an integer."""
     if isinstance(source, np.ndarray):
         return bool(source.dtype.kind == "O")
-    return (
-        isinstance(source, Sequence)
-        or is_copy_of_frame(numbers, source)
-        or is_pandas_series(source)
-    )
+    return isinstance(source, Sequence) or is_copy_of_frame(numbers, source) or is_series(source)

@@ -175,6 +175,11 @@ REFUSED = [
     (with_value(10**400), ValueError, "too large for float64 .* at row 7, column 2"),
     (sparse.csr_array(with_value(np.nan).astype(float)), ValueError, "NaN .* row 7, column 2"),
     (np.ma.masked_equal(with_value(-1).astype(float), -1), ValueError, "masked .* row 7, column 2"),
+    (
+        [np.ma.masked_less(row, 0) for row in with_value(-1).astype(float)],
+        ValueError,
+        "masked .* row 7, column 2",
+    ),
     (pd.Series(list(DATA)), TypeError, "numpy.stack"),
     ((row for row in DATA), TypeError, "generator"),
     (np.zeros((2, 2, 4)), ValueError, r"shape \(2, 2, 4\)"),

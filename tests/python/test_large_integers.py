@@ -96,7 +96,16 @@ def test_a_missing_value_hides_no_integer(frame):
         Index(frame({"a": [1, 2, 3], "b": [None, BIG, BIG + 1]}), metric="nan_euclidean")
 
 
-@pytest.mark.parametrize("query", [[0.5, BIG + 1], np.array([0, BIG + 1]), pd.Series([0, BIG + 1])])
+@pytest.mark.parametrize(
+    "query",
+    [
+        [0.5, BIG + 1],
+        np.array([0, BIG + 1]),
+        pd.Series([None, BIG + 1], dtype="Int64"),
+        pl.Series([None, BIG + 1]),
+        pa.array([None, BIG + 1]),
+    ],
+)
 def test_one_query_is_checked(query):
     with pytest.raises(ValueError, match="queries at row 0, column 1"):
         Index(integers(0)).query(query)
