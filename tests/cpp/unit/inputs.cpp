@@ -26,6 +26,14 @@ void check_nearest_to_centre(const nearmost::Neighbors& found) {
   CHECK(found.distances == Eigen::RowVector3d(std::sqrt(5.0), 3, std::sqrt(18.0)));
 }
 
+TEST_CASE("bytes() leaves out borrowed rows, but not converted ones") {
+  const auto borrowing = [](const nearmost::Points& points) {
+    return BruteForce(points, {.copy = false}).bytes();
+  };
+  CHECK(BruteForce(six).bytes() - borrowing(six) == 12 * sizeof(double));
+  CHECK(borrowing(six.cast<int>()) == BruteForce(six).bytes());
+}
+
 struct Sample {
   float weight;
   std::array<float, 2> place;
