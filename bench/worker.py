@@ -107,6 +107,7 @@ class Trial:
         facts: dict[str, Any] = {"config": import_module(US).config()}
         if self._stats is not None:
             facts["counters"] = asdict(self._stats)
+            facts["counters"].pop("plans", None)  # A build that is compared may lack it.
             index = self._result if self._workload.phase == "build" else self._index
             if index is not None:
                 facts |= {"algorithm": index.algorithm, "index_bytes": index.nbytes}

@@ -12,7 +12,8 @@ namespace {
 Searchable build(Rows data, std::size_t borrowed_bytes, const std::string& metric,
                  const Parameters& parameters, int algorithm, std::size_t leaf_size,
                  std::vector<double> box_size, bool copy, int threads,
-                 std::optional<std::pair<std::size_t, std::size_t>> expect) {
+                 std::optional<std::pair<std::size_t, std::size_t>> expect,
+                 std::optional<int> first_filter) {
   data.borrowed_bytes = borrowed_bytes;
   const Options options{.metric = make_metric(metric, parameters),
                         .algorithm = static_cast<Algorithm>(algorithm),
@@ -21,7 +22,10 @@ Searchable build(Rows data, std::size_t borrowed_bytes, const std::string& metri
                         .copy = copy,
                         .threads = threads,
                         .progress = progress_of(),
-                        .expect = expect ? Workload{expect->first, expect->second} : Workload{}};
+                        .expect = expect ? Workload{expect->first, expect->second} : Workload{},
+                        .first_filter = first_filter
+                                            ? std::optional(static_cast<Plan>(*first_filter))
+                                            : std::nullopt};
   const GilReleased released;
   return build_index(data, options);
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "bindings.hpp"
+#include "nearmost/detail/result/neighbor.hpp"
 
 namespace nearmost::python {
 namespace {
@@ -13,55 +14,46 @@ namespace {
 /// A shard's distances and indices, one row a query, and its row count, which marks empty slots.
 using ShardAnswer = std::tuple<Contiguous<double>, Contiguous<std::int64_t>, std::int64_t>;
 
-/// Reads one shard's neighbours of one query, nearest first.
-struct ShardCursor {
-  const double* distances;
-  const std::int64_t* indices;
-  py::ssize_t width;
-  std::int64_t first_row;
-  std::int64_t rows;
-  py::ssize_t at = 0;
-
-  bool is_spent() const { return at == width || indices[at] == rows; }
-
-  /// NaN comes last, and a tie goes to the earlier shard.
-  bool beats(const ShardCursor& earlier) const {
-    return !(distances[at] >= earlier.distances[earlier.at]) && !std::isnan(distances[at]);
-  }
-
-  void next_query() {
-    distances += width;
-    indices += width;
-    at = 0;
-  }
-};
-
 ShardAnswer merge_shards(const std::vector<ShardAnswer>& shards, py::ssize_t k) {
   const py::ssize_t queries = std::get<0>(shards.at(0)).shape(0);
-  std::vector<ShardCursor> cursors;
   std::int64_t total = 0;
   for (const auto& [distances, indices, rows] : shards) {
     if (indices.shape(0) != queries) {
       detail::throw_invalid("a chunk of ", queries, " queries got ", indices.shape(0), " answers");
     }
-    cursors.push_back({distances.data(), indices.data(), indices.shape(1), total, rows});
     total += rows;
   }
   ShardAnswer merged{Contiguous<double>({queries, k}), Contiguous<std::int64_t>({queries, k}),
                      total};
-  double* distance = std::get<0>(merged).mutable_data();
-  std::int64_t* index = std::get<1>(merged).mutable_data();
+  double* out_distance = std::get<0>(merged).mutable_data();
+  std::int64_t* out_index = std::get<1>(merged).mutable_data();
+
   const GilReleased released;
+  detail::Job job(1);
+  detail::NeighborSorter sorter;
+  // Row numbers over all shards may not fit a Neighbor, so it holds a place in this list instead.
+  // Tied neighbours are listed by ascending row, so their places break ties as their rows would.
+  std::vector<std::int64_t> listed_rows;
+  std::vector<detail::Neighbor> neighbors;
   for (py::ssize_t query = 0; query < queries; ++query) {
-    for (py::ssize_t slot = 0; slot < k; ++slot) {
-      ShardCursor* best = nullptr;
-      for (ShardCursor& cursor : cursors) {
-        if (!cursor.is_spent() && (best == nullptr || cursor.beats(*best))) best = &cursor;
+    neighbors.clear();
+    listed_rows.clear();
+    std::int64_t first_row = 0;
+    for (const auto& [distances, indices, rows] : shards) {
+      const py::ssize_t width = indices.shape(1);
+      for (py::ssize_t at = query * width; at < (query + 1) * width; ++at) {
+        if (indices.data()[at] == rows) break;
+        neighbors.push_back({distances.data()[at], static_cast<detail::Id>(listed_rows.size())});
+        listed_rows.push_back(first_row + indices.data()[at]);
       }
-      *distance++ = best == nullptr ? detail::infinity : best->distances[best->at];
-      *index++ = best == nullptr ? total : best->first_row + best->indices[best->at++];
+      first_row += rows;
     }
-    for (ShardCursor& cursor : cursors) cursor.next_query();
+    sorter.top_k(neighbors, static_cast<std::size_t>(k), Order::nearest_first, job);
+    for (std::size_t slot = 0; slot < static_cast<std::size_t>(k); ++slot) {
+      const bool is_filled = slot < neighbors.size();
+      *out_distance++ = is_filled ? neighbors[slot].distance : detail::infinity;
+      *out_index++ = is_filled ? listed_rows[neighbors[slot].row] : total;
+    }
   }
   return merged;
 }

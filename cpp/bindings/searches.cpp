@@ -24,31 +24,22 @@ std::unique_ptr<Request> make_request(const std::optional<Contiguous<bool>>& all
   return request;
 }
 
-/// Uninitialised. pybind11's constructor allocates twice more, which shows in one query of a tree.
-template <class T>
-py::array_t<T> new_array(std::span<const Py_intptr_t> shape) {
-  const auto& numpy = py::detail::npy_api::get();
-  PyObject* array = numpy.PyArray_NewFromDescr_(
-      numpy.PyArray_Type_, py::dtype::of<T>().release().ptr(), static_cast<int>(shape.size()),
-      shape.data(), nullptr, nullptr, 0, nullptr);
-  if (array == nullptr) throw py::error_already_set();
-  return py::reinterpret_steal<py::array_t<T>>(array);
-}
-
 /// (distances, indices), without the axis of queries if `flat`.
 py::tuple nearest(const Searchable& index, const Queries& queries, std::size_t k, bool flat,
                   const SearchOptions& options) {
-  const std::array both{static_cast<Py_intptr_t>(index.check_query(queries, k)),
-                        static_cast<Py_intptr_t>(k)};
+  const std::array both{static_cast<py::ssize_t>(index.check_query(queries, k)),
+                        static_cast<py::ssize_t>(k)};
   const auto shape = std::span(both).subspan(flat ? 1 : 0);
-  auto distances = new_array<double>(shape);
-  auto indices = new_array<std::int64_t>(shape);
+  auto distances = py::array_t<double>(shape);
+  auto indices = py::array_t<std::int64_t>(shape);
   {
     const GilReleased released;
     index.query(queries, k, distances.mutable_data(), indices.mutable_data(), options);
   }
   return py::make_tuple(std::move(distances), std::move(indices));
 }
+
+PyTypeObject* plain_array = nullptr;  // numpy.ndarray, which is never unloaded
 
 /// query(queries, k, max_distance, threads) for arguments that need no conversion, else None.
 py::object plain_query(const Searchable& index, std::span<PyObject* const, 4> arguments) {
@@ -60,8 +51,8 @@ py::object plain_query(const Searchable& index, std::span<PyObject* const, 4> ar
     return value > 0 && value <= INT32_MAX ? static_cast<int>(value) : 0;
   };
   // A subclass may be masked.
-  if (Py_TYPE(queries) != py::detail::npy_api::get().PyArray_Type_ || positive(k) == 0 ||
-      !PyFloat_CheckExact(max_distance) || (threads != Py_None && positive(threads) == 0)) {
+  if (Py_TYPE(queries) != plain_array || positive(k) == 0 || !PyFloat_CheckExact(max_distance) ||
+      (threads != Py_None && positive(threads) == 0)) {
     return py::none();
   }
   const auto array = py::reinterpret_borrow<py::array>(queries);
@@ -82,10 +73,13 @@ py::object bind_plain_query(const Searchable& index) {
       const auto* held = static_cast<const Searchable*>(PyCapsule_GetPointer(owner, nullptr));
       return plain_query(*held, std::span<PyObject* const, 4>(arguments, 4)).release().ptr();
     } catch (const std::exception&) {
-      py::detail::try_translate_exceptions();
-      return nullptr;
+      // Rethrowing from a bound function has pybind11 turn the exception into Python's.
+      const py::cpp_function rethrow(
+          [error = std::current_exception()] { std::rethrow_exception(error); });
+      return PyObject_CallNoArgs(rethrow.ptr());
     }
   };
+  if (plain_array == nullptr) plain_array = Py_TYPE(py::array().ptr());
   static PyMethodDef method{"plain_query", reinterpret_cast<PyCFunction>(call), METH_FASTCALL};
   const py::capsule owner(new Searchable(index),
                           [](void* held) { delete static_cast<Searchable*>(held); });
@@ -123,7 +117,8 @@ void bind_searches(py::module_& module, IndexClass& index) {
       .def(py::init(&make_request))
       .def("work", [](const Request& request) {
         const Stats& work = request.stats;
-        return std::tuple(work.distances, work.measured, work.pruned, work.leaves, work.splits);
+        return std::tuple(work.distances, work.measured, work.pruned, work.leaves, work.splits,
+                          work.plans);
       });
   index.def("query", query)
       .def("plain_query", bind_plain_query)

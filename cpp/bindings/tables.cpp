@@ -40,22 +40,27 @@ class CallableScan : public detail::TableIndex {
   CallableScan(const Rows& rows, Callable metric, const Options& options)
       : TableIndex(rows, options), metric_(metric) {}
 
- private:
-  /// More would only queue for the GIL.
-  std::size_t team(const Rows& /*queries*/, detail::Job& /*job*/) const override { return 1; }
+  void search(detail::Batch& batch) const override {
+    batch.job.use_one_thread();  // more would only queue for the GIL
+    TableIndex::search(batch);
+  }
 
-  void feed(const Rows& queries, detail::ResultSet& result, detail::Workspace& workspace,
-            detail::Job& job) const override {
-    const std::span query(detail::reserve_values(workspace.rows, 2 * columns()), columns());
+ private:
+  void push_distances(const Rows& queries, detail::ResultSet& result) const override {
+    detail::Workspace& workspace = result.workspace();
+    const std::span query(detail::reserve_values(workspace.query_values, 2 * columns()), columns());
     const std::span other(query.data() + columns(), columns());
-    queries.read(result.probe().number, 1, query.data(), columns());
+    queries.read(result.query().number, 1, query.data(), columns());
     with_gil([&] {
       for (detail::Id row = 0; row < size(); ++row) {
-        if (!result.wants(row)) continue;
+        if (!result.wants_row(row)) continue;
         data().read(row, 1, other.data(), columns());
-        result.offer(row, metric_(query, other));
+        const double distance = metric_(query, other);
+        result.push([&](detail::CandidateBlock& block) {
+          block.add(distance, row, distance <= result.threshold());
+        });
         ++workspace.stats.distances;
-        job.checkpoint();
+        workspace.job->checkpoint();
       }
     });
   }
@@ -78,15 +83,8 @@ class CallableTree final : public CallableScan {
   std::size_t bytes() const override { return TableIndex::bytes() + tree_.bytes(); }
 
   void search(detail::Batch& batch) const override {
-    const Progress relay = [&](std::size_t done, std::size_t /*total*/) {
-      batch.job.advance(done - batch.job.done());
-      batch.job.checkpoint();
-    };
-    detail::Job alone(1, &relay);
-    detail::Batch same{batch.queries,   batch.count, batch.params,
-                       batch.traversal, alone,       batch.writer};
-    tree_.impl().search(same);
-    batch.add(same.stats);
+    batch.job.use_one_thread();
+    tree_.impl().search(batch);
   }
 
  private:

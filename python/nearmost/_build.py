@@ -12,6 +12,7 @@ from nearmost._arguments import as_choice, as_count, as_flag, as_one_or_each, as
 from nearmost._arrays import as_floats
 from nearmost._errors import short_repr
 from nearmost._input import as_data
+from nearmost._search import PLANS
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
@@ -39,6 +40,7 @@ def build(
     copy: bool = True,
     threads: int | None = None,
     expect: tuple[int, int] | None = None,
+    first_filter: str | None = None,
 ) -> tuple[_core.Index, Names | None]:
     """Takes the options of `Index`, and returns the core's index and the names of its columns.
 
@@ -72,6 +74,7 @@ def build(
         copy,
         thread_count,
         expect,
+        None if first_filter is None else as_choice(first_filter, "first_filter", PLANS),
     )
     return core, schema.names
 

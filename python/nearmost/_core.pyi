@@ -20,7 +20,7 @@ class Request:
         counts_work: bool,
         /,
     ) -> None: ...
-    def work(self) -> tuple[int, int, int, int, int]: ...
+    def work(self) -> tuple[int, int, int, int, int, int]: ...
 
 class Index:
     function: BoundMetric | None
@@ -91,6 +91,7 @@ def build(
     copy: bool,
     threads: int,
     expect: tuple[int, int] | None,
+    first_filter: int | None,
     /,
 ) -> Index: ...
 def build_table(

@@ -22,6 +22,22 @@ if TYPE_CHECKING:
 Traversal: TypeAlias = Literal["depth_first", "best_first", "dual_tree"]
 TRAVERSALS = get_args(Traversal)  # in the order of the core's enum
 
+PLANS = (  # in the order of the core's enum
+    "kd_tree",
+    "ball_tree",
+    "projected_int8",
+    "projected_int16",
+    "int8",
+    "int16",
+    "gemm_float32",
+    "gemm_float64",
+    "differences",
+    "bits",
+    "postings",
+    "lower_bounds",
+    "direct",
+)
+
 
 @dataclass
 class Stats:
@@ -37,6 +53,8 @@ class Stats:
     """Leaves scanned."""
     splits: int = 0
     """Inner nodes opened."""
+    plans: frozenset[str] = frozenset()
+    """The names of the trees and filters that ran."""
 
 
 class SearchContext:
@@ -80,8 +98,10 @@ class SearchContext:
         if self._bar:
             self._bar.close()
         if self._stats is not None and error is None:
-            for field, count in zip(fields(Stats), self._request.work(), strict=True):
-                setattr(self._stats, field.name, getattr(self._stats, field.name, 0) + count)
+            *counts, plans = self._request.work()
+            for field, count in zip(fields(Stats), counts, strict=False):
+                setattr(self._stats, field.name, getattr(self._stats, field.name) + count)
+            self._stats.plans |= {plan for bit, plan in enumerate(PLANS) if plans >> bit & 1}
 
 
 def as_mask(allowed: ArrayLike, rows: int) -> NDArray[np.bool_]:

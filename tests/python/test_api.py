@@ -97,6 +97,7 @@ def test_searches_add_to_stats():
     for stats in (once, twice, twice):
         INDEX.query(DATA, 2, stats=stats)
     assert once.leaves > 0
+    assert vars(once).pop("plans") == vars(twice).pop("plans") == {"kd_tree"}
     assert vars(twice) == {name: 2 * count for name, count in vars(once).items()}
 
 

@@ -19,7 +19,8 @@ def work(search, queries, **options):
     """The counters for each query."""
     stats = nearmost.Stats()
     search(queries, stats=stats, **options)
-    return nearmost.Stats(**{name: count / len(queries) for name, count in vars(stats).items()})
+    counts = {name: n / len(queries) for name, n in vars(stats).items() if name != "plans"}
+    return nearmost.Stats(**counts)
 
 
 @pytest.mark.parametrize("traversal", ["depth_first", "best_first", "dual_tree"])

@@ -16,7 +16,8 @@ def checked_work(data, queries, k, algorithm, metric="euclidean", allowed=None):
     index = nearmost.Index(data, algorithm=algorithm, metric=metric)
     found = index.query(queries, k, allowed=allowed, stats=stats)
     assert_same(found, Oracle(data, queries, metric=metric).query(k, allowed=allowed))
-    return nearmost.Stats(**{name: count / len(queries) for name, count in vars(stats).items()})
+    counts = {name: n / len(queries) for name, n in vars(stats).items() if name != "plans"}
+    return nearmost.Stats(**counts)
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
@@ -71,12 +72,11 @@ def test_a_one_shot_search_still_checks_every_row(value, metric, queries, rng):
 @pytest.mark.parametrize("k", [1, 7, 20, 45])
 @pytest.mark.parametrize("max_distance", [0, 0.1, np.inf])
 @pytest.mark.parametrize("itself", [False, True])
-def test_equal_queries_share_an_answer(itself, max_distance, k, rng):
+def test_repeated_rows_and_queries(itself, max_distance, k, rng):
     data = rng.random((100, 2))[rng.integers(100, size=2000)]
-    queries, stats = None if itself else data[::2], nearmost.Stats()
-    found = nearmost.Index(data).query(queries, k, max_distance=max_distance, stats=stats)
+    queries = None if itself else data[::2]
+    found = nearmost.Index(data).query(queries, k, max_distance=max_distance)
     assert_same(found, Oracle(data, queries).query(k, max_distance=max_distance))
-    assert max_distance < np.inf or stats.measured < found.indices.size / 2 + 10_000
 
 
 def test_a_radius_that_holds_most_rows_of_a_scan(rng):
@@ -102,7 +102,7 @@ def test_a_radius_takes_equal_rows_whole(algorithm, radius, rng):
     assert_same(index.query_radius(queries, radius=radius), oracle.query_radius(radius))
 
 
-def test_shared_answers_leave_the_counters_repeatable(rng):
+def test_the_counters_do_not_depend_on_which_thread_takes_a_query(rng):
     index = nearmost.Index(rng.random((200, 3))[rng.integers(200, size=ROWS)])
     counted = [nearmost.Stats() for _ in range(4)]
     for stats in counted:

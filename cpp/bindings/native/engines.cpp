@@ -22,7 +22,7 @@ PairCounts count_tree_pairs(const Searchable& index, const Queries& queries,
 
 Buffer<std::int64_t> list_tree_pairs(const Searchable& index, double radius,
                                      const SearchOptions& options) {
-  return detail::list_pairs(index, radius, options);
+  return detail::list_pairs(index.impl(), radius, options);
 }
 
 }  // namespace nearmost::python

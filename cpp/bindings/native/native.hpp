@@ -3,8 +3,8 @@
 
 #include <string>
 
+#include "nearmost/count_pairs.hpp"
 #include "nearmost/detail/io/sections.hpp"
-#include "nearmost/detail/methods/pair_counts.hpp"
 #include "nearmost/searchable.hpp"
 
 namespace nearmost::python {

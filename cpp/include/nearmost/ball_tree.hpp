@@ -1,16 +1,19 @@
 // A tree of balls.
 #pragma once
 
-#include "nearmost/detail/plan/forced_tree.hpp"
-#include "nearmost/detail/tree/balls.hpp"
+#include "nearmost/searchable.hpp"
 
 namespace nearmost {
 
-/// Prunes with any metric that a KdTree can, and with any that has the triangle inequality.
+/// Prunes with any metric that a KdTree can, and with any that has the triangle inequality. It
+/// scans instead for other metrics, and for sparse rows.
 class BallTree : public Searchable {
  public:
-  explicit BallTree(const Points& points, const Options& options = {})
-      : Searchable(detail::forced_tree(detail::ball_tree, points, options)) {}
+  explicit BallTree(const Points& points, const Options& options = {});
 };
 
 }  // namespace nearmost
+
+#ifndef NEARMOST_COMPILED
+#include "nearmost/detail/api/ball_tree.hpp"
+#endif

@@ -1,16 +1,19 @@
 // A tree of boxes.
 #pragma once
 
-#include "nearmost/detail/plan/forced_tree.hpp"
-#include "nearmost/detail/tree/boxes.hpp"
+#include "nearmost/searchable.hpp"
 
 namespace nearmost {
 
-/// The fastest index for few columns, or for data that varies in few directions.
+/// The fastest index for few columns, or for data that varies in few directions. It scans instead
+/// if its boxes cannot bound the metric, or if the rows are sparse.
 class KdTree : public Searchable {
  public:
-  explicit KdTree(const Points& points, const Options& options = {})
-      : Searchable(detail::forced_tree(detail::box_tree<3>, points, options)) {}
+  explicit KdTree(const Points& points, const Options& options = {});
 };
 
 }  // namespace nearmost
+
+#ifndef NEARMOST_COMPILED
+#include "nearmost/detail/api/kd_tree.hpp"
+#endif

@@ -24,6 +24,25 @@ enum class Algorithm : std::uint8_t { automatic, brute, kd_tree, ball_tree };
 enum class Traversal : std::uint8_t { depth_first, best_first, dual_tree };
 enum class Order : std::uint8_t { nearest_first, by_row };
 
+enum class Kernel : std::uint8_t { gaussian, tophat, epanechnikov, exponential, linear, cosine };
+
+/// The ways in which a search rules rows out: a tree, or one of a scan's filters.
+enum class Plan : std::uint8_t {
+  kd_tree,
+  ball_tree,
+  projected_int8,   ///< 8-bit codes of the leading principal components
+  projected_int16,  ///< 16-bit codes of those
+  int8,             ///< 8-bit codes of every column
+  int16,            ///< 16-bit codes of every column
+  gemm_float32,     ///< a matrix product for the middle term of the squared distance
+  gemm_float64,
+  differences,   ///< plain differences in the rows' own precision
+  bits,          ///< popcounts of packed bits
+  postings,      ///< an inverted index of sparse rows
+  lower_bounds,  ///< a quicker formula of the metric's own
+  direct,        ///< every exact distance
+};
+
 /// What an index will be asked, so that it prepares only what pays. Changes no answer.
 struct Workload {
   static constexpr std::size_t many = std::numeric_limits<std::size_t>::max();
@@ -42,6 +61,8 @@ struct Options {
   int threads = 0;                    ///< 0 for default_threads()
   Progress progress = {};
   Workload expect = {};
+  /// For tests and benchmarks: a scan starts with this filter, if it suits the metric and the rows.
+  std::optional<Plan> first_filter = {};
 };
 
 /// The work that searches did. Each search adds to it.
@@ -51,6 +72,10 @@ struct Stats {
   std::uint64_t pruned = 0;     ///< nodes ruled out whole
   std::uint64_t leaves = 0;     ///< leaves scanned
   std::uint64_t splits = 0;     ///< inner nodes opened
+  std::uint32_t plans = 0;      ///< a bit for each Plan that ran
+
+  bool ran(Plan plan) const { return ((plans >> static_cast<unsigned>(plan)) & 1U) != 0; }
+  void record(Plan plan) { plans |= 1U << static_cast<unsigned>(plan); }
 
   Stats& operator+=(const Stats& other) {
     distances += other.distances;
@@ -58,6 +83,7 @@ struct Stats {
     pruned += other.pruned;
     leaves += other.leaves;
     splits += other.splits;
+    plans |= other.plans;
     return *this;
   }
 };

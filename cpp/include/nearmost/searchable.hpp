@@ -1,18 +1,15 @@
 // The searches that every index offers.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <memory>
-#include <span>
-#include <utility>
-
-#include "nearmost/detail/query/search.hpp"
 #include "nearmost/options.hpp"
 #include "nearmost/points.hpp"
 #include "nearmost/results.hpp"
 
 namespace nearmost {
+
+namespace detail {
+class IndexImpl;
+}
 
 /// One radius for all queries, or a view of one for each.
 class Radius {
@@ -29,17 +26,18 @@ class Radius {
   std::span<const double> each_;
 };
 
-/// Immutable and cheap to copy; any number of threads may search it. Bad input throws
-/// std::invalid_argument, and a result that cannot fit throws OutOfMemory.
+/// The base of every index. It is immutable and cheap to copy, and any number of threads may search
+/// it. Bad input throws std::invalid_argument, and a result that cannot fit throws OutOfMemory.
 class Searchable {
  public:
   explicit Searchable(std::shared_ptr<const detail::IndexImpl> impl) : impl_(std::move(impl)) {}
 
-  std::size_t size() const { return impl_->size(); }
-  std::size_t columns() const { return impl_->columns(); }
+  std::size_t size() const;
+  std::size_t columns() const;
   /// The one in use, which is `brute` where a tree cannot bound the metric.
-  Algorithm algorithm() const { return impl_->algorithm(); }
-  std::size_t bytes() const { return impl_->bytes(); }
+  Algorithm algorithm() const;
+  /// The memory that the index holds, without any data that it borrows.
+  std::size_t bytes() const;
   const detail::IndexImpl& impl() const { return *impl_; }
 
   /// The k nearest rows of each query, ordered by distance and then by row.
@@ -55,64 +53,30 @@ class Searchable {
   /// The same, into the caller's row-major buffers of k values a query. One query on a KD-tree
   /// allocates nothing, once the calling thread has made one with this k.
   void query(const Queries& queries, std::size_t k, double* distances, std::int64_t* indices,
-             const SearchOptions& options = {}) const {
-    check_k(queries, k);
-    const SearchParams params{.k = k, .limits = {&options.max_distance, 1}};
-    detail::Search(*impl_, queries.rows(), params, options).nearest(distances, indices);
-  }
+             const SearchOptions& options = {}) const;
 
   /// The rows at or within the radius of each query.
   RadiusNeighbors query_radius(const Queries& queries, const Radius& radius,
-                               const SearchOptions& options = {}) const {
-    const SearchParams params{.kind = SearchParams::Kind::within,
-                              .limits = radius.values(),
-                              .order = options.distances ? options.order : Order::by_row,
-                              .distances = options.distances};
-    return detail::Search(*impl_, queries.rows(), params, options).within();
-  }
+                               const SearchOptions& options = {}) const;
 
+  /// How many rows query_radius() would give each query.
   Buffer<std::int64_t> count_radius(const Queries& queries, const Radius& radius,
-                                    const SearchOptions& options = {}) const {
-    const SearchParams params{.kind = SearchParams::Kind::count, .limits = radius.values()};
-    return detail::Search(*impl_, queries.rows(), params, options).counts();
-  }
+                                    const SearchOptions& options = {}) const;
 
   /// Each pair of allowed rows at or within the radius of each other, once.
-  Pairs query_pairs(double radius, const SearchOptions& options = {}) const {
-    const SearchParams params{.kind = SearchParams::Kind::within,
-                              .limits = {&radius, 1},
-                              .pairs = true,
-                              .order = Order::by_row,
-                              .distances = options.distances};
-    return detail::Search(*impl_, nullptr, params, options).pairs();
-  }
+  Pairs query_pairs(double radius, const SearchOptions& options = {}) const;
 
-  /// Refuses a bad k, or a result that cannot fit in memory. Returns the number of queries.
-  std::size_t check_query(const Queries& queries, std::size_t k) const {
-    check_k(queries, k);
-    const std::size_t count = queries.rows() == nullptr ? size() : queries.rows()->rows;
-    detail::require_memory(16 * static_cast<double>(count) * static_cast<double>(k), "the result",
-                           "use a smaller k or fewer queries at a time");
-    return count;
-  }
+  /// Throws for a bad k, or for a result that cannot fit in memory. Returns the number of queries.
+  std::size_t check_query(const Queries& queries, std::size_t k) const;
 
  private:
-  using SearchParams = detail::SearchParams;
-
-  void check_k(const Queries& queries, std::size_t k) const {
-    if (k == 0) detail::throw_invalid("k must be at least 1, but is 0");
-    if (queries.rows() == nullptr && k == size()) {
-      detail::throw_invalid(
-          "k is ", k, ", but each of the ", size(), " rows has only ", size() - 1,
-          " others; use a smaller k, or pass the data as queries to include each row");
-    }
-    if (k > size()) {
-      detail::throw_invalid("k is ", k, ", but the data has only ", size(),
-                            " rows; use a smaller k");
-    }
-  }
+  void check_k(const Queries& queries, std::size_t k) const;
 
   std::shared_ptr<const detail::IndexImpl> impl_;
 };
 
 }  // namespace nearmost
+
+#ifndef NEARMOST_COMPILED
+#include "nearmost/detail/api/searchable.hpp"
+#endif

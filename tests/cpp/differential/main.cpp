@@ -2,7 +2,7 @@
 //
 //     differential FIRST_SEED CASES MOST_ROWS
 //
-// A failure prints the arguments that repeat it. 200 rows suit the edge cases; the screens and the
+// A failure prints the arguments that repeat it. 200 rows suit the edge cases; the filters and the
 // threads need about 20000.
 #include <csignal>
 #include <cstdint>
@@ -46,7 +46,8 @@ int main(int count, char** arguments) {
     ++failures;
   }
   std::cout << nearmost::simd::level << ": " << seed - first << " cases, " << totals.refused
-            << " refused, " << totals.searches << " searches, " << failures << " failures, digest "
-            << std::hex << totals.digest << '\n';
+            << " refused, " << totals.searches << " searches, " << failures << " failures, "
+            << std::popcount(totals.stats.plans) << " of 13 plans, digest " << std::hex
+            << totals.digest << '\n';
   return failures == 0 ? 0 : 1;
 }

@@ -23,6 +23,7 @@ struct Totals {
   std::size_t refused = 0;  ///< cases whose metric cannot be fitted, as to a constant column
   /// Of the answers that call no libm function, so it is the same for every build and machine.
   std::uint64_t digest = 0;
+  nearmost::Stats stats;  ///< shows which plans ran
 };
 
 class Trial {
@@ -82,10 +83,13 @@ class Trial {
     options.copy = !random_.one_in(4);
     options.threads = random_.pick({1, 1, 2, 3});
     if (random_.one_in(4)) options.expect = {count_, random_.magnitude(100)};
+    const std::size_t filter = 2 + random_.below(11);  // a Plan that is no tree
+    if (random_.one_in(2)) options.first_filter = static_cast<nearmost::Plan>(filter);
     index_story_ = text(name, ", leaf_size ", options.leaf_size, ", threads ", options.threads,
-                        options.copy ? "" : ", borrowed", "; ");
+                        options.copy ? "" : ", borrowed",
+                        options.first_filter ? text(", filter ", filter) : "", "; ");
     search_story_ = "build";
-    // Where they cannot bound the metric, these fall back on another scan than Index does.
+    // Where they cannot bound the metric, these scan with fewer filters than Index does.
     if (problem_.data.rows % 2 == 0) {
       if (algorithm == nearmost::Algorithm::kd_tree)
         return nearmost::KdTree(problem_.data, options);
@@ -112,7 +116,7 @@ class Trial {
   }
 
   void choose_options() {
-    options_ = {};
+    options_ = {.stats = &totals_.stats};
     options_.traversal = static_cast<nearmost::Traversal>(random_.below(3));
     options_.threads = random_.pick({1, 1, 2, 3});
     search_story_ = text(self_ ? "self, " : "", "traversal ", static_cast<int>(options_.traversal),

@@ -70,7 +70,7 @@ TEST_CASE("select finds the value that a sort puts at a rank") {
 TEST_CASE("the k-th lowest key is rounded up, and only a little") {
   Random random(2);
   KthSmallest lowest;
-  for (std::size_t k = 1; k <= KthSmallest::most; ++k) {
+  for (std::size_t k = 1; k <= KthSmallest::max_k; ++k) {
     std::vector<double> keys = awkward_values(random, k + random.below(200));
     for (double& key : keys) key = std::clamp(key, -1e300, 1e300);
     const auto insert = [&](std::size_t first, std::size_t count) {
@@ -90,15 +90,18 @@ TEST_CASE("the k-th lowest key is rounded up, and only a little") {
 
 TEST_CASE("hits sort by distance with NaN last, and then by row") {
   Random random(3);
-  NeighborSorter sort;
+  NeighborSorter sorter;
+  Job job(1);
   for (int round = 0; round < 300; ++round) {
     std::vector<Neighbor> hits;
-    for (const double value : awkward_values(random, random.magnitude(1000) - 1)) {
+    for (const double value :
+         awkward_values(random, round < 2 ? 70000 : random.magnitude(1000) - 1)) {
       const bool is_undefined = round % 4 == 0 && random.one_in(5);
       hits.push_back(
-          {is_undefined ? not_a_number : value, static_cast<Id>(hits.size() * 7919 % 1009)});
+          {is_undefined ? not_a_number : value, static_cast<Id>(hits.size() * 7919 % 70001)});
     }
-    const auto sorted = sort(hits);
+    std::vector<Neighbor> sorted = hits;
+    sorter.top_k(sorted, sorted.size(), nearmost::Order::nearest_first, job);
     std::ranges::sort(hits, {}, [](const Neighbor& hit) {
       const bool is_undefined = std::isnan(hit.distance);
       return std::tuple(is_undefined, is_undefined ? 0 : hit.distance, hit.row);

@@ -7,8 +7,11 @@
 #include <chrono>
 
 #include "nearmost/detail/core/basics.hpp"
+#include "nearmost/detail/simd/vectors.hpp"
 
 namespace nearmost::detail::cost {
+
+constexpr double real(std::size_t count) { return static_cast<double>(count); }
 
 /// The time that one step takes, as a function of its size.
 struct Linear {
@@ -71,19 +74,131 @@ inline std::size_t tasks_for(double work) {
   return 1 + static_cast<std::size_t>(work / work_per_task);
 }
 
-/// The work that `threads` threads could do in the time that they take to build a tree.
-inline double tree_build(double rows, std::size_t columns, std::size_t threads) {
-  const double levels = std::max(std::log2(rows / 64), 0.0);
-  const double work = rows * (copy_row(columns) + levels * split_row(columns));
-  return work * (1 + serial_share_of_build * static_cast<double>(threads - 1));
-}
-
 // Sizes.
+
 /// The doubles that stay in one core's second-level cache.
 inline constexpr std::size_t cached_values = 1U << 15U;
+/// A scan's threads split the rows rather than take blocks of fewer queries than this.
+inline constexpr std::size_t min_scan_block = 12;
 
 inline std::size_t default_leaf_size(std::size_t columns) {
   return columns == 1 ? 16 : columns <= 3 ? 24 : columns <= 8 ? 40 : 64;
+}
+
+/// The rows that show a filter where the data lies, and those that a projection is fitted to.
+inline std::size_t range_sample_size(std::size_t rows, std::size_t columns) {
+  return std::clamp<std::size_t>(rows / 32, 48, std::max<std::size_t>(256, 8192 / columns));
+}
+
+inline std::size_t projection_sample_size(std::size_t rows) {
+  return std::clamp<std::size_t>(rows / 32, 768, 2048);
+}
+
+// Which filters a scan gets.
+
+/// A filter is tried only if, at its best, it could beat the best so far by this factor.
+inline constexpr double min_gain_for_trial = 1.1;
+inline constexpr double candidates_per_neighbor = 4;
+
+/// Whether converting the rows for a filter beats one that reads them as they are, at `pair_cost`.
+/// Few rows are mostly refined in the end anyway.
+inline bool converting_rows_pays(std::size_t rows, std::size_t k, std::size_t queries,
+                                 double pair_cost, double read_cost) {
+  return rows > 64 + 2 * k && real(queries) * pair_cost > 15 + 3 * read_cost;
+}
+
+/// Queries that fit one block meet each tile once. They would not repay a trial of 8-bit codes,
+/// which long rows often fail, and nor would little work.
+inline bool storing_codes_pays(std::size_t queries, std::size_t columns, double work) {
+  return queries > std::clamp<std::size_t>(columns / 4, 128, 320) && work >= 60e3;
+}
+
+/// Projecting a row costs about as much as filtering it for a few hundred queries.
+inline bool projection_may_pay(std::size_t rows, std::size_t columns, std::size_t queries) {
+  return rows >= 8192 && columns >= 64 && queries >= 1000;
+}
+
+/// An embedding whose norm is known only to within `ratio` passes about that ratio to the power of
+/// the columns too many candidates, up to a point.
+inline bool embedding_is_tight(double ratio, std::size_t columns, std::size_t rows) {
+  return std::pow(ratio, std::min(real(columns), 16.0)) <= real(rows) / 64;
+}
+
+/// Refining a long row takes as long as fetching it, so whole numbers are best stored as bytes.
+inline bool storing_bytes_pays(std::size_t columns, bool copies_anyway, std::size_t queries) {
+  return columns >= 64 && (copies_anyway || queries >= 1000);
+}
+
+inline bool finding_repeats_pays(std::size_t rows, std::size_t queries) {
+  return rows >= 2048 && queries >= 32;
+}
+
+// Whether to index only the allowed rows.
+
+/// A query passes over rows / allowed rows for each one that it wants if those are evenly spread,
+/// and over many more if they are not.
+inline bool tree_subset_pays(std::size_t rows, double allowed, std::size_t queries, std::size_t k) {
+  const double passed = std::min(4 * real(k + 8) * (real(rows) / (allowed + 1) - 1), real(rows));
+  return 4 * real(queries) * passed > 2 * real(rows) + 25 * allowed;
+}
+
+/// Preparing a row costs as much as filtering it for 150 queries, or for 1,000 if it is sparse.
+/// Reading it at all costs as much as for ten.
+inline bool scan_subset_pays(std::size_t rows, double allowed, std::size_t queries, bool sparse) {
+  return (real(rows) - allowed) * real(queries + 10) > (sparse ? 1000 : 150) * allowed;
+}
+
+// Whole builds and searches, for the choice between a tree and a scan.
+
+inline constexpr std::size_t first_trial_tree = 1024;
+inline constexpr std::size_t tree_trial_queries = 13;
+inline constexpr double max_share_for_trials = 1.0 / 8;
+
+/// The work that `threads` threads could do in the time that they take to build a tree. A scan and
+/// a tree's searches keep them all busy, but part of a build runs on one.
+inline double tree_build(std::size_t rows, std::size_t columns, std::size_t threads) {
+  const double levels = std::max(std::log2(real(rows) / 64), 0.0);
+  const double work = real(rows) * (copy_row(columns) + levels * split_row(columns));
+  return work * (1 + serial_share_of_build * real(threads - 1));
+}
+
+/// Searches whose work has been counted. Above 16 columns, refining reads the row again.
+inline double tree_search(std::size_t distances, std::size_t leaves, std::size_t refined,
+                          std::size_t queries, std::size_t columns) {
+  return real(queries) * tree_query(real(refined) / real(queries)) +
+         real(distances) * leaf_row(columns) + real(leaves) * visit_leaf(columns) +
+         (columns <= 16 ? 0 : real(refined) * split_row(columns));
+}
+
+/// One search whose work is not known. This only decides how many threads start on it.
+inline double tree_query_guess(std::size_t rows, std::size_t columns, std::size_t k) {
+  const double compared =
+      std::ldexp(real(k + 8), static_cast<int>(std::min<std::size_t>(columns, 30)));
+  return tree_query(0) + std::min(compared, real(rows) * leaf_row(columns));
+}
+
+/// The same for a scan, apart from its pairs. A radius is taken to hold one row in a hundred.
+inline double scan_query_guess(std::size_t rows, std::size_t k) {
+  return scan_query(12 * (k > 0 ? k : rows / 100));
+}
+
+/// A scan with the cheaper of exact distances and 8-bit codes. Periodic rows have no codes. Wide
+/// rows that suit a tree vary in few directions, so a large scan would project them.
+inline double scan(std::size_t rows, std::size_t columns, std::size_t queries, std::size_t k,
+                   bool is_periodic) {
+  const double pairs = real(queries) * real(rows);
+  const double direct =
+      pairs * direct_pair(real(columns) / (columns <= 16 ? 4 : 3 * simd::lanes<double>));
+  if (is_periodic) return 2 * direct;
+  const bool projects = projection_may_pay(rows, columns, queries);
+  const double projecting =
+      projects ? real(rows + 20'000) * 64 * gemm_vector(columns) / simd::lanes<float> : 0;
+  const double setup = real(rows) * (copy_row(columns) + 2 * quantize_row(columns)) + projecting;
+  const double steps = real(projects ? 64 : columns) / 4 * (simd::vector_bytes > 16 ? 1 : 3);
+  const double each =
+      scan_query(real(k) * std::log2(real(rows) / real(k)) * 0.75) + real(k) * refine_row(columns);
+  return std::min(
+      direct, setup + real(queries) * each + pairs * quantized_vector(steps) / simd::lanes<float>);
 }
 
 }  // namespace nearmost::detail::cost

@@ -11,7 +11,10 @@
 #include <vector>
 
 #include "nearmost/detail/io/encode.hpp"
-#include "nearmost/index.hpp"
+#include "nearmost/detail/methods/tree_index.hpp"
+#include "nearmost/detail/plan/filter_planner.hpp"
+#include "nearmost/detail/tree/balls.hpp"
+#include "nearmost/searchable.hpp"
 
 namespace nearmost::detail {
 
@@ -44,8 +47,8 @@ class Decoder {
   std::shared_ptr<const IndexImpl> impl(MetricSource metrics) const {
     const std::string metric = sections_.word("metric");
     if (metric == "precomputed") {
-      if (!sections_.checks_arrays()) return std::make_shared<StoredTable>(rows());
-      return std::make_shared<StoredTable>(rows(), Options{.copy = false});
+      if (!sections_.checks_arrays()) return std::make_shared<PrecomputedIndex>(rows());
+      return std::make_shared<PrecomputedIndex>(rows(), Options{.copy = false});
     }
     const Parameters saved = read_parameters();
     // A tree whose points are the unchanged rows saves only the points.
@@ -53,8 +56,9 @@ class Decoder {
         index_.algorithm == Algorithm::brute || sections_.bytes_of("rows.values") > 0;
     const Rows data = has_rows ? rows() : Rows{.columns = index_.columns};
     const MetricSpace space = read_space(metrics(metric, saved), data, saved);
-    if (index_.algorithm == Algorithm::brute) return unprepared_scan(space, data);
-    const TreeKind& kind = kind_of(index_.algorithm);
+    if (index_.algorithm == Algorithm::brute)
+      return std::make_shared<ScanIndex>(space, data, ScanIndex::Planner{plan_all_filters});
+    const TreeKind& kind = index_.algorithm == Algorithm::ball_tree ? ball_tree : kd_tree;
     if (!kind.suits(space.traits())) {
       throw_corrupt("its tree cannot bound the metric ", metric);
     }

@@ -8,8 +8,8 @@
 #include <string>
 
 #include "nearmost/detail/io/sections.hpp"
+#include "nearmost/detail/scan/table_index.hpp"
 #include "nearmost/detail/tree/stored_tree.hpp"
-#include "nearmost/precomputed.hpp"
 
 namespace nearmost::detail {
 
@@ -39,7 +39,7 @@ inline void add_rows(SectionWriter& sections, const Rows& given, Job& job) {
 /// Empty for a user's metric.
 inline std::string metric_name(const IndexImpl& impl) {
   if (impl.space() != nullptr) return impl.space()->metric().name();
-  return dynamic_cast<const StoredTable*>(&impl) != nullptr ? "precomputed" : "";
+  return dynamic_cast<const PrecomputedIndex*>(&impl) != nullptr ? "precomputed" : "";
 }
 
 /// The result borrows whatever the engine does.

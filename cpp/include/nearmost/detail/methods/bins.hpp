@@ -1,23 +1,18 @@
-// Places pairs in the bins between ascending radii, by their keys wherever those leave no doubt.
+// The bins between ascending radii, and how a reduced distance decides among them.
 #pragma once
 
-#include <cmath>
-#include <cstddef>
-#include <span>
-#include <vector>
-
-#include "nearmost/detail/core/parallel.hpp"
 #include "nearmost/detail/core/selection.hpp"
 #include "nearmost/detail/metric/bound_converter.hpp"
 
 namespace nearmost::detail {
 
 /// Bin b takes the distances in (radii[b - 1], radii[b]], and a last bin takes all the rest.
-/// A Range of `open` radii says that pairs are beyond those before it and within those after it;
-/// once it is empty, its position is their bin.
+///
+/// What is known of some pairs is a Range of undecided radii: the pairs are beyond the radii before
+/// it, and within those after it. Once that range is empty, its position is their bin.
 class Bins {
  public:
-  /// `margin` must hold for every query.
+  /// `converter` must hold for every query.
   Bins(std::span<const double> radii, const BoundConverter& converter) : radii_(radii) {
     for (const double radius : radii) {
       doubts_.push_back({std::nextafter(converter.to_reduced_inside(radius), infinity),
@@ -25,29 +20,33 @@ class Bins {
     }
   }
 
-  /// The bin of pairs beyond every radius.
+  /// The bin of the pairs beyond every radius.
   std::size_t last() const { return radii_.size(); }
-  /// A smaller key is within the radius, and a larger one beyond it.
+
+  /// The reduced distances that rounding leaves in doubt. A smaller one is within the radius, and a
+  /// larger one is beyond it.
   Interval doubt(std::size_t radius) const { return doubts_[radius]; }
 
-  /// The radii that stay open for pairs whose keys lie in this interval.
-  Range narrow(Range open, Interval keys) const {
-    open.begin = bisect(open, [&](std::size_t r) { return doubts_[r].high < keys.low; });
-    if (open.size() == 0 || keys.high < doubts_[open.begin].low) return {open.begin, open.begin};
-    return {open.begin, bisect(open, [&](std::size_t r) { return !(keys.high < doubts_[r].low); })};
+  /// The radii that stay undecided for pairs whose reduced distances lie in this interval.
+  Range narrow(Range undecided, Interval reduced) const {
+    const std::size_t first =
+        bisect(undecided, [&](std::size_t r) { return doubts_[r].high < reduced.low; });
+    if (first == undecided.end || reduced.high < doubts_[first].low) return {first, first};
+    return {first, bisect({first, undecided.end},
+                          [&](std::size_t r) { return !(reduced.high < doubts_[r].low); })};
   }
 
-  std::size_t bin_of(double distance, Range open) const {
-    return bisect(open, [&](std::size_t r) { return !(distance <= radii_[r]); });
+  std::size_t bin_of(double distance, Range undecided) const {
+    return bisect(undecided, [&](std::size_t r) { return !(distance <= radii_[r]); });
   }
 
  private:
-  /// The first radius that is not `passed`, without branches to mispredict. It has tested that
-  /// radius and the one before, so rounding that upsets the order of two doubts does no harm.
+  /// A binary search without branches for the first radius that is not `passed`. It tests that
+  /// radius and the one before, so it does no harm if rounding upsets the order of two doubts.
   template <class Passed>
-  static std::size_t bisect(Range open, Passed passed) {
-    std::size_t first = open.begin;
-    for (std::size_t choices = open.size() + 1; choices > 1; choices -= choices / 2) {
+  static std::size_t bisect(Range range, Passed passed) {
+    std::size_t first = range.begin;
+    for (std::size_t choices = range.size() + 1; choices > 1; choices -= choices / 2) {
       first += static_cast<std::size_t>(passed(first + choices / 2 - 1)) * (choices / 2);
     }
     return first;
@@ -57,16 +56,17 @@ class Bins {
   std::vector<Interval> doubts_;
 };
 
-/// The keys from some queries to some rows, a query at a time, and then a vector of infinities.
-struct KeyBlock {  // NOLINT(*-member-init)
-  static constexpr std::size_t most_members = 32;
-  static constexpr std::size_t most_positions = 64;
-  static constexpr std::size_t room = most_members * most_positions + simd_padding;
+/// The reduced distances from some queries to some rows, a query at a time. A vector of infinities
+/// follows them.
+struct PairBlock {  // NOLINT(*-member-init)
+  static constexpr std::size_t max_members = 32;
+  static constexpr std::size_t max_positions = 64;
+  static constexpr std::size_t capacity = max_members * max_positions + simd_padding;
 
   Range members;      ///< positions in the tree of queries
-  Range positions;    ///< in the tree of rows
-  std::size_t pairs;  ///< the other keys are of pairs that do not count, and infinite
-  const double* keys;
+  Range positions;    ///< positions in the tree of rows
+  std::size_t pairs;  ///< how many count; the others' values are infinite
+  const double* reduced;
 
   std::size_t size() const { return members.size() * positions.size(); }
 };

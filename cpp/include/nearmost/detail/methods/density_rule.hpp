@@ -1,158 +1,198 @@
-// Sums a kernel over a tree, nearer child first, taking whole nodes where the tolerance allows.
+// Kernel density estimation, as a rule for a tree and as a result writer for any other index.
 #pragma once
 
-#include <array>
-#include <cstddef>
-#include <numeric>
-#include <span>
-#include <vector>
-
 #include "nearmost/detail/methods/kernel_sum.hpp"
+#include "nearmost/detail/methods/weighted_tree.hpp"
+#include "nearmost/detail/tree/query_order.hpp"
+#include "nearmost/detail/tree/single_tree_traverser.hpp"
 #include "nearmost/detail/tree/stored_tree.hpp"
-#include "nearmost/detail/tree/weighted_tree.hpp"
 
 namespace nearmost::detail {
 
 struct DensityProblem {
   KernelShape shape;
   Tolerance tolerance;
-  double scale;  ///< turns a weight into its share of the total
+  std::span<const double> weights;  ///< by row, or empty for weights of 1
+  double scale;                     ///< turns a weight into its share of the total
 };
 
-/// One thread's.
-class DensityWalk {
+/// For SingleTreeTraverser. It accepts a subtree if the kernel varies so little across it that the
+/// tolerance allows an estimate.
+class DensityRule {
  public:
-  DensityWalk(const StoredTree& index, const WeightedTree& weights, const DensityProblem& problem,
-              Job& job)
+  static constexpr bool nearest_first = true;
+
+  DensityRule(const StoredTree& index, const WeightedTree& weights, const DensityProblem& problem,
+              const PreparedQuery& query, Workspace& workspace)
       : index_(index),
         space_(*index.space()),
         weights_(weights),
         problem_(problem),
-        job_(job),
-        row_(space_.prepared_columns()),
-        point_(space_.point_columns()),
-        keys_serve_(keys_serve(space_, problem.shape.bandwidth())) {}
+        query_(query),
+        workspace_(workspace),
+        sum_(problem.shape, problem.tolerance),
+        threshold_(query.converter.to_reduced(problem.shape.support())) {}
 
-  /// The logarithm of the kernel's mean over the rows.
-  double run(const Rows& queries, std::size_t query) {
-    space_.load(queries, query, 1, Role::queries, row_.data());
-    query_.row = row_.data();
-    query_.point = space_.embed(row_.data(), 1, Role::queries, point_.data());
-    query_.converter = space_.converter(query_.row, query_.point);
-    KernelSum sum(problem_.shape, problem_.tolerance);
-    visit(0, keys_of(0), 0, sum);
-    return sum.log_mean();
+  /// The logarithm of the kernel's weighted mean over the rows.
+  double log_mean() const { return sum_.log_mean(); }
+  double threshold() const { return threshold_; }
+
+  bool accept(std::size_t node) {
+    const Node& record = index_.tree().nodes[node];
+    const Interval distances = distances_of(index_.bounds().point_to_node(query_.point, node));
+    const double share = problem_.scale * weights_.of_node(node);
+    if (share == 0 || sum_.estimate(distances, share, std::max(unvisited_ - share, 0.0))) {
+      // The estimate stands for the whole subtree.
+    } else if (record.all_equal != 0) {
+      sum_.add(distances_to({record.begin, record.begin + std::size_t{1}}, false), nullptr, 1,
+               share);
+    } else if (index_.tree().is_leaf(node)) {
+      add_rows(record.range(), norm_is_distance() && distances.high < infinity);
+    } else {
+      return false;
+    }
+    unvisited_ -= share;
+    return true;
   }
 
-  const Stats& stats() const { return stats_; }
+  /// Never called, since accept() takes every leaf.
+  static void base_case(Range /*positions*/) {}
 
  private:
-  /// Bounding a node costs about as much as summing this many keys.
   static constexpr std::size_t block = 128;
-  /// Far above the rounding of a key, relative to a distance.
+  /// Far above the relative rounding error of a reduced distance.
   static constexpr double doubt = 1e-9;
 
-  /// Whether a key's norm is the distance to rounding, unless it is too small to matter or huge.
-  static bool keys_serve(const MetricSpace& space, double bandwidth) {
-    const auto& embedding = space.traits().embedding;
-    if (!embedding) return true;
-    const bool is_the_norm = space.metric().to_norm(2, 1) == 2;  // which sqeuclidean is not
-    return space.is_plain() && embedding->low == 1 && embedding->high == 1 && is_the_norm &&
-           bandwidth > 1e-100;
+  /// Whether the embedding's norm equals the distance to rounding, unless it is negligible or huge.
+  bool norm_is_distance() const {
+    const auto& embedding = space_.traits().embedding;
+    return !embedding || (space_.is_plain() && embedding->low == 1 && embedding->high == 1 &&
+                          problem_.shape.bandwidth() > 1e-100 &&
+                          space_.metric().to_norm(2, 1) == 2);  // which rules out sqeuclidean
   }
 
-  Interval keys_of(std::size_t node) const { return index_.geometry().around(query_.point, node); }
-
-  double share_of(std::size_t node) const {
-    const auto rows = static_cast<double>(index_.tree().nodes[node].range().size());
-    return problem_.scale * (weights_.from(0) == nullptr ? rows : weights_.of_node(node));
-  }
-
-  /// BoundConverter converts only from distances to keys, so this guesses each end and has
-  /// BoundConverter prove it.
-  Interval distances_between(double near, double far) const {
+  /// The converter goes only from distances to reduced ones, so this guesses each end of the
+  /// interval, and keeps it if the converter confirms it.
+  Interval distances_of(Interval reduced) const {
     const BoundConverter& converter = query_.converter;
-    if (converter.reduced_is_distance()) return {std::max(near, 0.0), far};
+    if (converter.reduced_is_distance()) return {std::max(reduced.low, 0.0), reduced.high};
     const Embedding& embedding = *space_.traits().embedding;
     const double low =
-        converter.reduced_to_norm(near) / (embedding.high * space_.scale()) * (1 - doubt);
+        converter.reduced_to_norm(reduced.low) / (embedding.high * space_.scale()) * (1 - doubt);
     const double high =
-        converter.reduced_to_norm(far) / (embedding.low * space_.scale()) * (1 + doubt);
-    return {converter.to_reduced(low) < near ? low : 0,
-            converter.to_reduced_inside(high) >= far ? high : infinity};
+        converter.reduced_to_norm(reduced.high) / (embedding.low * space_.scale()) * (1 + doubt);
+    return {converter.to_reduced(low) < reduced.low ? low : 0,
+            converter.to_reduced_inside(high) >= reduced.high ? high : infinity};
   }
 
-  void visit(std::size_t node, Interval keys, double pending, KernelSum& sum) {
-    const Tree& tree = index_.tree();
-    const Interval distances = distances_between(keys.low, keys.high);
-    const Range range = tree.nodes[node].range();
-    const double share = share_of(node);
-    if (share == 0 || sum.estimate(distances, share, pending)) {
-      ++stats_.pruned;
-    } else if (tree.nodes[node].all_equal != 0) {
-      ++stats_.leaves;
-      sum.add(measure({range.begin, range.begin + 1}, false), nullptr, 1, share);
-    } else if (tree.is_leaf(node) || (keys_serve_ && range.size() <= block)) {
-      ++stats_.leaves;
-      scan(range, keys_serve_ && distances.high < infinity, sum);
-    } else {
-      ++stats_.splits;
-      const Interval children[] = {keys_of(2 * node + 1), keys_of(2 * node + 2)};
-      const std::size_t first = children[1].low < children[0].low ? 1 : 0;
-      const std::size_t later = 2 * node + 2 - first;
-      visit(2 * node + 1 + first, children[first], pending + share_of(later), sum);
-      visit(later, children[1 - first], pending, sum);
-    }
-  }
-
-  void scan(Range range, bool by_keys, KernelSum& sum) {
+  void add_rows(Range range, bool by_norm) {
     for (std::size_t first = range.begin; first < range.end; first += block) {
-      const Range part{first, std::min(first + block, range.end)};
-      sum.add(measure(part, by_keys), weights_.from(first), part.size(), problem_.scale);
-      if (++blocks_ % 256 == 0) job_.checkpoint();
+      const Range some{first, std::min(first + block, range.end)};
+      sum_.add(distances_to(some, by_norm), weights_.from(first), some.size(), problem_.scale);
+      workspace_.count_work(some.size() * index_.row_size());
     }
   }
 
-  /// The distances to at most `block` positions.
-  double* measure(Range part, bool by_keys) {
-    double* distances = distances_.data();
-    const std::size_t count = part.size();
-    stats_.distances += count;
-    if (by_keys) {
-      index_.geometry().keys(query_.point, part, distances);
-      const BoundConverter converter = query_.converter;
-      const std::size_t padded = round_up(count, simd::lanes<double>);
-      for (std::size_t i = 0; i < padded; ++i)
-        distances[i] = converter.reduced_to_norm(distances[i]);
-      // Which side of a compact kernel's edge a row lies on is for its true distance to say.
-      const double edge = problem_.shape.bandwidth();
-      if (!problem_.shape.is_compact() ||
-          count_in_interval(distances, count, {edge * (1 - doubt), edge * (1 + doubt)}).inside ==
-              0) {
-        return distances;
+  /// For at most `block` positions.
+  double* distances_to(Range positions, bool by_norm) {
+    const std::size_t count = positions.size();
+    workspace_.stats.distances += count;
+    if (by_norm) {
+      index_.bounds().distances(query_.point, positions, distances_);
+      const BoundConverter converter = query_.converter;  // a local copy lets the loop vectorize
+      for (double& value : std::span(distances_, round_up(count, simd::lanes<double>))) {
+        value = converter.reduced_to_norm(value);
+      }
+      // Only the exact distance can say on which side of a compact kernel's edge a row lies.
+      const double edge = problem_.shape.support();
+      const Interval near_edge{edge * (1 - doubt), edge * (1 + doubt)};
+      if (edge == infinity || count_in_interval(distances_, count, near_edge).inside == 0) {
+        return distances_;
       }
     }
-    stats_.measured += count;
-    const std::span positions(positions_.data(), count);
-    std::iota(positions.begin(), positions.end(), static_cast<Id>(part.begin));
-    index_.measure(query_, positions, distances, scratch_);
-    return distances;
+    workspace_.stats.measured += count;
+    Id ids[block];
+    std::iota(ids, ids + count, static_cast<Id>(positions.begin));
+    index_.distances(query_.row, {ids, count}, distances_, workspace_.scratch);
+    return distances_;
   }
 
   const StoredTree& index_;
   const MetricSpace& space_;
   const WeightedTree& weights_;
   const DensityProblem& problem_;
-  Job& job_;
-  std::vector<double> row_;
-  std::vector<double> point_;
-  std::vector<double> scratch_;
-  bool keys_serve_;
-  PreparedQuery query_;
-  Stats stats_;
-  std::size_t blocks_ = 0;
-  std::array<double, block + simd_padding> distances_{};
-  std::array<Id, block> positions_{};
+  const PreparedQuery& query_;
+  Workspace& workspace_;
+  KernelSum sum_;
+  double threshold_;
+  double unvisited_ = 1;  // the share of the total weight that is still to come, or more
+  double distances_[block + simd_padding] = {};
 };
+
+/// Sums the kernel over the answer of a radius search.
+class DensityWriter final : public ResultWriter {
+ public:
+  DensityWriter(const DensityProblem& problem, double* log_means)
+      : problem_(problem), log_means_(log_means) {}
+
+  void write(const Answer& answer, ArenaChunk& /*chunk*/) override {
+    std::array<double, 128> distances{};
+    std::array<double, 128> weights{};
+    KernelSum sum(problem_.shape, problem_.tolerance);
+    for (std::span rest = answer.neighbors; !rest.empty();) {
+      const std::size_t count = std::min(distances.size(), rest.size());
+      for (std::size_t i = 0; i < count; ++i) {
+        distances[i] = rest[i].distance;
+        weights[i] = problem_.weights.empty() ? 1 : problem_.weights[rest[i].row];
+      }
+      sum.add(distances.data(), weights.data(), count, problem_.scale);
+      rest = rest.subspan(count);
+    }
+    log_means_[answer.query] = sum.log_mean();
+  }
+
+ private:
+  const DensityProblem& problem_;
+  double* log_means_;
+};
+
+/// Writes the logarithm of the kernel's weighted mean for each query, and returns the work done.
+inline Stats log_kernel_means(const IndexImpl& index, const Rows& queries,
+                              const DensityProblem& problem, double* log_means, Job& job) {
+  const auto* tree = dynamic_cast<const StoredTree*>(&index);
+  if (tree == nullptr) {
+    DensityWriter writer(problem, log_means);
+    const double radius = problem.shape.support();
+    const SearchParams params{
+        .kind = SearchParams::Kind::radius, .limits = {&radius, 1}, .order = Order::by_row};
+    Batch batch{&queries, queries.rows, params, job, writer};
+    index.search(batch);
+    return batch.stats;
+  }
+  WeightedTree weights(tree->tree());
+  if (!problem.weights.empty()) weights.weigh(problem.weights, Role::data);
+  const MetricSpace& space = *index.space();
+  const TraversalContext context{tree->bounds()};
+  Stats stats;
+  std::mutex mutex;
+  const double cost = cost::tree_query_guess(index.size(), index.columns(), index.size());
+  job.for_ranges(queries.rows, std::min(cost, cost::work_per_task / 8), [&](Range part) {
+    Workspace workspace;
+    workspace.job = &job;
+    std::vector<double> values(space.prepared_columns() + space.point_columns());
+    for (PreparedQuery query{.number = part.begin}; query.number < part.end; ++query.number) {
+      prepare_query(space, queries, values.data(), query);
+      DensityRule rule(*tree, weights, problem, query, workspace);
+      SingleTreeTraverser(context, query.point, rule, workspace.stats)
+          .depth_first(find_leaf(tree->tree(), query.point));
+      log_means[query.number] = rule.log_mean();
+    }
+    job.advance(part.size());
+    const std::scoped_lock lock(mutex);
+    stats += workspace.stats;
+  });
+  stats.record(tree->plan());
+  return stats;
+}
 
 }  // namespace nearmost::detail

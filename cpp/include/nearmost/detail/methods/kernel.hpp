@@ -9,12 +9,9 @@
 #include <numbers>
 
 #include "nearmost/detail/simd/vectors.hpp"
+#include "nearmost/options.hpp"
 
-namespace nearmost {
-
-enum class Kernel : std::uint8_t { gaussian, tophat, epanechnikov, exponential, linear, cosine };
-
-namespace detail {
+namespace nearmost::detail {
 
 inline constexpr auto inverse_factorials = [] {
   std::array<double, 22> values{1};
@@ -60,6 +57,9 @@ class KernelShape {
   double bandwidth() const { return bandwidth_; }
   /// Whether it is 0 from the bandwidth on.
   bool is_compact() const { return kernel_ != Kernel::gaussian && kernel_ != Kernel::exponential; }
+
+  /// No farther row adds anything.
+  double support() const { return is_compact() ? bandwidth_ : infinity; }
 
   /// The logarithm of the height, or 0 for a compact kernel, whose heights cannot underflow.
   template <class V>
@@ -127,5 +127,4 @@ class KernelShape {
   double bandwidth_;
 };
 
-}  // namespace detail
-}  // namespace nearmost
+}  // namespace nearmost::detail

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "nearmost/detail/methods/bins.hpp"
-#include "nearmost/detail/tree/weighted_tree.hpp"
+#include "nearmost/detail/methods/weighted_tree.hpp"
 
 namespace nearmost::detail {
 
@@ -25,7 +25,7 @@ struct PairSum {
   }
 };
 
-/// A sink of PairWalk.
+/// An output of PairRule. A query or a row is named by its position, and a group of them by a node.
 class PairCounter {
  public:
   PairCounter(const WeightedTree& queries, const WeightedTree& rows, std::size_t radii)
@@ -46,36 +46,37 @@ class PairCounter {
                    queries_.of_node(group) * rows_.of_node(node)};
   }
 
-  /// Makes a pass over the keys for each open radius. Adds nothing, and returns false, if a key is
-  /// in doubt or bisection is faster.
-  bool add_block(const Bins& bins, Range open, const KeyBlock& block) {
-    constexpr std::size_t most_passes = 4 * simd::lanes<double>;
-    if (open.size() > most_passes) return false;
-    std::array<std::size_t, most_passes + 2> before;  // NOLINT(*-member-init): pairs in lower bins
+  /// Counts the block's pairs with one vector pass for each undecided radius. It adds nothing, and
+  /// returns false, if a pair is in doubt or there are so many radii that bisection is faster.
+  bool add_block(const Bins& bins, Range undecided, const PairBlock& block) {
+    constexpr std::size_t max_passes = 4 * simd::lanes<double>;
+    if (undecided.size() > max_passes) return false;
+    std::array<std::size_t, max_passes + 2> before;  // NOLINT(*-member-init): pairs in lower bins
     before[0] = 0;
-    for (std::size_t i = 0; i < open.size(); ++i) {
+    for (std::size_t i = 0; i < undecided.size(); ++i) {
       const IntervalCounts found =
-          count_in_interval(block.keys, block.size(), bins.doubt(open.begin + i));
+          count_in_interval(block.reduced, block.size(), bins.doubt(undecided.begin + i));
       if (found.inside > 0) return false;
       before[i + 1] = found.below;
     }
-    before[open.size() + 1] = block.pairs;
+    before[undecided.size() + 1] = block.pairs;
     bool weighed = false;
-    for (std::size_t bin = open.begin; bin < std::min(open.end + 1, bins.last()); ++bin) {
-      const std::size_t added = before[bin - open.begin + 1] - before[bin - open.begin];
+    for (std::size_t bin = undecided.begin; bin < std::min(undecided.end + 1, bins.last()); ++bin) {
+      const std::size_t added = before[bin - undecided.begin + 1] - before[bin - undecided.begin];
       sums_[bin].count += static_cast<std::int64_t>(added);
       if (rows_.from(0) == nullptr || added == 0) continue;
       if (!std::exchange(weighed, true)) weigh(block);
       sums_[bin].weight +=
-          weight_of(block, {bin == open.begin ? -infinity : bins.doubt(bin - 1).low,
-                            bin == open.end ? infinity : bins.doubt(bin).low});
+          weight_of(block, {bin == undecided.begin ? -infinity : bins.doubt(bin - 1).low,
+                            bin == undecided.end ? infinity : bins.doubt(bin).low});
     }
     return true;
   }
 
  private:
-  void weigh(const KeyBlock& block) {
-    products_.resize(KeyBlock::room);
+  /// Stores the weight of each pair of the block.
+  void weigh(const PairBlock& block) {
+    products_.resize(PairBlock::capacity);
     double* out = products_.data();
     const double* weights = rows_.from(block.positions.begin);
     for (std::size_t query = block.members.begin; query < block.members.end; ++query) {
@@ -87,13 +88,13 @@ class PairCounter {
     }
   }
 
-  /// Of the pairs with keys in [low, high), once the block is weighed.
-  double weight_of(const KeyBlock& block, Interval kept) const {
+  /// The weight of the pairs whose reduced distances are in [low, high). Call weigh() first.
+  double weight_of(const PairBlock& block, Interval kept) const {
     simd::Doubles total{};
     for (std::size_t at = 0; at < block.size(); at += simd::lanes<double>) {
-      const simd::Doubles keys = simd::load(block.keys + at);
-      const simd::Doubles below = keys < kept.high ? simd::load(&products_[at]) : 0;
-      total += keys >= kept.low ? below : 0;
+      const simd::Doubles reduced = simd::load(block.reduced + at);
+      const simd::Doubles below = reduced < kept.high ? simd::load(&products_[at]) : 0;
+      total += reduced >= kept.low ? below : 0;
     }
     return simd::sum(total);
   }

@@ -1,28 +1,19 @@
-// Walks a tree of queries and a tree of rows together, and bins two nodes' pairs all at once when
-// no radius falls between their bounds.
+// Sorts the pairs of a query and a row into bins by their distance, for many radii in one
+// traversal.
 #pragma once
 
-#include <algorithm>
-#include <bit>
-#include <cstddef>
-#include <cstdint>
-#include <span>
-#include <type_traits>
-#include <utility>
-#include <vector>
-
 #include "nearmost/detail/methods/bins.hpp"
+#include "nearmost/detail/tree/dual_tree_traverser.hpp"
 #include "nearmost/detail/tree/stored_tree.hpp"
-#include "nearmost/searchable.hpp"
 
 namespace nearmost::detail {
 
-inline const StoredTree& tree_for_pairs(const Searchable& index) {
-  const auto* tree = dynamic_cast<const StoredTree*>(&index.impl());
+inline const StoredTree& tree_for_pairs(const IndexImpl& index) {
+  const auto* tree = dynamic_cast<const StoredTree*>(&index);
   if (tree == nullptr) {
     throw_invalid("counting pairs needs a KD-tree or a ball tree, and a metric that it can bound");
   }
-  // Each of its queries has a scale of its own, so no one margin holds for a node of them.
+  // Each query of such a metric has a scale of its own, so no one converter serves a node of them.
   if (tree->space()->traits().moves_queries) {
     throw_invalid("counting pairs does not work with inner_product; use count_radius");
   }
@@ -31,35 +22,73 @@ inline const StoredTree& tree_for_pairs(const Searchable& index) {
 
 struct PairProblem {
   const StoredTree& index;
-  const Rows* given;    ///< the queries; null pairs each position with the later ones
-  const Tree& queries;  ///< of those
+  const Rows* given;    ///< the queries, or null to pair each position with the later ones
+  const Tree& queries;  ///< the tree of those
   std::span<const double> radii;
   Job& job;
 };
 
-/// The sink is told the bin of each pair within some radius: see PairCounter.
-template <class PairSink>
-class PairWalk : PairProblem {
+/// For DualTreeTraverser. Two nodes' pairs all go into one bin as soon as no radius lies between
+/// their least and largest distance. `Output` is told the bin of every pair within some radius:
+/// see PairCounter.
+template <class Output>
+class PairRule : PairProblem {
  public:
-  /// Bins the pairs of the queries under `root`.
-  static Stats run(const PairProblem& problem, std::size_t root, PairSink& writer) {
-    PairWalk walk(problem, root, writer);
-    walk.visit(root, 0, {0, problem.radii.size()});
-    return walk.stats_;
+  using State = Range;  ///< the radii that are still undecided (see Bins)
+
+  /// For the queries under `root`.
+  PairRule(const PairProblem& problem, std::size_t root, Output& output,  // NOLINT(*-member-init)
+           Stats& stats)
+      : PairProblem(problem),
+        rows_(index.tree()),
+        output_(output),
+        stats_(stats),
+        row_(index.space()->prepared_columns()),
+        point_(rows_.columns),
+        bins_(radii, widest_converter(queries.nodes[root].range())) {}
+
+  bool score(std::size_t group, std::size_t node, Range& undecided) {
+    if (given == nullptr && rows_.nodes[node].end <= queries.nodes[group].begin) return false;
+    undecided = bins_.narrow(undecided, index.bounds().node_to_node(queries, group, node));
+    if (undecided.size() > 0 || !all_pairs_count(group, node)) return true;
+    if (undecided.begin < bins_.last()) output_.add_nodes(undecided.begin, group, node);
+    return false;
+  }
+
+  bool is_base(std::size_t group, std::size_t node) const {
+    return rows_.is_leaf(node) ||
+           (rows_.nodes[node].all_equal != 0 && all_pairs_count(group, node));
+  }
+
+  void base_case(std::size_t group, std::size_t node, Range undecided) {
+    const Range members = queries.nodes[group].range();
+    const Range positions = rows_.nodes[node].range();
+    if (!rows_.is_leaf(node)) {  // its rows are equal, so the first stands for them all
+      for (std::size_t query = members.begin; query < members.end; ++query) {
+        const std::size_t bin = bin_of(query, positions.begin, undecided);
+        if (bin < bins_.last()) output_.add_node(bin, query, node);
+      }
+      return;
+    }
+    for (std::size_t q = members.begin; q < members.end; q += PairBlock::max_members) {
+      for (std::size_t p = positions.begin; p < positions.end; p += PairBlock::max_positions) {
+        if (++stats_.leaves % (1 + 64 / rows_.columns) == 0) job.checkpoint();
+        const PairBlock block = fill({q, std::min(q + PairBlock::max_members, members.end)},
+                                     {p, std::min(p + PairBlock::max_positions, positions.end)});
+        stats_.distances += block.size();
+        if (!output_.add_block(bins_, undecided, block)) add_each(block, undecided);
+      }
+    }
   }
 
  private:
-  PairWalk(const PairProblem& problem, std::size_t root, PairSink& writer)  // NOLINT(*-member-init)
-      : PairProblem(problem),
-        bounds_(index.geometry()),
-        rows_(index.tree()),
-        sink_(writer),
-        row_(index.space()->prepared_columns()),
-        point_(rows_.columns),
-        bins_(radii, widest_margin(queries.nodes[root].range())) {}
+  /// In a self-join, a pair counts only if its row's position is after its query's.
+  bool all_pairs_count(std::size_t group, std::size_t node) const {
+    return given != nullptr || rows_.nodes[node].begin >= queries.nodes[group].end;
+  }
 
-  /// Margins differ only in their slack, so this one holds for all of these queries.
-  BoundConverter widest_margin(Range members) {
+  /// Converters differ only in their slack, so the one with the most holds for all these queries.
+  BoundConverter widest_converter(Range members) {
     BoundConverter widest;
     for (std::size_t query = members.begin; query < members.end; ++query) {
       const BoundConverter converter = index.space()->converter(row_of(query), point_of(query));
@@ -80,65 +109,11 @@ class PairWalk : PairProblem {
     return row_.data();
   }
 
-  /// `group` is a node of the queries. The two trees are opened a level at a time.
-  void visit(std::size_t group, std::size_t node, Range open) {
-    const Range members = queries.nodes[group].range();
-    const Range positions = rows_.nodes[node].range();
-    if (given == nullptr && positions.end <= members.begin) return;
-    const bool all_pair = given != nullptr || positions.begin >= members.end;
-    open = bins_.narrow(open, bounds_.between(queries, group, node));
-    const bool opens = all_pair ? !rows_.is_terminal(node) : !rows_.is_leaf(node);
-    if (open.size() == 0 && all_pair) {
-      ++stats_.pruned;
-      if (open.begin < bins_.last()) sink_.add_nodes(open.begin, group, node);
-    } else if (opens && std::bit_width(node + 1) <= std::bit_width(group + 1) + 1) {
-      ++stats_.splits;
-      for (const std::size_t child : {2 * node + 1, 2 * node + 2}) visit(group, child, open);
-    } else if (!queries.is_leaf(group)) {
-      for (const std::size_t child : {2 * group + 1, 2 * group + 2}) visit(child, node, open);
-    } else if (rows_.is_leaf(node)) {
-      scan(members, positions, open);
-    } else {
-      for (std::size_t query = members.begin; query < members.end; ++query) {
-        point_of(query);
-        descend(query, node, open);
-      }
-    }
-  }
-
-  /// A leaf of queries spans too many rows to go on together. This one's point is in point_.
-  void descend(std::size_t query, std::size_t node, Range open) {
-    const Node& record = rows_.nodes[node];
-    open = bins_.narrow(open, bounds_.around(point_.data(), node));
-    if (open.size() == 0 || record.all_equal != 0) {
-      ++stats_.pruned;
-      const std::size_t bin = bin_of(query, record.begin, open);
-      if (bin < bins_.last()) sink_.add_node(bin, query, node);
-    } else if (rows_.is_leaf(node)) {
-      scan({query, query + 1}, record.range(), open);
-    } else {
-      ++stats_.splits;
-      for (const std::size_t child : {2 * node + 1, 2 * node + 2}) descend(query, child, open);
-    }
-  }
-
-  void scan(Range members, Range positions, Range open) {
-    for (std::size_t q = members.begin; q < members.end; q += KeyBlock::most_members) {
-      for (std::size_t p = positions.begin; p < positions.end; p += KeyBlock::most_positions) {
-        if (++stats_.leaves % 32 == 0) job.checkpoint();
-        const KeyBlock block = fill({q, std::min(q + KeyBlock::most_members, members.end)},
-                                    {p, std::min(p + KeyBlock::most_positions, positions.end)});
-        stats_.distances += block.size();
-        if (!sink_.add_block(bins_, open, block)) add_each(block, open);
-      }
-    }
-  }
-
-  KeyBlock fill(Range members, Range positions) {
-    double* out = keys_;
+  PairBlock fill(Range members, Range positions) {
+    double* out = reduced_;
     std::size_t pairs = members.size() * positions.size();
     for (std::size_t query = members.begin; query < members.end; ++query) {
-      bounds_.keys(point_of(query), positions, out);
+      index.bounds().distances(point_of(query), positions, out);
       if (given == nullptr && query >= positions.begin) {
         const std::size_t earlier = std::min(query + 1, positions.end) - positions.begin;
         std::fill_n(out, earlier, infinity);
@@ -147,73 +122,71 @@ class PairWalk : PairProblem {
       out += positions.size();
     }
     simd::store(out, simd::splat(infinity));
-    return {members, positions, pairs, keys_};
+    return {members, positions, pairs, reduced_};
   }
 
-  void add_each(const KeyBlock& block, Range open) {
-    const bool some_are_beyond = open.size() > 0 && open.end == bins_.last();
-    const auto threshold = simd::splat(some_are_beyond ? bins_.doubt(open.end - 1).high : infinity);
-    Id slots[KeyBlock::room];
-    std::size_t kept = 0;
-    for_vectors(block.size(), [&](std::size_t at, std::uint32_t live) {
-      const std::uint32_t chosen = simd::at_most(simd::load(keys_ + at), threshold) & live;
-      simd::store(slots + kept,
-                  simd::pack(simd::lane_numbers<simd::Ids>() + static_cast<Id>(at), chosen));
-      kept += simd::count(chosen);
-    });
+  /// Finds the bin of each pair that may be within the largest radius.
+  void add_each(const PairBlock& block, Range undecided) {
+    const bool some_are_beyond = undecided.size() > 0 && undecided.end == bins_.last();
+    Id slots[PairBlock::capacity];
+    CandidateBlock near{reduced_, slots};
+    near.add(reduced_, {0, block.size()},
+             some_are_beyond ? bins_.doubt(undecided.end - 1).high : infinity);
     const auto width = static_cast<Id>(block.positions.size());
-    for (const Id slot : std::span(slots, kept)) {
-      const std::size_t query = block.members.begin + slot / width;
-      const std::size_t position = block.positions.begin + slot % width;
+    for (std::size_t i = 0; i < near.size; ++i) {
+      const std::size_t query = block.members.begin + slots[i] / width;
+      const std::size_t position = block.positions.begin + slots[i] % width;
       if (given == nullptr && position <= query) continue;
       const std::size_t bin =
-          bin_of(query, position, bins_.narrow(open, {keys_[slot], keys_[slot]}));
-      if (bin < bins_.last()) sink_.add_pair(bin, query, position);
+          bin_of(query, position, bins_.narrow(undecided, {reduced_[i], reduced_[i]}));
+      if (bin < bins_.last()) output_.add_pair(bin, query, position);
     }
   }
 
-  /// Measures the pair if a radius is still open.
-  std::size_t bin_of(std::size_t query, std::size_t position, Range open) {
-    if (open.size() == 0) return open.begin;
+  /// Computes the pair's exact distance if a radius is still undecided.
+  std::size_t bin_of(std::size_t query, std::size_t position, Range undecided) {
+    if (undecided.size() == 0) return undecided.begin;
     ++stats_.measured;
-    const auto id = static_cast<Id>(position);
-    double distance = 0;
-    index.measure({.row = row_of(query)}, {&id, 1}, &distance, scratch_);
-    return bins_.bin_of(distance, open);
+    return bins_.bin_of(index.distance(row_of(query), position, scratch_), undecided);
   }
 
-  const NodeBounds& bounds_;
   const Tree& rows_;
-  PairSink& sink_;
+  Output& output_;
+  Stats& stats_;
   std::vector<double> row_;
   std::vector<double> point_;
   std::vector<double> scratch_;
   Bins bins_;
-  Stats stats_;
-  alignas(64) double keys_[KeyBlock::room];
+  alignas(64) double reduced_[PairBlock::capacity];
 };
 
-/// Walks subtrees of the queries, each into a sink of its own, and returns the sinks' results.
-/// Neither the subtrees nor their order depends on the number of threads.
-template <class MakeSink>
-auto walk_pairs(const PairProblem& problem, Stats* stats, const MakeSink& make_sink) {
+/// Traverses subtrees of the queries in parallel, each with an output of its own, and returns the
+/// outputs' results. Neither the subtrees nor their order depends on the number of threads.
+template <class MakeOutput>
+auto bin_pairs(const PairProblem& problem, Stats* stats, const MakeOutput& make_output) {
   const Tree& queries = problem.queries;
-  // Each subtree pays for a Bins, so many radii make for few subtrees.
+  // Each subtree pays for its own Bins, so many radii make for few subtrees.
   const std::size_t members =
       std::max({queries.size() / 1024, problem.radii.size(), std::size_t{32}});
-  const std::size_t level = std::min(queries.depth(), Tree::depth_for(queries.size(), members));
-  const std::size_t tasks = std::size_t{1} << level;
-  std::vector<std::remove_reference_t<decltype(make_sink().result())>> results(tasks);
+  const std::size_t tasks = std::size_t{1}
+                            << std::min(queries.depth(), Tree::depth_for(queries.size(), members));
+  std::vector<std::remove_reference_t<decltype(make_output().result())>> results(tasks);
   std::vector<Stats> work(tasks);
-  const double pairs = static_cast<double>(queries.size() * problem.index.size());
-  problem.job.for_each(tasks, problem.job.threads_for(pairs), [&](std::size_t task) {
-    auto writer = make_sink();
-    work[task] = PairWalk<decltype(writer)>::run(problem, tasks - 1 + task, writer);
-    results[task] = std::move(writer.result());
-    problem.job.advance(queries.nodes[tasks - 1 + task].range().size());
+  const double cost = static_cast<double>(queries.size()) * cost::tree_query(0);
+  problem.job.for_each(tasks, problem.job.threads_for(cost), [&](std::size_t task) {
+    const std::size_t root = tasks - 1 + task;
+    auto output = make_output();
+    Stats done;
+    PairRule rule(problem, root, output, done);
+    DualTreeTraverser(queries, problem.index.tree(), rule, done)
+        .visit(root, 0, {0, problem.radii.size()});
+    results[task] = std::move(output.result());
+    work[task] = done;
+    problem.job.advance(queries.nodes[root].range().size());
   });
   if (stats != nullptr) {
     for (const Stats& done : work) *stats += done;
+    stats->record(problem.index.plan());
   }
   return results;
 }

@@ -1,155 +1,152 @@
-// Chooses the screens of a dense scan, by trying them.
+// Chooses the filters of a scan. Those that work on the metric's embedding are chosen by trial.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <cstddef>
-#include <memory>
-#include <utility>
-#include <vector>
-
-#include "nearmost/detail/query/trial.hpp"
-#include "nearmost/detail/scan/binary/bit_filter.hpp"
+#include "nearmost/detail/plan/metric_filters.hpp"
+#include "nearmost/detail/plan/trial.hpp"
 #include "nearmost/detail/scan/direct/difference_filter.hpp"
 #include "nearmost/detail/scan/gemm/gemm_filter.hpp"
-#include "nearmost/detail/scan/plain_scan.hpp"
 #include "nearmost/detail/scan/quantized/quantized_filter.hpp"
-#include "nearmost/detail/scan/sparse/set_filter.hpp"
-#include "nearmost/detail/scan/tile_loop.hpp"
 
 namespace nearmost::detail {
 
+/// Puts filters that convert the rows in front of a cascade: matrix products, 16-bit codes, and at
+/// most one quantized filter whose codes are stored.
 class FilterPlanner {
  public:
-  FilterPlanner(const PlainScan& impl, Workload expect, Job& job)
-      : impl_(impl),
-        dataset_(impl.dataset()),
+  FilterPlanner(const ScanIndex& index, Workload expect, std::optional<Plan> forced, Job& job,
+                Cascade& cascade)
+      : index_(index),
+        dataset_(index.dataset()),
+        columns_(dataset_.space.point_columns()),
         expect_(expect),
+        forced_(forced),
         job_(job),
-        sample_(dataset_,
-                std::clamp<std::size_t>(impl.size() / 32, 48,
-                                        std::max<std::size_t>(256, 8192 / columns())),
-                job) {}
+        cascade_(cascade),
+        sample_(dataset_, cost::range_sample_size(index.size(), columns_), job) {}
 
-  Cascade plan() {
+  void add_filters() {
     const Norm norm = dataset_.space.traits().embedding->norm;
     if (norm == Norm::l2) {
-      if (columns() <= GemmFilter<float>::most_columns) {
-        cascade_.push_back(std::make_shared<GemmFilter<float>>(dataset_, sample_));
+      prepend(std::make_shared<GemmFilter<double>>(dataset_, sample_));
+      if (columns_ <= GemmFilter<float>::most_columns) {
+        prepend(std::make_shared<GemmFilter<float>>(dataset_, sample_));
       }
-      cascade_.push_back(std::make_shared<GemmFilter<double>>(dataset_, sample_));
     }
-    if (columns() > max_quantized_columns) return cascade_;
-    if (norm == Norm::l2) add_integer_screens<ByteProducts, ShortProducts>(projection());
-    if (norm == Norm::l1) add_integer_screens<ByteGapSums, ShortGapSums>(nullptr);
-    if (norm == Norm::max) add_integer_screens<ByteLargestGaps, ShortLargestGaps>(nullptr);
-    return cascade_;
+    if (columns_ > max_quantized_columns) return;
+    if (norm == Norm::l2) add_quantized<ByteProducts, ShortProducts>(projection());
+    if (norm == Norm::l1) add_quantized<ByteGapSums, ShortGapSums>(nullptr);
+    if (norm == Norm::max) add_quantized<ByteLargestGaps, ShortLargestGaps>(nullptr);
   }
 
  private:
-  static constexpr double trial_cost = 60e3;  // in nanoseconds, however few the rows
-
-  /// Up to this many queries meet each tile once, and would not repay a trial of the coarse codes,
-  /// which long rows often fail.
-  std::size_t one_pass() const { return std::clamp<std::size_t>(columns() / 4, 128, 320); }
-
-  std::size_t columns() const { return dataset_.space.point_columns(); }
+  void prepend(const std::shared_ptr<const Filter>& filter) {
+    cascade_.insert(cascade_.begin(), filter);
+  }
 
   std::shared_ptr<const Projection> projection() const {
-    if (!Projection::may_pay(impl_.size(), columns(), expect_.queries)) return nullptr;
-    if (!Projection::worth_fitting(sample_)) return nullptr;
-    return Projection::fit(
-        SampleStats(dataset_, std::clamp<std::size_t>(impl_.size() / 32, 768, 2048), job_), job_);
+    const bool is_wanted =
+        forced_ ? forced_ == Plan::projected_int8 || forced_ == Plan::projected_int16
+                : cost::projection_may_pay(index_.size(), columns_, expect_.queries) &&
+                      Projection::worth_fitting(sample_);
+    if (!is_wanted) return nullptr;
+    return Projection::fit(SampleStats(dataset_, cost::projection_sample_size(index_.size()), job_),
+                           job_);
   }
 
-  /// Keeps the codes of the one screen that does best, if any beats those already in the cascade.
   template <class Coarse, class Fine>
-  void add_integer_screens(const std::shared_ptr<const Projection>& projection) {
-    const auto fine =
-        std::make_shared<QuantizedFilter<Fine>>(dataset_, ScalarQuantizer<Fine>(sample_, nullptr));
-    const double work = static_cast<double>(expect_.queries) * static_cast<double>(impl_.size()) *
-                        fine->profile().pair_cost;
-    if (expect_.queries <= one_pass() || work < trial_cost || dataset_.data.is_sparse()) {
-      cascade_.insert(cascade_.begin(), fine);
+  void add_quantized(const std::shared_ptr<const Projection>& projection) {
+    const auto fine = make<Fine>(nullptr);
+    best_cost_ = cascade_.front()->cost(expect_.queries);
+    const double pairs = static_cast<double>(expect_.queries) * static_cast<double>(index_.size());
+    const bool stores_codes =
+        forced_ ||
+        (!dataset_.data.is_sparse() &&
+         cost::storing_codes_pays(expect_.queries, columns_, pairs * fine->profile().pair_cost));
+    if (stores_codes && projection) {
+      try_out(make<Coarse>(projection));
+      try_out(make<Fine>(projection));
+    }
+    if (stores_codes) {
+      try_out(make<Coarse>(nullptr));
+      try_out(make<Fine>(nullptr));
+    }
+    // Without a trial, the fine codes are made a tile at a time. They also back up a coarser
+    // winner.
+    if (best_ ? best_->profile().plan != Plan::int16 : !stores_codes) prepend(fine);
+    if (best_) prepend(best_);
+  }
+
+  template <class Kernel>
+  auto make(const std::shared_ptr<const Projection>& projection) const {
+    return std::make_shared<QuantizedFilter<Kernel>>(dataset_,
+                                                     ScalarQuantizer<Kernel>(sample_, projection));
+  }
+
+  /// Stores the filter's codes, searches for a few of the rows with it, and keeps it if it is the
+  /// best so far. Every cost here is for one query and one row.
+  template <class Kernel>
+  void try_out(const std::shared_ptr<QuantizedFilter<Kernel>>& filter) {
+    const Filter::Profile& profile = filter->profile();
+    const std::size_t k = std::clamp<std::size_t>(expect_.k, 1, index_.size());
+    const double refining = dataset_.refine_cost() / static_cast<double>(index_.size());
+    const double neighbors = static_cast<double>(k) * refining;
+    const double encoding = profile.row_cost / static_cast<double>(expect_.queries);
+    const double best_case =
+        best_ ? cost::min_gain_for_trial * (profile.pair_cost + neighbors) + encoding
+              : profile.pair_cost;
+    if (forced_ ? forced_ != profile.plan : best_case >= best_cost_) return;
+    filter->keep_codes(job_);
+    if (forced_) {
+      best_ = filter;
       return;
     }
-    best_cost_ = cascade_.empty() ? DirectFilter(dataset_).cost(expect_.queries)
-                                  : cascade_.front()->cost(expect_.queries);
-    if (projection) {
-      try_out<Coarse>(projection);
-      try_out<Fine>(projection);
-    }
-    try_out<Coarse>(nullptr);
-    const bool fine_is_best = try_out<Fine>(nullptr);
-    if (!best_) return;
-    if (!fine_is_best) cascade_.insert(cascade_.begin(), fine);
-    cascade_.insert(cascade_.begin(), best_);
-  }
-
-  /// Searches for a few of the rows, and counts the survivors. Returns whether it is the best yet.
-  template <class K>
-  bool try_out(const std::shared_ptr<const Projection>& projection) {
-    const auto filter =
-        std::make_shared<QuantizedFilter<K>>(dataset_, ScalarQuantizer<K>(sample_, projection));
-    const Filter::Profile& profile = filter->profile();
-    const auto rows = static_cast<double>(impl_.size());
-    const std::size_t k = std::clamp<std::size_t>(expect_.k, 1, impl_.size() - 1);
-    // Every cost here is for one query and one row.
-    const double encoding = profile.row_cost / static_cast<double>(expect_.queries);
-    const double neighbours = static_cast<double>(k) * profile.measure_cost / rows;
-    const bool cannot_repay_trial =
-        best_ && 1.1 * (profile.pair_cost + neighbours) + encoding >= best_cost_;
-    if (cannot_repay_trial || profile.pair_cost >= best_cost_) return false;
-
-    filter->keep_codes(job_);
-    const std::vector<Id> chosen = sample_rows(impl_.size(), Panels<K>::group);
-    const Rows queries = copy_rows(dataset_.data, job_, chosen);
+    const std::vector<Id> rows = sample_rows(index_.size(), Panels<Kernel>::group);
     std::size_t failed = 0;
-    const Stats work = trial(queries, k, chosen.data(), job_, [&](Batch& batch) {
-      failed = TileLoop(impl_, queries, batch).failures_of(*filter, best_cost_);
-    });
-    const double waste = static_cast<double>(work.measured) * profile.measure_cost / rows;
-    const double cost = profile.pair_cost + (waste + static_cast<double>(failed) * best_cost_) /
-                                                static_cast<double>(chosen.size());
-    // The screens that are not tried must measure the neighbours too.
-    if (cost >= best_cost_ + (best_ ? 0 : 4 * neighbours)) return false;
+    const Stats work = count_trial_work(
+        copy_rows(dataset_.data, job_, rows), k, rows.data(), job_,
+        [&](Batch& batch) { failed = index_.run_pass(batch, *filter, best_cost_).size(); });
+    const double extra =
+        static_cast<double>(work.measured) * refining + static_cast<double>(failed) * best_cost_;
+    const double cost = profile.pair_cost + extra / static_cast<double>(rows.size());
+    // A filter that was not tried has candidates to refine too, which its cost leaves out.
+    if (cost >= best_cost_ + (best_ ? 0 : cost::candidates_per_neighbor * neighbors)) return;
     best_cost_ = cost;
     best_ = filter;
-    return true;
   }
 
-  const PlainScan& impl_;
+  const ScanIndex& index_;
   const Dataset& dataset_;
+  std::size_t columns_;
   Workload expect_;
+  std::optional<Plan> forced_;
   Job& job_;
+  Cascade& cascade_;
   SampleStats sample_;
-  Cascade cascade_;
   std::shared_ptr<const Filter> best_;
-  double best_cost_ = infinity;  // for one query and one row
+  double best_cost_ = infinity;
 };
 
-/// The screens that come before those which ask the metric itself.
-inline Cascade plan_screens(const PlainScan& impl, Workload expect, Job& job) {
-  if (SetFilter::suits(impl.dataset())) return {std::make_shared<SetFilter>(impl.dataset(), job)};
-  if (auto bits = BitFilter::make(impl.dataset(), job)) return {bits};
-  const MetricTraits& traits = impl.space()->traits();
-  if (!traits.embedding || !traits.periods.empty()) return {};
-  // Survivors grow as the embedding's looseness to the power of the columns, up to a point.
-  const double looseness = traits.embedding->high / traits.embedding->low;
-  const auto power = static_cast<double>(std::min<std::size_t>(traits.columns, 16));
-  if (traits.has_lower_bounds && std::pow(looseness, power) > static_cast<double>(impl.size()) / 64)
-    return {};
-  const auto differences = difference_filter(impl.dataset());
-  const double unprepared = differences ? differences->profile().pair_cost
-                                        : DirectFilter(impl.dataset()).profile().pair_cost;
-  // Encoding a row costs about this much, and few rows are mostly measured in the end anyway.
-  const double encoding = 15 + 3 * impl.dataset().read_cost();
-  const bool pays = static_cast<double>(expect.queries) * unprepared > encoding &&
-                    impl.size() > 64 + 2 * std::min(expect.k, impl.size());
-  Cascade cascade = pays ? FilterPlanner(impl, expect, job).plan() : Cascade{};
-  if (differences && impl.size() > 2 * std::min(expect.k, impl.size()))
-    cascade.push_back(differences);
-  return cascade;
+inline Cascade plan_all_filters(const ScanIndex& index, Workload expect, std::optional<Plan> first,
+                                Job& job) {
+  const Dataset& dataset = index.dataset();
+  const MetricTraits& traits = dataset.space.traits();
+  Cascade cascade = plan_metric_filters(index, expect, {}, job);
+  const bool is_embedded = !dataset.sparse_metric && traits.embedding && traits.periods.empty();
+  // A metric's own lower bounds beat an embedding that tracks its distances only loosely.
+  if (is_embedded && (first || !traits.has_lower_bounds ||
+                      cost::embedding_is_tight(traits.embedding->high / traits.embedding->low,
+                                               traits.columns, index.size()))) {
+    const std::size_t k = std::min(expect.k, index.size());
+    const auto differences = difference_filter(dataset);
+    const double unconverted = (differences ? differences : cascade.back())->profile().pair_cost;
+    if (differences && (first || index.size() > 2 * k))
+      cascade.insert(cascade.begin(), differences);
+    if (first || cost::converting_rows_pays(index.size(), k, expect.queries, unconverted,
+                                            dataset.read_cost())) {
+      FilterPlanner(index, expect, first, job, cascade).add_filters();
+    }
+  }
+  return starting_with(first, std::move(cascade));
 }
 
 }  // namespace nearmost::detail

@@ -10,6 +10,14 @@
 #include <cstdlib>
 #include <cstring>
 
+// With NEARMOST_COMPILED, the public headers only declare their functions, and the program links
+// the definitions, which are compiled once.
+#ifdef NEARMOST_COMPILED
+#define NEARMOST_INLINE
+#else
+#define NEARMOST_INLINE inline
+#endif
+
 // The instruction sets that change the layout of nearmost's or Eigen's data.
 #if defined(__AVX512BW__) && defined(__AVX512DQ__) && defined(__AVX512VL__) && \
     defined(__AVX512VNNI__)

@@ -1,67 +1,70 @@
-// What trees and scans have in common, as the public indexes see them.
+// What trees, scans and tables of distances have in common.
 #pragma once
-
-#include <cstddef>
-#include <memory>
-#include <mutex>
-#include <span>
 
 #include "nearmost/detail/core/copy.hpp"
 #include "nearmost/detail/metric/metric_space.hpp"
-#include "nearmost/detail/result/result_set.hpp"
 #include "nearmost/detail/result/writers.hpp"
 
 namespace nearmost::detail {
 
-/// One call's queries. The engine puts each answer in the sink, and advances the job.
+/// One call's queries, and where their answers go.
 struct Batch {
-  const Rows* queries;  ///< not yet checked for values; null to search each row without itself
+  const Rows* queries;  ///< whose values are not yet checked; null for a self-search
   std::size_t count;
   SearchParams params;
-  Traversal traversal;
   Job& job;
   ResultWriter& writer;
-  const Id* owns = nullptr;  ///< with `queries`, the position that each leaves out, or nobody
+  const Id* excluded_ids = nullptr;  ///< beside `queries`: the position that each one leaves out
   Stats stats = {};
-  std::mutex mutex = {};
 
-  Id own(std::size_t query) const { return owns == nullptr ? invalid_id : owns[query]; }
-
-  /// Any thread may call it.
-  void add(const Stats& work) {
-    const std::scoped_lock lock(mutex);
-    stats += work;
+  Id excluded_id(std::size_t query) const {
+    return excluded_ids == nullptr ? invalid_id : excluded_ids[query];
   }
 };
 
-/// Immutable, so any number of threads may search it.
+/// An index is immutable, so any number of threads may search it.
 class IndexImpl : public Refiner {
  public:
   std::size_t columns() const { return columns_; }
-
   virtual Algorithm algorithm() const = 0;
-  /// Null if the engine is given distances instead of points.
+  /// Null if the index is given distances instead of points.
   virtual const MetricSpace* space() const = 0;
   virtual std::size_t bytes() const = 0;
-  virtual void search(Batch& batch) const = 0;
-  /// The chosen rows as they were given, though perhaps as float64.
+  /// The chosen rows as they were given, though perhaps widened to float64.
   virtual Rows rows(Job& job, const RowSubset& chosen = {}) const = 0;
 
-  /// A mask of rows that is narrower than the goal's but gives the same answers, or nothing.
-  virtual Buffer<bool> contenders(const Batch& /*batch*/) const { return {}; }
-  /// Whether indexing `kept` rows afresh beats passing over the others in every query.
-  virtual bool subset_pays(std::size_t /*kept*/, const Batch& /*batch*/) const { return false; }
-  /// An engine like this one for other rows, which it may borrow. Needed only if a subset can pay.
+  /// Writes the answer to every query of the batch.
+  virtual void search(Batch& batch) const = 0;
+
+  /// A mask that allows fewer rows than the batch's but gives the same answers, or nothing.
+  virtual Buffer<std::uint8_t> without_repeats(const Batch& /*batch*/) const { return {}; }
+  /// Whether indexing the `allowed` rows afresh is quicker than skipping the others in each query.
+  virtual bool subset_pays(double /*allowed*/, const Batch& /*batch*/) const { return false; }
+  /// An index like this one of other rows, which it may borrow. Needed only if a subset can pay.
   virtual std::shared_ptr<const IndexImpl> rebuilt(const Rows& /*data*/, Workload /*expect*/,
                                                    Job& /*job*/) const {
     return nullptr;
   }
 
  protected:
-  IndexImpl(std::size_t size, std::size_t columns) : Refiner(size), columns_(columns) {}
+  explicit IndexImpl(const Rows& data)
+      : Refiner(data.rows, 1 + data.stored_values() / std::max<std::size_t>(data.rows, 1), nullptr),
+        columns_(data.columns) {}
+
+  IndexImpl(const Buffer<Id>& order, std::size_t columns)
+      : Refiner(order.size(), columns, order.data()), columns_(columns) {}
 
  private:
   std::size_t columns_;
 };
+
+/// Reads the query with this number into `values`, which has room for a prepared row and a point.
+inline void prepare_query(const MetricSpace& space, const Rows& queries, double* values,
+                          PreparedQuery& query) {
+  space.load(queries, query.number, 1, Role::queries, values);
+  query.row = values;
+  query.point = space.embed(values, 1, Role::queries, values + space.prepared_columns());
+  query.converter = space.converter(query.row, query.point);
+}
 
 }  // namespace nearmost::detail

@@ -1,242 +1,193 @@
 // Collects the k nearest rows.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <cstddef>
-#include <cstdint>
-
 #include "nearmost/detail/result/kth_smallest.hpp"
 #include "nearmost/detail/result/result_set.hpp"
 
 namespace nearmost::detail {
 
-/// Most candidates are overtaken by later ones, so measuring waits until the end. Meanwhile the
-/// cutoff is guessed from the k-th lowest key. close() checks that every guess was at least the
-/// reach of the k-th distance found, which proves that no neighbour was passed over.
+/// Most candidates are overtaken by later ones, so this puts off refining them. Until then it
+/// guesses the threshold from the k-th smallest bound that it has seen.
+///
+/// A guess may be too low. finish() compares the lowest guess with the reduced form of the k-th
+/// exact distance. If the guess is not smaller, no row that was passed over can be a neighbour.
 class KnnResultSet final : public ResultSet {
  public:
-  void aim(const SearchParams& params, const Refiner& referee, Workspace& workspace) override {
+  void bind(const SearchParams& params, const Refiner& refiner, Workspace& workspace) override {
+    ResultSet::bind(params, refiner, workspace);
     k_ = params.k;
-    attach(params, referee, workspace);
-    make_room(least_capacity());
+    reserve_pending(min_capacity());
   }
 
-  /// Makes room for the worst case, so that no query allocates.
-  void reserve() {
-    make_room(largest_capacity());
-    reserve_values(hits_, k_ + keys_.size());
-    workspace_->sort.reserve(hits_.size());
+  /// Allocates for the worst case, so that no query needs to, unless k is large.
+  void reserve_all() {
+    if (is_large()) return;
+    const std::size_t most = max_capacity() + CandidateBlock::capacity;
+    reserve_pending(max_capacity());
+    reserve_values(neighbors_, most + k_);
+    reserve_values(workspace_->scratch, most);
+    workspace_->sorter.reserve(most + k_);
   }
 
-  void open(const PreparedQuery& probe, double limit) override {
-    begin(probe, limit);
-
-    guess_ = BoundConverter::Guess(probe.converter, probe.underestimate);
+  void start(const PreparedQuery& query, double limit) override {
+    ResultSet::start(query, limit);
+    guess_ = BoundConverter::Guess(query.converter, query.underestimate);
+    proven_threshold_ = threshold_;
     lowest_guess_ = infinity;
-    measured_ = 0;
-    capacity_ = least_capacity();
-    listing_ = k_ <= KthSmallest::most;
-    if (listing_) lowest_.clear(k_);
-    review_at_ = listing_ ? capacity_ : k_;
+    capacity_ = min_capacity();
+    if (is_streaming()) kth_smallest_.clear(k_);
+    plan_review();
   }
 
-  [[gnu::flatten]] void admit(std::size_t count) override {
-    count = filter(count);
-    if (listing_) {
-      lowest_.insert(keys_.data() + size_, count);
-      guess_from(lowest_.kth());
+  [[gnu::flatten]] void absorb(std::size_t count) override {
+    count = drop_unwanted(count);
+    if (is_streaming()) {
+      kth_smallest_.insert(reduced_.data() + pending_, count);
+      guess_from(kth_smallest_.kth());
     }
-    size_ += count;
-
-    if (size_ >= review_at_) review();
+    pending_ += count;
+    if (pending_ >= review_at_) review();
   }
 
-  void tighten() override {
-    if ((guess_.is_useful() && !keys_are_exact()) || held_ + size_ < k_) return;
-    if (keys_are_exact()) {
-      // Then the cutoff is as low as it can be, and hits would only break ties.
-      drop_beyond_cutoff();
-      if (size_ < 2 * k_ + 8) return;
+  [[gnu::flatten]] bool finish() override {
+    drop_beyond_threshold();
+    if (!is_streaming() && pending_ > k_ + k_ / 8) {
+      guess_from(bound_of_rank(k_));
+      drop_beyond_threshold();
     }
-    // Only keys among the k lowest so far are likely to improve on the hits.
-    measure_up_to(listing_ ? lowest_.kth() : key_of_rank(k_));
+    refine_down_to(0);
+    return proven_threshold_ <= lowest_guess_;
   }
-
-  void measure_before(std::size_t position) override {
-    if (!guess_.is_useful()) return;
-    if (measured_ == 0) drop_overtaken();
-    const Id* first = positions_.data() + measured_;
-    const Id* last = positions_.data() + size_;
-    const auto count = static_cast<std::size_t>(std::lower_bound(first, last, position) - first);
-    if (count == 0) return;
-    measure(keys_.data() + measured_, first, count,
-            [limit = limit_](double distance) { return is_within(distance, limit); });
-    measured_ += count;
-    if (measured_ < size_) return;
-    size_ = measured_ = 0;
-    review_hits();
-  }
-
-  [[gnu::flatten]] bool close() override {
-    if (query_->converter.is_equidistant()) take_first_rows();
-    drop_overtaken();
-    for (std::size_t batch = k_; size_ > 0; batch = 2 * batch + 8) measure_lowest(batch);
-    found_ = {{hits_.data(), held_}, held_};
-    if (held_ == k_ && hits_[k_ - 1].distance <= limit_) {
-      limit_ = hits_[k_ - 1].distance;
-      return reach_of_hits_ <= lowest_guess_;
-    }
-    return query_->converter.to_reduced(limit_) <= lowest_guess_;
-  }
-
-  bool is_settled() const override {
-    return query_->converter.is_equidistant() ||
-           (held_ == k_ && hits_[k_ - 1].distance <= query_->converter.min_distance());
-  }
-
-  double threshold_from(std::size_t row) const override {
-    if (held_ < k_ || hits_[k_ - 1].row >= row) return threshold_;
-    return simd::min(std::nextafter(hits_[k_ - 1].distance, -infinity), threshold_);
-  }
-
-  std::size_t k() const { return k_; }
 
  private:
-  /// A scan has a collector for each query of a block, so each starts small.
-  std::size_t least_capacity() const { return 3 * k_ + 80; }
-  std::size_t largest_capacity() const { return 3 * k_ + 1280; }
+  /// Whether k is small enough to track the k-th smallest bound at every push.
+  bool is_streaming() const { return k_ <= KthSmallest::max_k; }
 
-  void make_room(std::size_t capacity) {
-    make_room_for(capacity);
-    const std::size_t most = capacity + max_block + simd_padding;
-    workspace_->guarded_room(workspace_->values, 2 * most);
-    workspace_->guarded_room(workspace_->positions, most);
-  }
+  /// Whether k is so large that the lists must grow no more than they need to.
+  bool is_large() const { return k_ > 1U << 14U; }
 
-  /// An infinite limit lets NaN in too.
-  static bool is_within(double distance, double limit) {
-    return (distance <= limit) | (limit == infinity);
-  }
+  /// The pending list starts small, because a scan has one for each query of its group.
+  std::size_t min_capacity() const { return k_ + std::min(2 * k_, k_ / 4 + (1U << 15U)) + 80; }
+  std::size_t max_capacity() const { return min_capacity() + 1200; }
 
-  /// The answer when every row is equally far.
-  [[gnu::noinline]] void take_first_rows() {
-    const double distance = query_->converter.min_distance();
-    const Id own = query_->own == invalid_id ? invalid_id : refiner_->row_at(query_->own);
-    Neighbor* hits = reserve_values(hits_, k_);
-    size_ = held_ = 0;
-    if (!is_within(distance, limit_)) return;
-    for (Id row = 0; row < refiner_->size() && held_ < k_; ++row) {
-      if (row != own && params_->allows(row)) hits[held_++] = {distance, row};
-    }
-  }
-
-  void drop_overtaken() {
-    drop_beyond_cutoff();
-    if (listing_ || size_ <= k_ + k_ / 8) return;
-    guess_from(key_of_rank(k_));
-    drop_beyond_cutoff();
-  }
-
-  void guess_from(double kth_key) {
-    lowest_guess_ = std::min(lowest_guess_, guess_(kth_key));
+  void guess_from(double kth_bound) {
+    lowest_guess_ = std::min(lowest_guess_, guess_(kth_bound));
     threshold_ = std::min(threshold_, lowest_guess_);
   }
 
-  /// A key that at least `rank` of those waiting do not exceed, and seldom many more: a few passes
-  /// that only count are far quicker than an exact selection.
-  [[gnu::noinline]] double key_of_rank(std::size_t rank) {
-    if (rank > size_) return infinity;
-    Interval range = min_max(keys_.data(), size_);
-    std::size_t under = size_;
-    for (int pass = 0; pass < 8 && under > rank + rank / 16 + 1; ++pass) {
-      const double middle = range.low / 2 + range.high / 2;
-      const std::size_t count = count_in_interval(keys_.data(), size_, {-infinity, middle}).inside;
-      range = count < rank ? Interval{middle, range.high} : Interval{range.low, middle};
-      under = count < rank ? under : count;
+  /// Lowers the threshold, and makes room for more candidates.
+  [[gnu::noinline]] void review() {
+    const double kth_bound = is_streaming() ? kth_smallest_.kth() : bound_of_rank(k_);
+    guess_from(kth_bound);
+    drop_beyond_threshold();
+    // Without a guess, only exact distances lower the threshold. With exact bounds, refining is
+    // free, and lets threshold_from() break the ties that have piled up.
+    if (!guess_.is_useful() || (reduced_is_exact() && pending_ > 2 * k_)) refine_up_to(kth_bound);
+    if (2 * pending_ > capacity_) {
+      capacity_ = std::clamp(4 * pending_, capacity_, max_capacity());
+      reserve_pending(capacity_);
     }
-    if (under <= 2 * rank + 8) return range.high;
-    return select(keys_.data(), size_, rank - 1, min_max(keys_.data(), size_),
-                  workspace_->values.data());
+    refine_down_to(k_ + (capacity_ - k_) * 5 / 8);
+    plan_review();
   }
 
-  /// Keeps the waiting candidates whose keys are in (above, cutoff].
-  template <bool Bounded = false>
-  void drop_beyond_cutoff(double above = 0) {
-    double* keys = keys_.data();
+  void plan_review() {
+    const std::size_t soon = pending_ + pending_ / 4 + (guess_.is_useful() ? 1 : k_ + 8);
+    review_at_ = is_streaming() && guess_.is_useful() ? capacity_ : std::clamp(soon, k_, capacity_);
+  }
+
+  /// A value that at least `rank` pending bounds do not exceed, and seldom many more. A few
+  /// bisection steps that only count are far quicker than an exact selection.
+  [[gnu::noinline]] double bound_of_rank(std::size_t rank) {
+    if (rank > pending_) return infinity;
+    Interval range = min_max(reduced_.data(), pending_);
+    std::size_t covered = pending_;
+    for (int step = 0; step < 8 && covered > rank + rank / 16 + 1; ++step) {
+      const double middle = range.low / 2 + range.high / 2;
+      const auto count = count_in_interval(reduced_.data(), pending_, {-infinity, middle}).inside;
+      range = count < rank ? Interval{middle, range.high} : Interval{range.low, middle};
+      covered = count < rank ? covered : count;
+    }
+    if (covered <= rank + std::min(rank, (capacity_ - k_) / 2) + 8) return range.high;
+    double* copy = reserve_values(workspace_->scratch, pending_);
+    std::copy_n(reduced_.data(), pending_, copy);
+    std::nth_element(copy, copy + rank - 1, copy + pending_);
+    return copy[rank - 1];
+  }
+
+  void drop_beyond_threshold() {
+    double* reduced = reduced_.data();
     Id* positions = positions_.data();
     const simd::Doubles threshold = simd::splat(threshold_);
     std::size_t kept = 0;
-    for_vectors(size_, [&](std::size_t at, std::uint32_t live) {
-      const simd::Doubles some = simd::load(keys + at);
-      std::uint32_t chosen = simd::at_most(some, threshold) & live;
-      if constexpr (Bounded) chosen &= simd::below(simd::splat(above), some);
+    for_vectors(pending_, [&](std::size_t at, std::uint32_t live) {
+      const simd::Doubles some = simd::load(reduced + at);
+      const std::uint32_t chosen = simd::at_most(some, threshold) & live;
       simd::store(positions + kept, simd::pack(simd::load<simd::Ids>(positions + at), chosen));
-      simd::store(keys + kept, simd::pack(some, chosen));
+      simd::store(reduced + kept, simd::pack(some, chosen));
       kept += simd::count(chosen);
     });
-    size_ = kept;
+    pending_ = kept;
   }
 
-  [[gnu::noinline]] void review() {
-    if (!listing_) guess_from(key_of_rank(k_));
-    drop_beyond_cutoff();
-    if (2 * size_ > capacity_) make_room(capacity_ = std::min(4 * size_, largest_capacity()));
-    for (std::size_t batch = k_; size_ > capacity_ * 3 / 4; batch = 2 * batch + 8) {
-      measure_lowest(batch);
+  /// Refines until at most `remaining` candidates are pending. Loose bounds are taken smallest
+  /// first, in growing batches, since each batch may rule the others out.
+  void refine_down_to(std::size_t remaining) {
+    const bool is_tight = query_->underestimate == 0 && query_->converter.is_tight();
+    for (std::size_t batch = k_; pending_ > remaining; batch = 2 * batch + 8) {
+      if (!is_tight && pending_ > batch + batch / 2 + 4) {
+        refine_up_to(bound_of_rank(batch));
+      } else if (is_large()) {
+        refine_up_to(infinity);
+      } else {
+        const std::size_t before = count_;
+        refine(reduced_.data(), positions_.data(), std::exchange(pending_, 0));
+        if (count_ > before) merge_neighbors();
+      }
     }
-    review_at_ = listing_ ? capacity_ : std::min(capacity_, std::max(size_ + size_ / 4, k_));
   }
 
-  void measure_lowest(std::size_t batch) {
-    // Keys that fall short by no more than rounding were already told apart, but for ties.
-    const bool tight = query_->underestimate == 0 && query_->converter.is_tight();
-    if (!tight && size_ > batch + batch / 2 + 4) return measure_up_to(key_of_rank(batch));
-    take(keys_.data(), positions_.data(), size_);
-    size_ = 0;
-  }
-
-  [[gnu::noinline]] void measure_up_to(double key) {
-    const Tail chosen{workspace_->values.data(), workspace_->positions.data()};
-    std::size_t count = 0;
-    for (std::size_t i = 0; i < size_; ++i) {
-      chosen.keys[count] = keys_[i];
-      chosen.positions[count] = positions_[i];
-      count += keys_[i] <= key ? 1U : 0U;
+  /// Refines the pending candidates whose bounds are at most `bound`, a block at a time.
+  [[gnu::noinline]] void refine_up_to(double bound) {
+    double reduced[CandidateBlock::capacity + simd_padding];
+    Id positions[CandidateBlock::capacity];
+    CandidateBlock rest{reduced_.data(), positions_.data()};
+    bool has_grown = false;
+    neighbors_.reserve(is_large() ? max_capacity() + CandidateBlock::capacity : 0);
+    for (std::size_t i = 0; i < pending_;) {
+      CandidateBlock chosen{reduced, positions};
+      for (; i < pending_ && chosen.size < CandidateBlock::capacity; ++i) {
+        chosen.add(reduced_[i], positions_[i], reduced_[i] <= bound);
+        rest.add(reduced_[i], positions_[i], !(reduced_[i] <= bound));
+      }
+      const std::size_t before = count_;
+      refine(reduced, positions, chosen.size);
+      has_grown |= count_ > before;
+      if (count_ > max_capacity()) merge_neighbors();
     }
-    if (count > 0) take(chosen.keys, chosen.positions, count);
-    drop_beyond_cutoff<true>(key);
+    pending_ = rest.size;
+    if (has_grown) merge_neighbors();
+    drop_beyond_threshold();
   }
 
-  /// Measures candidates, and keeps the best k of them and the hits so far.
-  void take(double* keys, const Id* positions, std::size_t count) {
-    const std::size_t before = held_;
-    const double worst = held_ == k_ ? simd::min(hits_[k_ - 1].distance, limit_) : limit_;
-    measure(keys, positions, count,
-            [worst](double distance) { return is_within(distance, worst); });
-    if (held_ > before) review_hits();
-  }
-
-  void review_hits() override {
-    const std::span<const Neighbor> sorted =
-        workspace_->sort({hits_.data(), held_}, Order::nearest_first, workspace_->job);
-    held_ = std::min(held_, k_);
-    for (std::size_t i = 0; i < held_; ++i) hits_[i] = {sorted[i].distance, sorted[i].row};
-    if (held_ < k_) return;
-    reach_of_hits_ = query_->converter.to_reduced(hits_[k_ - 1].distance);
-    threshold_ = std::min(threshold_, reach_of_hits_);
+  void merge_neighbors() override {
+    workspace_->sorter.top_k({neighbors_.data(), count_}, k_, Order::nearest_first,
+                             *workspace_->job);
+    count_ = std::min(count_, k_);
+    if (count_ < k_ || std::isnan(neighbors_[k_ - 1].distance)) return;
+    limit_ = neighbors_[k_ - 1].distance;
+    farthest_row_ = neighbors_[k_ - 1].row;
+    proven_threshold_ = query_->converter.to_reduced(limit_);
+    threshold_ = std::min(threshold_, proven_threshold_);
   }
 
   std::size_t k_ = 1;
-  std::size_t capacity_ = 0;
-  std::size_t review_at_ = 0;
-
-  std::size_t measured_ = 0;  // of those waiting, by measure_before()
-  bool listing_ = true;       // otherwise k is too large for `lowest_`, and review() selects
+  std::size_t capacity_ = 0;   // of the pending list
+  std::size_t review_at_ = 0;  // pending candidates
   BoundConverter::Guess guess_;
   double lowest_guess_ = infinity;
-  double reach_of_hits_ = infinity;
-  KthSmallest lowest_;
+  double proven_threshold_ = infinity;  // the reduced form of `limit_`
+  KthSmallest kth_smallest_;
 };
 
 }  // namespace nearmost::detail

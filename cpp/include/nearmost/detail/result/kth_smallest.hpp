@@ -1,71 +1,61 @@
-// The k-th lowest of a stream of keys, rounded up, kept without a branch.
+// Tracks the k-th smallest of a stream of doubles, rounded up, in vector registers.
 #pragma once
-
-#include <algorithm>
-#include <array>
-#include <bit>
-#include <cstddef>
-#include <cstdint>
-#include <limits>
-#include <utility>
 
 #include "nearmost/detail/core/selection.hpp"
 
 namespace nearmost::detail {
 
-/// A sorted list of the top 32 bits of each key. Read as floats, those are in the keys' order, or
-/// else NaN, which counts as infinite. Inserting x1 <= ... <= x4 turns entry i into the least of
+/// Holds a sorted list of the top 32 bits of the smallest values. Read as floats, those bits are in
+/// the values' order, or else NaN, which counts as infinite.
+///
+/// Insertion has no branch. Merging x1 <= ... <= x4 into the list turns entry i into the least of
 /// itself and each max(entry i - j, xj).
 class KthSmallest {
  public:
-  static constexpr std::size_t per_vector = simd::lanes<float>;
-  static constexpr std::size_t most = 4 * per_vector;
+  static constexpr std::size_t max_k = 4 * simd::lanes<float>;
 
   void clear(std::size_t k) {
     k_ = k;
-    lowest_ = infinity;
-    for (simd::Floats& part : list_) part = simd::splat<simd::Floats>(beyond);
+    minimum_ = infinity;
+    for (simd::Floats& part : list_) part = simd::splat<simd::Floats>(empty);
   }
 
-  /// Overwrites the four keys after the last.
-  void insert(double* keys, std::size_t count) {
+  /// Overwrites the four values after the last.
+  void insert(double* values, std::size_t count) {
     if (k_ == 1) {
-      simd::Doubles lowest = simd::splat(lowest_);
+      simd::Doubles minima = simd::splat(minimum_);
       for_vectors(count, [&](std::size_t at, std::uint32_t live) {
-        lowest = simd::blend(live, simd::min(simd::load(keys + at), lowest), lowest);
+        minima = simd::blend(live, simd::min(simd::load(values + at), minima), minima);
       });
-      lowest_ = simd::lowest(lowest);
+      minimum_ = simd::lowest(minima);
       return;
     }
-    for (std::size_t i = 0; i < 4; ++i) keys[count + i] = infinity;
-    if (k_ <= per_vector) {
-      insert_in<1>(keys, count);
-    } else {
-      insert_in_many(keys, count);
-    }
+    for (std::size_t i = 0; i < 4; ++i) values[count + i] = infinity;
+    k_ <= lanes ? merge<1>(values, count) : merge_into_many(values, count);
   }
 
-  /// No less than the k-th lowest key; infinite while there are fewer.
+  /// At least the k-th smallest value. It is infinite while there are fewer than k.
   double kth() const {
-    if (k_ == 1) return lowest_;
+    if (k_ == 1) return minimum_;
     // Adding 0 turns -0, which ties with +0, into it.
-    const float top = list_[(k_ - 1) / per_vector][(k_ - 1) % per_vector] + 0.0F;
+    const float top = list_[(k_ - 1) / lanes][(k_ - 1) % lanes] + 0.0F;
     const std::uint64_t bits = std::bit_cast<std::uint32_t>(top);
-    return top == beyond ? infinity : std::bit_cast<double>((bits + (top >= 0 ? 1 : 0)) << 32U);
+    return top == empty ? infinity : std::bit_cast<double>((bits + (top >= 0 ? 1 : 0)) << 32U);
   }
 
  private:
-  static constexpr float beyond = std::numeric_limits<float>::infinity();
+  static constexpr std::size_t lanes = simd::lanes<float>;
+  static constexpr float empty = std::numeric_limits<float>::infinity();
   static_assert(std::endian::native == std::endian::little);
 
-  [[gnu::flatten, gnu::noinline]] void insert_in_many(const double* keys, std::size_t count) {
-    if (k_ <= 2 * per_vector) return insert_in<2>(keys, count);
-    if (k_ <= 3 * per_vector) return insert_in<3>(keys, count);
-    insert_in<4>(keys, count);
+  [[gnu::flatten, gnu::noinline]] void merge_into_many(const double* values, std::size_t count) {
+    if (k_ <= 2 * lanes) return merge<2>(values, count);
+    k_ <= 3 * lanes ? merge<3>(values, count) : merge<4>(values, count);
   }
 
+  /// Merges the values, four at a time, into the first `Vectors` vectors of the list.
   template <std::size_t Vectors>
-  void insert_in(const double* keys, std::size_t count) {
+  void merge(const double* values, std::size_t count) {
     using simd::Floats;
     Floats list[Vectors];
     simd::unrolled<Vectors>([&](std::size_t v) { list[v] = list_[v]; });
@@ -73,21 +63,21 @@ class KthSmallest {
     do {
       Floats x[4];
       simd::unrolled<4>([&](std::size_t j) {
-        const auto top = simd::load<float>(reinterpret_cast<const char*>(keys + done + j) + 4);
-        x[j] = simd::min(simd::splat<Floats>(top), simd::splat<Floats>(beyond));
+        const auto top = simd::load<float>(reinterpret_cast<const char*>(values + done + j) + 4);
+        x[j] = simd::min(simd::splat<Floats>(top), simd::splat<Floats>(empty));
       });
       const auto order = [](Floats& a, Floats& b) {
         b = simd::max(std::exchange(a, simd::min(a, b)), b);
       };
       order(x[0], x[1]), order(x[2], x[3]), order(x[0], x[2]), order(x[1], x[3]), order(x[1], x[2]);
-      Floats before = simd::splat<Floats>(-beyond);
+      Floats before = simd::splat<Floats>(-empty);
       simd::unrolled<Vectors>([&](std::size_t v) {
         const Floats old = list[v];
-        const Floats near = simd::min(simd::max(simd::shift_in<1>(before, old), x[0]),
-                                      simd::max(simd::shift_in<2>(before, old), x[1]));
-        const Floats far = simd::min(simd::max(simd::shift_in<3>(before, old), x[2]),
-                                     simd::max(simd::shift_in<4>(before, old), x[3]));
-        list[v] = simd::min(simd::min(old, near), far);
+        const Floats first_two = simd::min(simd::max(simd::shift_in<1>(before, old), x[0]),
+                                           simd::max(simd::shift_in<2>(before, old), x[1]));
+        const Floats last_two = simd::min(simd::max(simd::shift_in<3>(before, old), x[2]),
+                                          simd::max(simd::shift_in<4>(before, old), x[3]));
+        list[v] = simd::min(simd::min(old, first_two), last_two);
         before = old;
       });
       done += 4;
@@ -95,9 +85,9 @@ class KthSmallest {
     simd::unrolled<Vectors>([&](std::size_t v) { list_[v] = list[v]; });
   }
 
-  simd::Floats list_[most / per_vector] = {};
+  simd::Floats list_[max_k / lanes] = {};
   std::size_t k_ = 1;
-  double lowest_ = infinity;  // stands in for the list if k is 1
+  double minimum_ = infinity;  // takes the list's place if k is 1
 };
 
 }  // namespace nearmost::detail

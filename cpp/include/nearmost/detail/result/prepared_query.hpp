@@ -1,11 +1,5 @@
-// What a collector is told: the goal, the query, and who measures its candidates.
+// What a result set is told: the question, one query, and who computes its exact distances.
 #pragma once
-
-#include <cstddef>
-#include <cstdint>
-#include <limits>
-#include <span>
-#include <vector>
 
 #include "nearmost/detail/core/sparse_row.hpp"
 #include "nearmost/detail/metric/bound_converter.hpp"
@@ -17,64 +11,61 @@ inline constexpr Id invalid_id = std::numeric_limits<Id>::max();
 
 /// What a batch of queries asks for.
 struct SearchParams {
-  enum class Kind : std::uint8_t { nearest, within, count };
-
-  Kind kind = Kind::nearest;
-  std::size_t k = 0;
-  std::span<const double> limits = {};  ///< the largest distance: one for all, or one a query
-  const bool* allowed = nullptr;        ///< by row
-  bool pairs = false;  ///< query i is row i, and wants later rows only, if it is allowed itself
+  enum class Kind : std::uint8_t { knn, radius, count };
+  Kind kind = Kind::knn;
+  std::size_t k = 0;                      ///< 0 unless the kind is knn
+  std::span<const double> limits = {};    ///< the largest distance: one for all, or one a query
+  const std::uint8_t* allowed = nullptr;  ///< nonzero for each row that may be returned
+  bool pairs = false;  ///< query i is row i, and wants only later rows, if it is allowed itself
   Order order = Order::nearest_first;
   bool distances = true;
+  Traversal traversal = Traversal::depth_first;
 
-  bool allows(std::size_t row) const { return allowed == nullptr || allowed[row]; }
-
-  double limit(std::size_t query) const {
-    if (pairs && !allows(query)) return -infinity;
-    return limits[limits.size() == 1 ? 0 : query];
-  }
+  bool allows(std::size_t row) const { return allowed == nullptr || allowed[row] != 0; }
+  double limit(std::size_t query) const { return limits[limits.size() == 1 ? 0 : query]; }
 };
 
-/// One query, ready to search with.
+/// One query, in the forms that the index searches with.
 struct PreparedQuery {
   std::size_t number = 0;
-  const double* row = nullptr;  ///< prepared
-  const double* point = nullptr;
-  Id own = invalid_id;  ///< the position to leave out
+  Id excluded_id = invalid_id;        ///< the position that a self-search leaves out
+  const double* row = nullptr;        ///< as the metric reads it
+  const SparseRow* sparse = nullptr;  ///< in place of `row`, if the index keeps its rows sparse
+  const double* point = nullptr;      ///< the row's embedding, in which bounds are computed
   BoundConverter converter = BoundConverter();
-  /// About how far the norms or distances that keys stand for fall short of the true ones: 0 if
-  /// only by rounding (for distances, not at all), and infinite if there is no telling.
+  /// About how far the index's lower bounds fall short, as a norm: 0 if they do so only by
+  /// rounding, and infinite if that is unknown. It shapes a guess, and no proof relies on it.
   double underestimate = 0;
-  bool is_remote = false;             ///< from where a screen can tell rows apart
-  const SparseRow* sparse = nullptr;  ///< in place of `row`, where rows are merged
+  bool is_out_of_range = false;  ///< too far from the data for the filter to tell rows apart
 };
 
-/// Measures candidates, which an index names by their positions in it.
+/// Computes exact distances to candidates. A candidate is named by its position, which is its place
+/// in the index's own order of the rows.
 class Refiner {
  public:
-  explicit Refiner(std::size_t size) : size_(size) {}
   Refiner(const Refiner&) = delete;
   Refiner& operator=(const Refiner&) = delete;
   virtual ~Refiner() = default;
 
-  virtual void measure(const PreparedQuery& probe, std::span<const Id> positions, double* distances,
-                       std::vector<double>& scratch) const = 0;
-
-  /// The same, in place of the candidates' keys, which may be infinite and have an overhang.
-  virtual void resolve(const PreparedQuery& probe, std::span<const Id> positions, double* keys,
-                       std::vector<double>& scratch) const {
-    measure(probe, positions, keys, scratch);
-  }
+  /// Replaces each candidate's reduced distance with its exact distance. An infinite value stands
+  /// for a reduced distance that is not known. `values` has SIMD padding.
+  virtual void refine(const PreparedQuery& query, std::span<const Id> positions, double* values,
+                      std::vector<double>& scratch) const = 0;
 
   std::size_t size() const { return size_; }
-
+  /// The values that a row stores, on average.
+  std::size_t row_size() const { return row_size_; }
   Id row_at(Id position) const { return order_ == nullptr ? position : order_[position]; }
 
  protected:
-  const Id* order_ = nullptr;  // the row at each position, or null if they are the same
+  /// `order` has the row at each position, and is null if they are the same.
+  Refiner(std::size_t size, std::size_t row_size, const Id* order)
+      : size_(size), row_size_(row_size), order_(order) {}
 
  private:
   std::size_t size_;
+  std::size_t row_size_;
+  const Id* order_;
 };
 
 }  // namespace nearmost::detail

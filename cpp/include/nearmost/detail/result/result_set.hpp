@@ -1,201 +1,185 @@
-// What every collector shares: it takes blocks of candidates and reports a cutoff.
+// The interface between an index, which proposes candidates, and the answer to one query.
 #pragma once
 
-#include <cstddef>
-#include <span>
-#include <vector>
-
-#include "nearmost/detail/result/neighbor.hpp"
-#include "nearmost/detail/result/prepared_query.hpp"
 #include "nearmost/detail/result/workspace.hpp"
 
 namespace nearmost::detail {
 
-/// One query's answer. Lasts until its collector or its desk is used again.
-struct Found {
-  std::span<const Neighbor> hits;
-  std::size_t count = 0;
+/// Space for up to `capacity` candidates, with SIMD padding. Each is a position and a lower bound
+/// on its reduced distance (see BoundConverter).
+struct CandidateBlock {
+  static constexpr std::size_t capacity = 128;
+
+  double* reduced;
+  Id* positions;
+  std::size_t size = 0;
+
+  /// Appends the candidate if `chosen` is true, without a branch.
+  void add(double value, std::size_t position, bool chosen = true) {
+    reduced[size] = value;
+    positions[size] = static_cast<Id>(position);
+    size += chosen ? 1U : 0U;
+  }
+
+  /// Appends the chosen lanes of a vector whose positions count up from `first`.
+  void add(simd::Doubles values, std::size_t first, std::uint32_t chosen) {
+    const simd::Ids ids = simd::lane_numbers<simd::Ids>() + static_cast<Id>(first);
+    simd::store(reduced + size, simd::pack(values, chosen));
+    simd::store(positions + size, simd::pack(ids, chosen));
+    size += simd::count(chosen);
+  }
+
+  /// Appends the consecutive positions whose values are at most `threshold`. NaN counts as
+  /// infinite. `values` has SIMD padding, and may be this block's own.
+  void add(const double* values, Range range, double threshold) {
+    for_vectors(range.size(), [&](std::size_t at, std::uint32_t live) {
+      const simd::Doubles some = simd::min(simd::load(values + at), simd::splat(infinity));
+      add(some, range.begin + at, simd::at_most(some, simd::splat(threshold)) & live);
+    });
+  }
 };
 
-/// Use: aim() once; then for each query open(), any number of tail() and admit(), and close().
-/// offer() wraps those two for one key or a run of them, and accept() takes measured rows.
+/// Collects the answer to one query at a time. An index reads threshold() and calls push(); the
+/// driver calls start() before that and finish() after.
+///
+/// Invariant: the threshold never rises. Every pushed candidate that can be in the answer is either
+/// pending, with only a bound known, or among the neighbours, with its exact distance.
 class ResultSet {
  public:
-  /// The most that one admit() takes. The tail also has an overhang.
-  static constexpr std::size_t max_block = 128;
-
-  struct Tail {
-    double* keys;
-    Id* positions;
-  };
-
   ResultSet() = default;
   ResultSet(const ResultSet&) = delete;
   ResultSet& operator=(const ResultSet&) = delete;
   virtual ~ResultSet() = default;
 
-  /// All three must outlive the searches.
-  virtual void aim(const SearchParams& params, const Refiner& referee, Workspace& workspace) = 0;
-  /// Starts a query for rows at or within `limit`. The probe must last until close().
-  virtual void open(const PreparedQuery& probe, double limit) = 0;
-  /// Takes the first `count` candidates written to the tail.
-  virtual void admit(std::size_t count) = 0;
-  /// Measures a few candidates now, if that is free or the only way to lower the cutoff.
-  virtual void tighten() {}
-  /// Once every candidate is in, in ascending order, may measure those before this position. Calls
-  /// ascend, and end with one that takes in every position.
-  virtual void measure_before(std::size_t /*position*/) {}
-  /// False if the cutoff was guessed too low. The search must then be repeated with
-  /// `retry_limit()` and a probe whose shortfall is infinite, which cannot fail.
-  virtual bool close() = 0;
-  /// Whether no later row can enter the answer, whatever its key.
-  virtual bool is_settled() const { return false; }
-
-  /// Rows with larger keys need not be offered.
+  /// A row whose reduced distance is larger than this need not be pushed.
   double threshold() const { return threshold_; }
-  /// The same for the distance of any row from this one on, which loses a tie with an earlier row.
-  virtual double threshold_from(std::size_t /*row*/) const { return threshold_; }
-  Tail tail() { return {keys_.data() + size_, positions_.data() + size_}; }
-  Found found() const { return found_; }
-  double retry_limit() const { return limit_; }
-  /// Candidates that were measured and fell short, which tighter keys would have spared.
-  std::size_t wasted() const { return wasted_; }
-  /// Candidates that have passed the filter.
-  std::size_t admitted() const { return admitted_; }
-  std::size_t bytes() const { return 12 * keys_.size() + sizeof(Neighbor) * hits_.size(); }
-  const PreparedQuery& probe() const { return *query_; }
-  Workspace& workspace() const { return *workspace_; }
 
-  /// Whether the open query may have this row in its answer.
-  bool wants(Id position) const {
-    if (params_->allowed == nullptr && !params_->pairs) return position != query_->own;
-    const Id row = refiner_->row_at(position);
-    const bool allowed = params_->allows(row);
-    const bool paired =
-        !params_->pairs || (row > query_->number && params_->allows(query_->number));
-    return (position != query_->own) & allowed & paired;
+  /// The same for the rows from `row` on. It is lower if they would lose a tie with the farthest
+  /// neighbour, because a tie goes to the lower row.
+  double threshold_from(std::size_t row) const {
+    if (row <= farthest_row_) return threshold_;
+    return std::min(threshold_, query_->converter.to_reduced(std::nextafter(limit_, -infinity)));
   }
 
-  void offer(Id position, double key) {
-    if (key > threshold_) return;
-    *tail().keys = key;
-    *tail().positions = position;
-    admit(1);
+  /// Whether no row from `row` on can enter the answer, however near it is.
+  bool is_settled_before(std::size_t row) const {
+    return row > farthest_row_ && limit_ <= query_->converter.min_distance();
   }
 
-  /// Takes rows that are measured already and within the limit, where positions are rows.
-  void accept(std::span<const Neighbor> measured) {
-    Neighbor* hits = workspace_->guarded_room(hits_, held_ + measured.size());
-    for (const Neighbor& hit : measured) {
-      hits[held_] = hit;
-      held_ += wants(hit.row) ? 1U : 0U;
+  /// Calls fill(CandidateBlock&) on an empty block, and takes the candidates that it adds.
+  /// `Self` may be this set's final class, which saves a virtual call.
+  template <class Self = ResultSet, std::invocable<CandidateBlock&> Fill>
+  void push(const Fill& fill) {
+    CandidateBlock block{reduced_.data() + pending_, positions_.data() + pending_};
+    fill(block);
+    if (block.size > 0) static_cast<Self*>(this)->absorb(block.size);
+  }
+
+  /// Takes rows whose exact distances are known already.
+  void push(std::span<const Neighbor> known) {
+    Neighbor* neighbors = workspace_->reserve(neighbors_, count_ + known.size());
+    for (const Neighbor& neighbor : known) {
+      neighbors[count_] = neighbor;
+      count_ += is_within_limit(neighbor.distance) && wants_row(neighbor.row) ? 1U : 0U;
     }
-    review_hits();
+    merge_neighbors();
   }
 
-  /// Offers the rows from `first` on, whose keys are `keys`. Reads an overhang past them.
-  void offer(const double* keys, std::size_t count, std::size_t first, double most = infinity) {
-    for (std::size_t done = 0; done < count; done += max_block) {
-      const Range some{first + done, first + std::min(done + max_block, count)};
-      const std::size_t kept = keep(keys + done, some, std::min(threshold_, most), tail());
-      if (kept > 0) admit(kept);
-    }
-  }
+  /// Returns false if the threshold was guessed too low, so that the search must be repeated.
+  virtual bool finish() = 0;
 
-  /// The same for distances, which may be NaN, and which it overwrites. Positions are rows.
-  void offer_distances(double* distances, std::size_t count, std::size_t first) {
-    simd::convert(distances, count, distances, []<class V>(V distance, std::size_t) {
-      return simd::min(distance, simd::splat<V>(infinity));
-    });
-    offer(distances, count, first, threshold_from(first));
-  }
-
-  /// Writes the live lanes that pass `cutoff` at `at` in the tail, and counts them.
-  static std::size_t keep(simd::Doubles keys, std::uint32_t live, std::size_t first,
-                          double threshold, Tail out, std::size_t at) {
-    const std::uint32_t chosen = simd::at_most(keys, simd::splat(threshold)) & live;
-    const simd::Ids positions = simd::lane_numbers<simd::Ids>() + static_cast<Id>(first);
-    simd::store(out.keys + at, simd::pack(keys, chosen));
-    simd::store(out.positions + at, simd::pack(positions, chosen));
-    return simd::count(chosen);
-  }
-
-  /// The same for the keys of consecutive positions, which may already lie at `out`.
-  static std::size_t keep(const double* keys, Range positions, double threshold, Tail out) {
-    std::size_t kept = 0;
-    for_vectors(positions.size(), [&](std::size_t at, std::uint32_t live) {
-      kept += keep(simd::load(keys + at), live, positions.begin + at, threshold, out, kept);
-    });
-    return kept;
-  }
-
- protected:
-  /// Called when there are new hits.
-  virtual void review_hits() = 0;
-
-  void attach(const SearchParams& params, const Refiner& referee, Workspace& workspace) {
+  /// All three must outlive the searches that follow.
+  virtual void bind(const SearchParams& params, const Refiner& refiner, Workspace& workspace) {
     params_ = &params;
-    refiner_ = &referee;
+    refiner_ = &refiner;
     workspace_ = &workspace;
   }
 
-  /// For this many waiting candidates, and a tail.
-  void make_room_for(std::size_t capacity) {
-    workspace_->guarded_room(keys_, capacity + max_block + simd_padding);
-    workspace_->guarded_room(positions_, capacity + max_block + simd_padding);
-  }
-
-  void begin(const PreparedQuery& probe, double limit) {
-    query_ = &probe;
+  /// Starts on the rows at or within `limit` of a query, which must outlive finish().
+  virtual void start(const PreparedQuery& query, double limit) {
+    query_ = &query;
     limit_ = limit;
-    // A flat query needs no candidate, unless every row is within its radius.
-    const bool is_decided =
-        probe.converter.is_equidistant() && (params_->kind == SearchParams::Kind::nearest ||
-                                             !(probe.converter.min_distance() <= limit));
-    threshold_ = is_decided ? 0 : probe.converter.to_reduced(limit);
-    size_ = admitted_ = wasted_ = held_ = 0;
-    filters_ = probe.own != invalid_id || params_->allowed != nullptr;
+    threshold_ = query.converter.to_reduced(limit);
+    farthest_row_ = invalid_id;
+    pending_ = count_ = counted_ = wasted_ = 0;
   }
 
-  /// Drops unwanted candidates from the first `count` of the tail, and returns how many are left.
-  std::size_t filter(std::size_t count) {
-    admitted_ += count;
-    if (!filters_) return count;
-    const auto [keys, positions] = tail();
-    std::size_t kept = 0;
+  /// After finish(), the answer in its order. A search that only counts lists none.
+  std::span<const Neighbor> neighbors() const { return {neighbors_.data(), count_}; }
+  std::size_t count() const { return count_ + counted_; }
+
+  const SearchParams& params() const { return *params_; }
+  const PreparedQuery& query() const { return *query_; }
+  Workspace& workspace() const { return *workspace_; }
+  /// No row of the answer is farther than this.
+  double limit() const { return limit_; }
+  /// The candidates that were refined in vain, which tighter bounds would have spared.
+  std::size_t wasted() const { return wasted_; }
+  std::size_t bytes() const { return 12 * reduced_.size() + sizeof(Neighbor) * neighbors_.size(); }
+
+  /// Whether the search's row filters let this row into the answer.
+  bool wants_row(Id row) const {
+    const Id excluded = query_->excluded_id;
+    return (excluded == invalid_id || row != refiner_->row_at(excluded)) && params_->allows(row) &&
+           (!params_->pairs || (row > query_->number && params_->allows(query_->number)));
+  }
+
+  /// A k-NN search without a limit also takes undefined distances.
+  bool is_within_limit(double distance) const {
+    return (distance <= limit_) | ((limit_ == infinity) & (params_->k > 0));
+  }
+
+ protected:
+  /// Takes the `count` candidates that follow the pending ones.
+  virtual void absorb(std::size_t count) = 0;
+  /// Called when neighbours were added.
+  virtual void merge_neighbors() = 0;
+
+  void reserve_pending(std::size_t count) {
+    workspace_->reserve(reduced_, count + CandidateBlock::capacity + simd_padding);
+    workspace_->reserve(positions_, count + CandidateBlock::capacity + simd_padding);
+  }
+
+  /// Applies the row filters to the `count` candidates that follow the pending ones, and returns
+  /// how many are left.
+  std::size_t drop_unwanted(std::size_t count) {
+    const bool needs_rows = params_->allowed != nullptr || params_->pairs;
+    if (!needs_rows && query_->excluded_id == invalid_id) return count;
+    CandidateBlock block{reduced_.data() + pending_, positions_.data() + pending_};
     for (std::size_t i = 0; i < count; ++i) {
-      const Id position = positions[i];
-      keys[kept] = keys[i];
-      positions[kept] = position;
-      kept += wants(position) ? 1U : 0U;
+      const Id position = block.positions[i];
+      block.add(
+          block.reduced[i], position,
+          needs_rows ? wants_row(refiner_->row_at(position)) : position != query_->excluded_id);
     }
-    admitted_ -= count - kept;
-    return kept;
+    return block.size;
   }
 
-  bool keys_are_exact() const {
+  bool reduced_is_exact() const {
     return query_->converter.reduced_is_distance() && query_->underestimate == 0;
   }
 
-  /// Turns `keys` into distances, and adds those that `qualifies` to the hits.
-  template <class Qualifies>
-  void measure(double* keys, const Id* positions, std::size_t count, Qualifies qualifies) {
-    if (!keys_are_exact() || !all_finite(keys, count)) {
-      for (std::size_t first = 0; first < count; first += 512) {
-        const std::size_t some = std::min<std::size_t>(512, count - first);
-        refiner_->resolve(*query_, {positions + first, some}, keys + first, workspace_->rows);
-        workspace_->pace(16 * some);
+  /// Computes the exact distances of some candidates, in place, and appends those within the limit
+  /// to the neighbours. The caller then calls merge_neighbors().
+  void refine(double* values, const Id* positions, std::size_t count) {
+    if (!reduced_is_exact() || !all_finite(values, count)) {
+      const std::size_t row_size = refiner_->row_size();
+      const std::size_t step = count * row_size < 1U << 20U ? count : 1 + (1U << 20U) / row_size;
+      for (std::size_t first = 0; first < count; first += step) {
+        const std::span some(positions + first, std::min(step, count - first));
+        refiner_->refine(*query_, some, values + first, workspace_->scratch);
+        workspace_->count_work(some.size() * row_size);
       }
       workspace_->stats.measured += count;
     }
-    Neighbor* hits = workspace_->guarded_room(hits_, held_ + count);
-    std::size_t held = held_;
+    Neighbor* neighbors = workspace_->reserve(neighbors_, count_ + count);
+    std::size_t end = count_;
     for (std::size_t i = 0; i < count; ++i) {
-      hits[held] = {keys[i], refiner_->row_at(positions[i])};
-      held += qualifies(keys[i]) ? 1U : 0U;
+      neighbors[end] = {values[i], refiner_->row_at(positions[i])};
+      end += is_within_limit(values[i]) ? 1U : 0U;
     }
-    wasted_ += held_ + count - held;
-    held_ = held;
+    wasted_ += count_ + count - end;
+    count_ = end;
   }
 
   const SearchParams* params_ = nullptr;
@@ -204,15 +188,45 @@ class ResultSet {
   const PreparedQuery* query_ = nullptr;
   double limit_ = infinity;
   double threshold_ = infinity;
-  bool filters_ = false;
-  std::vector<double> keys_;  // the first size_ are candidates not yet measured
+  Id farthest_row_ = invalid_id;  // of a full k-NN answer, whose distance is then `limit_`
+  std::vector<double> reduced_;   // the first `pending_` are the pending candidates
   std::vector<Id> positions_;
-  std::size_t size_ = 0;
-  std::vector<Neighbor> hits_;  // the first held_ count
-  std::size_t held_ = 0;
-  std::size_t admitted_ = 0;
+  std::size_t pending_ = 0;
+  std::vector<Neighbor> neighbors_;  // the first `count_` are in use
+  std::size_t count_ = 0;
+  std::size_t counted_ = 0;  // neighbours that are not listed
   std::size_t wasted_ = 0;
-  Found found_;
 };
+
+/// Pushes consecutive rows, given their reduced distances with SIMD padding. A row's position must
+/// be the row itself.
+inline void push_rows(ResultSet& result, const double* reduced, Range rows) {
+  for (std::size_t first = rows.begin; first < rows.end; first += CandidateBlock::capacity) {
+    const Range some{first, std::min(first + CandidateBlock::capacity, rows.end)};
+    result.push([&](CandidateBlock& block) {
+      block.add(reduced + (first - rows.begin), some, result.threshold_from(first));
+    });
+  }
+}
+
+/// Pushes rows that are all at one distance: repeated rows, or any rows from a query that is
+/// equally far from all. row_at(i) gives them in ascending order. Ties go to the lower row, so a
+/// k-NN search needs only the first k that it wants.
+template <class RowAt>
+void push_ties(ResultSet& result, double distance, Range range, const RowAt& row_at) {
+  if (!result.is_within_limit(distance)) return;
+  std::array<Neighbor, CandidateBlock::capacity> block;  // NOLINT(*-member-init)
+  std::size_t wanted = result.params().k > 0 ? result.params().k : range.size();
+  for (std::size_t i = range.begin; i < range.end && wanted > 0;) {
+    std::size_t size = 0;
+    for (; i < range.end && size < std::min(wanted, block.size()); ++i) {
+      block[size] = {distance, row_at(i)};
+      size += result.wants_row(block[size].row) ? 1U : 0U;
+    }
+    result.push(std::span(block).first(size));
+    result.workspace().count_work(size);
+    wanted -= size;
+  }
+}
 
 }  // namespace nearmost::detail

@@ -1,57 +1,51 @@
-// What the collectors of one thread share.
+// The scratch memory and the counters of one thread's part in a search.
 #pragma once
 
-#include <cstddef>
-#include <vector>
-
-#include "nearmost/detail/core/parallel.hpp"
 #include "nearmost/detail/result/neighbor.hpp"
+#include "nearmost/detail/result/prepared_query.hpp"
 
 namespace nearmost::detail {
 
-struct Workspace {
+class Workspace {
+ public:
   Job* job = nullptr;
-  std::vector<double> rows = {};
-  std::vector<double> values = {};
-  std::vector<Id> positions = {};
-  NeighborSorter sort = {};
-  Stats stats = {};
-  std::size_t unchecked_effort = 0;
-  std::size_t unchecked_growth = 0;
+  Stats stats;
+  std::vector<PreparedQuery> queries;  ///< the group that is being searched
+  std::vector<double> query_values;    ///< their rows and points
+  std::vector<double> scratch;         ///< for the length of one call
+  NeighborSorter sorter;
 
-  /// Lets even one long query be cancelled. The unit of effort is a row compared by a bound.
-  void pace(std::size_t effort) {
-    unchecked_effort += effort;
-    if (unchecked_effort >= 8192) [[unlikely]]
-      checkpoint();
+  /// Counts the values that were read, and lets the job be cancelled after each stretch of them.
+  void count_work(std::size_t values) {
+    unchecked_work_ += values;
+    if (unchecked_work_ < 1U << 15U) return;
+    unchecked_work_ = 0;
+    checkpoint();
   }
 
-  /// Like room(), but throws OutOfMemory before many vectors together fill the machine.
+  /// Like reserve_values(), for the lists of a group's result sets. Each may be too small to be
+  /// checked against the free memory by itself, so their growth is checked together.
   template <class T>
-  T* guarded_room(std::vector<T>& vector, std::size_t size) {
-    if (vector.size() >= size) [[likely]]
-      return vector.data();
-    before_growing(size * sizeof(T));
-    return reserve_values(vector, size);
+  T* reserve(std::vector<T>& list, std::size_t size) {
+    if (list.size() < size) grow(list, size);
+    return list.data();
   }
 
  private:
-  [[gnu::noinline]] void checkpoint() {
-    unchecked_effort = 0;
-    job->checkpoint();
+  [[gnu::noinline]] void checkpoint() const { job->checkpoint(); }
+
+  template <class T>
+  [[gnu::noinline]] void grow(std::vector<T>& list, std::size_t size) {
+    if (size > list.capacity()) unchecked_bytes_ += static_cast<double>(size * sizeof(T));
+    if (unchecked_bytes_ >= unchecked_bytes) {
+      require_memory(std::exchange(unchecked_bytes_, 0), "collecting more neighbours",
+                     "use a smaller radius or k, or fewer queries at a time");
+    }
+    list.resize(size);
   }
 
-  /// Leaves enough to sort the hits, and for every thread to grow as far as its next check.
-  [[gnu::noinline]] void before_growing(std::size_t bytes) {
-    constexpr std::size_t step = 1U << 25U;
-    unchecked_growth += bytes;
-    if (unchecked_growth < step) return;
-    unchecked_growth = 0;
-    require_memory(static_cast<double>(4 * bytes + step * (job->threads() + 1)),
-                   "collecting more neighbours",
-                   "use a smaller radius or k, or fewer queries at a time");
-    job->checkpoint();
-  }
+  std::size_t unchecked_work_ = 0;
+  double unchecked_bytes_ = 0;
 };
 
 }  // namespace nearmost::detail

@@ -1,172 +1,115 @@
-// One thread's pass of a block of queries over some of the rows, a tile at a time.
+// The tile loop: one thread takes a block of queries over the rows, a tile at a time.
 #pragma once
 
-#include <algorithm>
-#include <cstddef>
-#include <cstdint>
-#include <memory>
-#include <span>
-#include <utility>
-#include <vector>
-
-#include "nearmost/detail/query/index_impl.hpp"
-#include "nearmost/detail/result/result_set_pool.hpp"
+#include "nearmost/detail/query/driver.hpp"
+#include "nearmost/detail/scan/dataset.hpp"
 #include "nearmost/detail/scan/filter.hpp"
 
 namespace nearmost::detail {
 
-/// A query that has no answer yet.
-struct PendingQuery {
-  /// Of several parts' states, the last in this order is the query's.
-  enum class State : std::uint8_t { fresh, done, misguessed, piled_up };
-
-  std::size_t number = 0;
-  double limit = 0;
-  State state = State::fresh;
+/// What the threads of one pass through a filter share.
+struct ScanPass {
+  const Dataset& dataset;
+  const Batch& batch;
+  const Filter& filter;
+  std::span<const std::size_t> pending;  ///< the numbers of the queries, or empty for all
+  Schedule schedule;
+  /// A query gives up once it has refined more than this share of its rows in vain, because the
+  /// next filter would then be cheaper. Infinite if there is no next filter.
+  double max_waste;
+  bool checks_rows;  ///< whether every row must be read, because no one has checked them yet
 };
 
-inline std::vector<PendingQuery> errands_for(const SearchParams& params, Range queries) {
-  std::vector<PendingQuery> errands(queries.size());
-  for (std::size_t i = 0; i < errands.size(); ++i)
-    errands[i] = {queries.begin + i, params.limit(queries.begin + i)};
-  return errands;
-}
-
-/// Use: for each block, open(), run(), and close() for each of its errands.
-class BlockScan {
+class BlockScan final : public Searcher, ScanPass {
  public:
-  /// Unless `rows_are_checked`, a query that is settled early still sees every row.
-  BlockScan(const IndexImpl& impl, const Rows& queries, const Batch& batch, bool rows_are_checked,
-            std::unique_ptr<FilterWorker> sieve)
-      : impl_(impl),
-        queries_(queries),
-        batch_(batch),
-        rows_are_checked_(rows_are_checked),
-        sieve_(std::move(sieve)),
-        workspace_{&batch.job},
-        collectors_(batch.params, impl, workspace_) {}
-
-  /// A collector takes about 64 bytes for each of its k, and a block should stay in the cache. The
-  /// hits within a radius need not, but fresh memory costs more than finding them.
-  static std::size_t largest_block(const Filter::Profile& profile, const SearchParams& params,
-                                   std::size_t hits_each) {
-    const std::size_t fitting =
-        params.k > 0 ? (1U << 16U) / params.k : 12 + (1U << 17U) / (hits_each + 1);
-    return std::clamp<std::size_t>(fitting, 1, profile.largest_block);
+  BlockScan(const ScanPass& pass, Workspace& workspace)
+      : ScanPass(pass),
+        workspace_(workspace),
+        count_(pending.empty() ? batch.count : pending.size()),
+        worker_(filter.worker(divide_up(count_, schedule.groups))) {
+    workspace.stats.record(filter.profile().plan);
   }
 
-  const Stats& stats() const { return workspace_.stats; }
-
-  void open(std::span<const PendingQuery> errands) {
-    collectors_.enlist(errands.size());
-    probes_.reserve(errands.size());
-    active_.reserve(errands.size());
-    probes_.clear();
-    active_.clear();
-    for (const PendingQuery& errand : errands) {
-      const Id own =
-          batch_.queries == nullptr ? static_cast<Id>(errand.number) : batch_.own(errand.number);
-      probes_.push_back({.number = errand.number, .own = own});
+  std::span<PreparedQuery> prepare(std::size_t group) override {
+    const Range block = Range{0, count_}.part(group, schedule.groups);
+    queries_ = {reserve_values(workspace_.queries, block.size()), block.size()};
+    for (std::size_t i = block.begin; i < block.end; ++i) {
+      const std::size_t number = pending.empty() ? i : pending[i];
+      const Id excluded =
+          batch.queries == nullptr ? static_cast<Id>(number) : batch.excluded_id(number);
+      queries_[i - block.begin] = {.number = number, .excluded_id = excluded};
     }
-    sieve_->aim(queries_, probes_);
-    for (std::size_t i = 0; i < errands.size(); ++i) {
-      if (errands[i].state == State::misguessed) probes_[i].underestimate = infinity;
-      collectors_[i].open(probes_[i], errands[i].limit);
-      active_.push_back(&collectors_[i]);
-    }
+    worker_->prepare(batch.queries == nullptr ? dataset.data : *batch.queries, queries_);
+    return queries_;
   }
 
-  /// A query gives up once it wastes more than `patience` measurements a row, which is when the
-  /// next screen would be cheaper. Early rows count for more, as cutoffs start high.
-  void run(const Filter::Profile& profile, double patience, Range rows) {
-    if (batch_.params.pairs) {
-      const std::size_t first = std::ranges::min(probes_, {}, &PreparedQuery::number).number;
-      rows.begin = std::max(rows.begin, first / profile.row_step * profile.row_step);
+  void search(std::span<ResultSet*> results, std::size_t part) override {
+    const Range rows = rows_of(part);
+    for (ResultSet*& result : results) {
+      if (result != nullptr && result->query().is_out_of_range) result = nullptr;
     }
-    std::size_t remaining = active_.size();
-    for (ResultSet*& result : active_) {
-      if (patience == infinity || !result->probe().is_remote) continue;
-      result = nullptr;
-      --remaining;
-    }
-    const std::size_t largest_tile = largest_tile_of(profile);
-    std::size_t tighten_at = 0;
-    for (Range tile{rows.begin, rows.begin}; tile.end < rows.end && remaining > 0;) {
-      const std::size_t size = std::clamp(tile.end - rows.begin, profile.first_tile, largest_tile);
+    active_.assign(results.begin(), results.end());
+    std::size_t remaining =
+        results.size() - static_cast<std::size_t>(std::ranges::count(results, nullptr));
+    const std::size_t max_tile = max_tile_size();
+    Range tile{rows.begin, rows.begin};
+    while (tile.end < rows.end && remaining > 0) {
+      const std::size_t size =
+          std::clamp(tile.end - rows.begin, filter.profile().first_tile, max_tile);
       tile = {tile.end, std::min(tile.end + size, rows.end)};
-      batch_.job.checkpoint();
-      sieve_->scan_tile(tile, active_);
+      batch.job.checkpoint();
+      worker_->scan_tile(tile, active_);
       workspace_.stats.distances += remaining * tile.size();
-      const std::size_t seen = tile.end - rows.begin;
-      const bool tightens = seen >= tighten_at && tile.end < rows.end;
-      if (tightens) tighten_at = 2 * seen;
-      const double allowance = patience * static_cast<double>(seen + rows.size() / 4) +
-                               static_cast<double>(4 * batch_.params.k + 64);
-      for (ResultSet*& result : active_) {
-        if (result == nullptr) continue;
-        if (tightens) result->tighten();
-        const bool piled_up =
-            static_cast<double>(result->wasted()) > allowance && 2 * seen < rows.size();
-        if (piled_up || (rows_are_checked_ && result->is_settled())) {
-          result = nullptr;
-          --remaining;
-        }
-      }
+      remaining -= retire_queries(results, rows, tile.end);
     }
-    measure_together(rows);
-  }
-
-  /// Sets the errand's state and limit. What it found counts only if it is done.
-  Found close(std::size_t i, PendingQuery& errand) {
-    ResultSet& result = collectors_[i];
-    if (active_[i] == nullptr && !(rows_are_checked_ && result.is_settled())) {
-      errand.state = State::piled_up;
-      return {};
-    }
-    errand.state = result.close() ? State::done : State::misguessed;
-    errand.limit = result.retry_limit();
-    return result.found();
+    if (checks_rows) dataset.check({tile.end, rows.end}, batch.job);
   }
 
  private:
-  using State = PendingQuery::State;
+  Range rows_of(std::size_t part) const {
+    const std::size_t step = filter.profile().row_step;
+    const Range steps = Range{0, divide_up(dataset.data.rows, step)}.part(part, schedule.parts);
+    // A search for pairs wants only the rows after each query, and the queries' numbers ascend.
+    const std::size_t first = batch.params.pairs ? queries_[0].number / step : 0;
+    const std::size_t end = std::min(steps.end * step, dataset.data.rows);
+    return {std::min(std::max(steps.begin, first) * step, end), end};
+  }
 
-  /// A radius search measures as it goes, so a tile's rows must stay in the cache for the next
+  /// A radius search refines as it goes, so a tile's rows must stay in the cache for the next
   /// query.
-  std::size_t largest_tile_of(const Filter::Profile& profile) const {
-    if (batch_.params.kind == SearchParams::Kind::nearest) return profile.largest_tile;
-    const std::size_t cached = round_up(1 + (1U << 15U) / impl_.columns(), profile.row_step);
-    return std::clamp(cached, profile.first_tile, profile.largest_tile);
+  std::size_t max_tile_size() const {
+    const Filter::Profile& profile = filter.profile();
+    if (batch.params.kind == SearchParams::Kind::knn) return profile.max_tile;
+    const std::size_t cached = 1 + cost::cached_values / dataset.data.columns;
+    return std::clamp(round_up(cached, profile.row_step), profile.first_tile, profile.max_tile);
   }
 
-  /// Where most rows are among the neighbours of several queries of the block, measures them a
-  /// cacheful at a time, so that each comes from memory once.
-  void measure_together(Range rows) {
-    const std::size_t run = 1 + (1U << 15U) / impl_.columns();
-    // Postings offer their rows out of order.
-    if (queries_.is_sparse() || probes_[0].sparse != nullptr ||
-        active_.size() * batch_.params.k < 2 * rows.size() || rows.size() < 8 * run ||
-        run * batch_.params.k < rows.size() / 2) {
-      return;
+  /// Stops scanning for the queries that need no row from `next` on, and gives up on those that the
+  /// filter serves badly. Returns how many it stopped. Early rows are allowed more waste, because
+  /// thresholds start high, and a query that is past the halfway point carries on.
+  std::size_t retire_queries(std::span<ResultSet*> results, Range rows, std::size_t next) {
+    const std::size_t seen = next - rows.begin;
+    const double allowance = 2 * seen >= rows.size()
+                                 ? infinity
+                                 : max_waste * static_cast<double>(seen + rows.size() / 4) +
+                                       static_cast<double>(4 * batch.params.k + 64);
+    std::size_t retired = 0;
+    for (std::size_t i = 0; i < active_.size(); ++i) {
+      if (active_[i] == nullptr) continue;
+      const bool is_settled = active_[i]->is_settled_before(next);
+      if (!is_settled && static_cast<double>(active_[i]->wasted()) <= allowance) continue;
+      if (!is_settled) results[i] = nullptr;
+      active_[i] = nullptr;
+      ++retired;
     }
-    for (std::size_t first = rows.begin; first < rows.end; first += run) {
-      batch_.job.checkpoint();
-      for (ResultSet* result : active_) {
-        if (result != nullptr) result->measure_before(first + run);
-      }
-    }
+    return retired;
   }
 
-  const IndexImpl& impl_;
-  const Rows& queries_;
-  const Batch& batch_;
-  bool rows_are_checked_;
-
-  std::unique_ptr<FilterWorker> sieve_;
-  Workspace workspace_;
-  ResultSetPool collectors_;
-  std::vector<ResultSet*> active_;  // null once a query is settled or has given up
-  std::vector<PreparedQuery> probes_;
+  Workspace& workspace_;
+  std::size_t count_;  // of the queries in the pass
+  std::unique_ptr<FilterWorker> worker_;
+  std::span<PreparedQuery> queries_;
+  std::vector<ResultSet*> active_;
 };
 
 }  // namespace nearmost::detail

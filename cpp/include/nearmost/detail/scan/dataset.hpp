@@ -1,35 +1,30 @@
-// The rows of a scan, and reading them and its queries in the forms that a screen needs.
+// The rows of a scan, and reading them and its queries in the forms that a filter needs.
 #pragma once
 
-#include <algorithm>
-#include <cstddef>
-#include <span>
-#include <vector>
-
 #include "nearmost/detail/metric/metric_space.hpp"
-#include "nearmost/detail/result/result_set.hpp"
+#include "nearmost/detail/result/prepared_query.hpp"
 
 namespace nearmost::detail {
 
-/// Whatever it returns lasts until the next call.
+/// Reads, checks and converts rows. Whatever it returns lasts until its next call.
 class RowReader {
  public:
   explicit RowReader(const MetricSpace& space) : space_(space) {}
 
-  /// Checked and prepared. The rows that follow are fetched meanwhile.
+  /// The prepared rows. It also starts fetching the rows that follow them.
   const double* rows(const Rows& from, Range range, Role role = Role::data) {
-    if (const double* given = as_given<double>(from, range)) return given;
+    if (const double* given = in_place<double>(from, range)) return given;
     double* rows = reserve_aligned(rows_, range.size() * space_.prepared_columns());
     space_.load(from, range.begin, range.size(), role, rows);
-    fetch_after(from, range);
+    prefetch_after(from, range);
     return rows;
   }
 
   const double* points(const Rows& from, Range range, Role role = Role::data) {
-    return space_.embed(rows(from, range, role), range.size(), role, point_room(range.size()));
+    return space_.embed(rows(from, range, role), range.size(), role, reserve_points(range.size()));
   }
 
-  /// Calls use(Range) on runs that are short enough for fetching the next to overlap the work.
+  /// Calls use(Range) on runs of rows that are short enough for prefetching to overlap the work.
   template <class Use>
   void for_runs(Range range, const Use& use) const {
     const std::size_t run = std::max<std::size_t>(256 / space_.prepared_columns(), 1);
@@ -38,7 +33,7 @@ class RowReader {
     }
   }
 
-  /// Calls use(row, point) for each row. A point is a pointer to float or to double.
+  /// Calls use(row, point) for each row. The point is a pointer to float or to double.
   template <class Use>
   void for_points(const Rows& from, Range range, const Use& use) {
     const auto each = [&](Range run, const auto* points) {
@@ -46,46 +41,46 @@ class RowReader {
       for (std::size_t row = run.begin; row < run.end; ++row, points += columns) use(row, points);
     };
     for_runs(range, [&](Range run) {
-      const float* given = space_.points_are_rows() ? as_given<float>(from, run) : nullptr;
+      const float* given = space_.points_are_rows() ? in_place<float>(from, run) : nullptr;
       given == nullptr ? each(run, points(from, run)) : each(run, given);
     });
   }
 
-  /// Fills in each probe's row and, for keys between points, its point and margin.
-  void load(const Rows& queries, std::span<PreparedQuery> probes, bool embedded) {
-    double* row = reserve_aligned(rows_, probes.size() * space_.prepared_columns());
-    double* points = embedded ? point_room(probes.size()) : nullptr;
-    for (std::size_t i = 0; i < probes.size(); ++i, row += space_.prepared_columns()) {
-      PreparedQuery& probe = probes[i];
-      space_.load(queries, probe.number, 1, Role::queries, row);
-      probe.row = row;
-      probe.converter = BoundConverter(space_.traits().min_distance);
-      if (!embedded) continue;
-      probe.point = space_.points_are_rows()
-                        ? row
-                        : space_.embed(row, 1, Role::queries, points + i * space_.point_columns());
-      probe.converter = space_.converter(row, probe.point);
+  /// Fills in each query's row and converter. If the filter's bounds are `embedded`, that is, norms
+  /// between points, it fills in the point too. Otherwise they are bounds on the distance itself.
+  void load(const Rows& source, std::span<PreparedQuery> queries, bool embedded) {
+    double* row = reserve_aligned(rows_, queries.size() * space_.prepared_columns());
+    double* points = embedded ? reserve_points(queries.size()) : nullptr;
+    for (std::size_t i = 0; i < queries.size(); ++i, row += space_.prepared_columns()) {
+      PreparedQuery& query = queries[i];
+      space_.load(source, query.number, 1, Role::queries, row);
+      query.row = query.point = row;
+      if (embedded && !space_.points_are_rows()) {
+        query.point = space_.embed(row, 1, Role::queries, points + i * space_.point_columns());
+      }
+      query.converter = embedded ? space_.converter(row, query.point)
+                                 : BoundConverter(space_.traits().min_distance);
     }
   }
 
  private:
-  /// The rows in place, if they are valid and need no change; otherwise null.
+  /// The rows where they lie, if they are valid and need no conversion. Otherwise null.
   template <class T>
-  const T* as_given(const Rows& from, Range range) const {
+  const T* in_place(const Rows& from, Range range) const {
     if (from.element_bytes() != sizeof(T) || !from.is_contiguous() ||
         !space_.takes_rows_as_given()) {
       return nullptr;
     }
     const T* first = static_cast<const T*>(from.values) + range.begin * from.columns;
-    fetch_after(from, range);
+    prefetch_after(from, range);
     return all_finite(first, range.size() * from.columns) ? first : nullptr;
   }
 
-  static void fetch_after(const Rows& from, Range range) {
+  static void prefetch_after(const Rows& from, Range range) {
     from.prefetch(range.end + (from.columns < 512 ? 3 * range.size() : 0), range.size());
   }
 
-  double* point_room(std::size_t count) {
+  double* reserve_points(std::size_t count) {
     return reserve_aligned(points_, space_.points_are_rows() ? 0 : count * space_.point_columns());
   }
 
@@ -94,27 +89,51 @@ class RowReader {
   std::vector<double> points_;
 };
 
-/// The rows that a scan searches, which outlive its screens.
+/// The rows that a scan searches. They outlive its filters.
 struct Dataset {
+  Dataset(MetricSpace metric_space, Rows rows)
+      : space(std::move(metric_space)),
+        data(std::move(rows)),
+        sparse_metric(space.merged_metric(data)) {}
+
   MetricSpace space;
   Rows data;
+  std::optional<SparseMetric> sparse_metric;  ///< set if the rows are never made dense
 
-  void measure(const double* query, std::span<const Id> rows, double* distances,
-               std::vector<double>& scratch) const {
-    const std::size_t columns = data.columns;
-    // Rows that lie close together come soon enough by themselves.
-    const bool scattered = rows.size() < 32 || rows.back() - rows.front() > 4 * rows.size();
+  /// Throws for a value that the metric does not take.
+  void check(Range rows, Job& job) const {
+    if (sparse_metric) {
+      for (std::size_t row = rows.begin; row < rows.end; ++row) {
+        SparseRow::of(data, row).check(Role::data, row);
+      }
+      return;
+    }
+    RowReader reader(space);
+    reader.for_runs(rows, [&](Range run) {
+      if (run.begin % (1 + cost::cached_values / data.columns) < run.size()) job.checkpoint();
+      reader.rows(data, run);
+    });
+  }
+
+  /// The exact distances from a query to these rows.
+  void distances(const PreparedQuery& query, std::span<const Id> rows, double* out,
+                 std::vector<double>& scratch) const {
+    if (sparse_metric) return sparse_metric->distances(*query.sparse, data, rows, out, scratch);
+    // The processor prefetches rows that lie close together by itself.
+    const bool is_scattered = rows.size() < 32 || rows.back() - rows.front() > 4 * rows.size();
     const std::size_t ahead =
-        scattered ? std::clamp<std::size_t>(1024 / columns, 1, 16) : rows.size();
-    for (std::size_t i = 0; scattered && i < std::min(ahead, rows.size()); ++i)
+        is_scattered ? std::clamp<std::size_t>(1024 / data.columns, 1, 16) : rows.size();
+    for (std::size_t i = 0; is_scattered && i < std::min(ahead, rows.size()); ++i)
       data.prefetch(rows[i]);
     if (data.element == Element::float64 && data.is_contiguous() && !space.traits().prepares) {
       for (std::size_t first = 0; first < rows.size(); first += ahead) {
         const std::size_t end = std::min(first + ahead, rows.size());
-        for (std::size_t i = end; columns < 512 && i < std::min(end + ahead, rows.size()); ++i)
+        for (std::size_t i = end; data.columns < 512 && i < std::min(end + ahead, rows.size());
+             ++i) {
           data.prefetch(rows[i]);
-        space.metric().distances(query, static_cast<const double*>(data.values), &rows[first],
-                                 end - first, distances + first);
+        }
+        space.metric().distances(query.row, static_cast<const double*>(data.values), &rows[first],
+                                 end - first, out + first);
       }
       return;
     }
@@ -122,21 +141,27 @@ struct Dataset {
       if (i + ahead < rows.size()) data.prefetch(rows[i + ahead]);
       space.reload(data, rows[i], 1, row);
     };
-    space.distances(query, rows.size(), fetch, distances, scratch);
+    space.distances(query.row, rows.size(), fetch, out, scratch);
   }
 
-  /// Fewer queries if they are so wide that their rows would crowd the memory.
+  /// Lowers a block's size if the queries are so wide that they would crowd the memory.
   std::size_t block_up_to(std::size_t queries) const {
     return std::clamp<std::size_t>((1U << 22U) / space.prepared_columns(), 1, queries);
   }
 
-  /// Rough nanoseconds to read one row as a point, and to measure one that is not in the cache.
+  /// The cost of reading one row as a point.
   double read_cost() const {
-    return 1 + static_cast<double>(space.prepared_columns()) * (space.is_plain() ? 0.12 : 0.3);
+    if (sparse_metric) return cost::copy_row(data.stored_values() / data.rows);
+    const std::size_t columns = space.prepared_columns();
+    return cost::read_row(columns) + (space.is_plain() ? 0 : cost::embed_row(columns));
   }
-  double measure_cost() const {
-    return 25 + 2 * read_cost() +
-           space.traits().extra_cost * static_cast<double>(space.prepared_columns());
+
+  /// The cost of one exact distance, to a row that is not in the cache.
+  double refine_cost() const {
+    if (sparse_metric) return cost::merge_rows(2 * data.stored_values() / data.rows);
+    const std::size_t columns = space.prepared_columns();
+    return cost::refine_row(columns) + (space.is_plain() ? 0 : 2 * cost::embed_row(columns)) +
+           space.traits().extra_cost * static_cast<double>(columns);
   }
 };
 

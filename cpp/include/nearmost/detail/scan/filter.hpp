@@ -1,18 +1,11 @@
-// What the tile loop asks of a way to rule rows out.
+// A filter rules most rows of a scan out with a cheap lower bound, so that few need refining.
 #pragma once
 
-#include <cstddef>
-#include <functional>
-#include <memory>
-#include <span>
-#include <vector>
-
-#include "nearmost/detail/core/basics.hpp"
 #include "nearmost/detail/result/result_set.hpp"
 
 namespace nearmost::detail {
 
-/// One thread's use of a screen, on one block of queries at a time.
+/// One thread's use of a filter, on one block of queries at a time.
 class FilterWorker {
  public:
   FilterWorker() = default;
@@ -20,33 +13,30 @@ class FilterWorker {
   FilterWorker& operator=(const FilterWorker&) = delete;
   virtual ~FilterWorker() = default;
 
-  /// Reads and checks the query with each probe's number, and fills in the rest of the probe but
-  /// `own`.
-  virtual void aim(const Rows& queries, std::span<PreparedQuery> probes) = 0;
-  /// Offers each probe's collector every row of the tile whose key may pass its cutoff. A null
-  /// collector wants no more. A tile begins at a multiple of the screen's `row_step`.
+  /// Reads and checks the rows of `source` that the queries' numbers name, and fills in the rest of
+  /// each query, apart from its excluded row.
+  virtual void prepare(const Rows& source, std::span<PreparedQuery> queries) = 0;
+
+  /// Pushes to each query's result set every row of the tile that may pass its threshold. A null
+  /// result set wants nothing. A tile begins at a multiple of the filter's `row_step`, and tiles
+  /// ascend until the next prepare(), except that a query whose guess failed sees them all again.
   virtual void scan_tile(Range tile, std::span<ResultSet* const> results) = 0;
 };
 
-/// Immutable, and shared by threads.
+/// A filter is immutable, and threads share it.
 class Filter {
  public:
-  /// Costs are rough nanoseconds. They steer choices, which rest on counts and never on a clock.
+  /// How the filter wants to be driven, and what it costs in nanoseconds (see cost_model.hpp).
   struct Profile {
+    Plan plan = Plan::direct;
     std::size_t row_step = 1;
-    std::size_t first_tile = 0;       ///< rows; tiles then double, so that early cutoffs can fall
-    std::size_t largest_tile = 0;     ///< rows; a multiple of `row_step`, as is the first
-    std::size_t largest_block = 256;  ///< queries
-    double pair_cost = 0;
-    double row_cost = 0;      ///< to make a row ready, once for each block of queries
-    double measure_cost = 0;  ///< to measure one survivor
-    std::size_t bytes = 0;    ///< held for as long as the screen is
-
-    /// Whether it holds every row in its own form, and so has read and checked them all.
-    bool is_kept() const { return bytes > 0; }
+    std::size_t first_tile = 0;   ///< in rows; tiles then double, so that thresholds can fall early
+    std::size_t max_tile = 0;     ///< a multiple of `row_step`, as the first tile is
+    std::size_t max_block = 256;  ///< in queries
+    double pair_cost = 0;         ///< to compare one query with one row
+    double row_cost = 0;          ///< to convert a row, which is done for each block of queries
+    std::size_t bytes = 0;        ///< of the rows in the filter's own form, if it stores them
   };
-
-  using SieveMaker = std::function<std::unique_ptr<FilterWorker>()>;
 
   Filter() = default;
   Filter(const Filter&) = delete;
@@ -54,22 +44,25 @@ class Filter {
   virtual ~Filter() = default;
 
   const Profile& profile() const { return profile_; }
+  /// If so, it has also read and checked every row.
+  bool stores_rows() const { return profile_.bytes > 0; }
 
-  /// Called on the searching thread before a pass with this many queries. Each thread of the pass
-  /// then calls the result.
-  virtual SieveMaker workers(std::size_t queries) const = 0;
-
-  /// For one query and one row, in a pass with this many queries.
+  /// The cost of one pair, in a pass with this many queries.
   double cost(std::size_t queries) const {
-    const auto block = static_cast<double>(std::min(queries, profile_.largest_block));
+    const auto block = static_cast<double>(std::min(queries, profile_.max_block));
     return profile_.pair_cost + profile_.row_cost / block;
   }
+
+  /// A worker for blocks of up to this many queries.
+  virtual std::unique_ptr<FilterWorker> worker(std::size_t max_queries) const = 0;
 
  protected:
   Profile profile_;
 };
 
-/// From the quickest to the finest. A query whose survivors pile up moves on to a later one.
+/// Filters from the quickest to the tightest. A query that one of them fails to thin out moves on
+/// to a later one. The last computes exact distances, or bounds that no later filter could improve
+/// on.
 using Cascade = std::vector<std::shared_ptr<const Filter>>;
 
 }  // namespace nearmost::detail

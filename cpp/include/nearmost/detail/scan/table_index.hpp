@@ -1,16 +1,7 @@
-// An engine that is told its distances, one query at a time, and only collects them.
+// Indexes that are given their distances, and only have to collect them.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <cstddef>
-#include <cstdint>
-#include <span>
-#include <vector>
-
-#include "nearmost/detail/query/index_impl.hpp"
-#include "nearmost/detail/result/knn_result_set.hpp"
-#include "nearmost/detail/result/radius_result_set.hpp"
+#include "nearmost/detail/query/driver.hpp"
 
 namespace nearmost::detail {
 
@@ -25,80 +16,115 @@ class TableIndex : public IndexImpl {
   }
 
   void search(Batch& batch) const override {
-    if (batch.params.kind == SearchParams::Kind::nearest) return search_with<KnnResultSet>(batch);
-    search_with<RadiusResultSet>(batch);
+    const Rows& queries = batch.queries == nullptr ? data_ : *batch.queries;
+    if (batch.queries != nullptr) check_values(queries, Role::queries, batch.job);
+    const double work = cost::copy_row(queries.stored_values()) +
+                        static_cast<double>(queries.rows) * cost::tree_query(0);
+    const std::size_t team = batch.job.threads_for(work);
+    batch.stats.record(Plan::direct);
+    QueryDriver(*this, batch, {batch.count, std::min(batch.count, 512 * team), team})
+        .run([&](Workspace& /*workspace*/) { return RowSearcher(*this, queries, batch); });
   }
 
-  /// The collector passes in its keys, which are the distances already.
-  void measure(const PreparedQuery& /*probe*/, std::span<const Id> /*positions*/,
-               double* /*distances*/, std::vector<double>& /*scratch*/) const override {}
+  /// The candidates' values are their distances already.
+  void refine(const PreparedQuery& /*query*/, std::span<const Id> /*positions*/, double* /*values*/,
+              std::vector<double>& /*scratch*/) const override {}
 
  protected:
   /// Borrows rows that were checked before, and reads none.
-  explicit TableIndex(const Rows& data) : IndexImpl(data.rows, data.columns), data_(data) {}
+  explicit TableIndex(const Rows& data) : IndexImpl(data), data_(data) {}
 
   TableIndex(const Rows& data, const Options& options) : TableIndex(data) {
     check_shape(data);
     Job job(options.threads, &options.progress);
-    data_ = options.copy ? copy_rows(data, job) : data;
+    if (options.copy) data_ = copy_rows(data, job);
     check_values(data_, Role::data, job);
   }
 
-  /// Gives the open collector the distances of its query, which is a row of `queries`. None is NaN.
-  virtual void feed(const Rows& queries, ResultSet& result, Workspace& workspace,
-                    Job& job) const = 0;
-  /// The threads that may share the queries.
-  virtual std::size_t team(const Rows& queries, Job& job) const = 0;
+  /// Pushes the distances of the result set's query, which is a row of `queries`. None is NaN.
+  virtual void push_distances(const Rows& queries, ResultSet& result) const = 0;
 
   const Rows& data() const { return data_; }
 
  private:
-  template <class Collecting>
-  void search_with(Batch& batch) const {
-    const bool itself = batch.queries == nullptr;
-    const Rows& queries = itself ? data_ : *batch.queries;
-    if (!itself) check_values(queries, Role::queries, batch.job);
-    const std::size_t threads = team(queries, batch.job);
-    const std::size_t pieces = std::min(batch.count, 512 * threads);
-    batch.job.share(pieces, threads, [&](Job::Tasks& tasks) {
-      Workspace workspace{&batch.job};
-      Collecting result;
-      ResultWriter::ArenaChunk shelf;
-      result.aim(batch.params, *this, workspace);
-      for (std::size_t piece = 0; tasks.take(piece);) {
-        const Range part = Range{0, batch.count}.part(piece, pieces);
-        for (std::size_t query = part.begin; query < part.end; ++query) {
-          const PreparedQuery probe{.number = query,
-                                    .own = itself ? static_cast<Id>(query) : invalid_id};
-          result.open(probe, batch.params.limit(query));
-          feed(queries, result, workspace, batch.job);
-          result.close();  // cannot fail, because a guess from true distances is never too low
-          batch.writer.put(query, result.found(), shelf);
-        }
-        batch.job.advance(part.size());
-      }
-      batch.add(workspace.stats);
-    });
-  }
+  class RowSearcher final : public Searcher {
+   public:
+    RowSearcher(const TableIndex& index, const Rows& queries, const Batch& batch)
+        : index_(index), queries_(queries), is_self_search_(batch.queries == nullptr) {}
 
-  /// Refuses NaN and infinity.
+    std::span<PreparedQuery> prepare(std::size_t group) override {
+      query_.number = group;
+      if (is_self_search_) query_.excluded_id = static_cast<Id>(group);
+      return {&query_, 1};
+    }
+
+    void search(std::span<ResultSet*> results, std::size_t /*part*/) override {
+      index_.push_distances(queries_, *results[0]);
+    }
+
+   private:
+    const TableIndex& index_;
+    const Rows& queries_;
+    bool is_self_search_;
+    PreparedQuery query_;
+  };
+
+  /// Throws for NaN and infinity.
   static void check_values(const Rows& table, Role role, Job& job) {
-    const auto values =
-        static_cast<double>(table.stored_values()) / static_cast<double>(table.rows);
-    job.for_ranges(table.rows, 3 + values / 4, [&](Range part) {
-      std::vector<double> dense(table.is_sparse() ? 0 : table.columns);
-      for (std::size_t row = part.begin; row < part.end; ++row) {
-        if (table.is_sparse()) {
-          SparseRow::of(table, row).check(role, row);
-        } else {
-          table.read(row, 1, dense.data(), dense.size());
-          check_finite(dense.data(), dense.size(), role, row);
-        }
-      }
-    });
+    job.for_ranges(table.rows, cost::read_row(2 * table.stored_values() / table.rows),
+                   [&](Range part) {
+                     std::vector<double> dense(table.is_sparse() ? 0 : table.columns);
+                     for (std::size_t row = part.begin; row < part.end; ++row) {
+                       if (table.is_sparse()) {
+                         SparseRow::of(table, row).check(role, row);
+                       } else {
+                         table.read(row, 1, dense.data(), dense.size());
+                         check_finite(dense.data(), dense.size(), role, row);
+                       }
+                     }
+                   });
   }
 
   Rows data_;
+};
+
+/// A square table of distances. A query is a row of distances to the indexed points.
+class PrecomputedIndex final : public TableIndex {
+ public:
+  explicit PrecomputedIndex(const Rows& checked) : TableIndex(square(checked)) {}
+  PrecomputedIndex(const Rows& distances, const Options& options)
+      : TableIndex(square(distances), options) {}
+
+ private:
+  static const Rows& square(const Rows& table) {
+    if (table.rows == table.columns)
+      return table;  // NOLINT(bugprone-return-const-ref-from-parameter)
+    throw_invalid("precomputed data must be square, with the distance between each two rows, but ",
+                  "has ", table.rows, " rows and ", table.columns,
+                  " columns; distances from other ", "points go in as queries");
+  }
+
+  void push_distances(const Rows& queries, ResultSet& result) const override {
+    Workspace& workspace = result.workspace();
+    if (!queries.is_sparse()) {
+      double* distances = reserve_values(workspace.query_values, size() + simd_padding);
+      queries.read(result.query().number, 1, distances, size());
+      push_rows(result, distances, {0, size()});
+      workspace.stats.distances += size();
+      return;
+    }
+    const SparseRow stored = SparseRow::of(queries, result.query().number);
+    for (std::size_t i = 0; i < stored.size();) {
+      result.push([&, threshold = result.threshold()](CandidateBlock& block) {
+        for (const std::size_t end = std::min(i + CandidateBlock::capacity, stored.size()); i < end;
+             ++i) {
+          const double distance = stored.values[i];
+          block.add(distance, static_cast<std::size_t>(stored.columns[i]), distance <= threshold);
+        }
+      });
+    }
+    workspace.stats.distances += stored.size();
+  }
 };
 
 }  // namespace nearmost::detail

@@ -1,20 +1,15 @@
-// Works out the centre and the radius of each node's ball.
+// Computes the centre and the radius of each node's ball.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <cstddef>
-#include <utility>
-
-#include "nearmost/detail/tree/norm_kernel.hpp"
+#include "nearmost/detail/tree/node_bounds.hpp"
 
 namespace nearmost::detail {
 
+/// Sets each ball's centre to the mean of its points.
 inline void centre_on_means(Tree& tree, Job& job) {
   const std::size_t columns = tree.columns;
   const std::size_t leaves = tree.first_leaf() + 1;
-  const auto values = static_cast<double>(tree.size() * columns);
-  job.for_ranges(leaves, values / static_cast<double>(leaves), [&](Range part) {
+  job.for_ranges(leaves, cost::copy_row(tree.size() * columns / leaves), [&](Range part) {
     for (std::size_t node = leaves - 1 + part.begin; node < leaves - 1 + part.end; ++node) {
       const Range range = tree.nodes[node].range();
       const double share = 1 / static_cast<double>(range.size());
@@ -35,45 +30,45 @@ inline void centre_on_means(Tree& tree, Job& job) {
   }
 }
 
+/// Moves a ball's centre to the node's row that is nearest to it, by the Euclidean norm.
+inline void centre_on_row(Tree& tree, std::size_t node) {
+  const Range range = tree.nodes[node].range();
+  std::pair<double, std::size_t> nearest{infinity, range.begin};
+  for (std::size_t at = range.begin; at < range.end; ++at) {
+    const double* point = &tree.points[Tree::offset(at, tree.columns)];
+    double sum = 0;
+    for (std::size_t c = 0; c < tree.columns; ++c) {
+      sum += simd::unfused(square(point[c * Tree::block_size] - tree.ball(node)[c]));
+    }
+    nearest = std::min(nearest, {sum, at});
+  }
+  tree.read(nearest.second, tree.ball(node));
+}
+
 /// Replaces a tree's boxes with balls about each node's mean. A metric without an embedding may be
-/// undefined between rows, so there each centre is the row nearest to the mean.
-inline void fit_balls(Tree& tree, const NodeBounds& geometry, const MetricTraits& traits,
-                      Job& job) {
+/// undefined between rows, so for such a metric each centre is one of the rows.
+inline void fit_balls(Tree& tree, const NodeBounds& bounds, const MetricTraits& traits, Job& job) {
   const std::size_t columns = tree.columns;
   tree.boxes = {};
   tree.balls = Buffer<double>(tree.nodes.size() * (columns + 1));
   centre_on_means(tree, job);
-
-  const NormKernel<Norm::l2, false> straight(columns, {});
-  const auto work = static_cast<double>(tree.size() * columns * (tree.depth() + 1));
-  job.for_each(tree.nodes.size(), job.threads_for(work / 4), [&](std::size_t node) {
-    constexpr std::size_t most = 256;
-    double keys[most + simd_padding];
-    const auto for_pieces = [&](const auto& use) {
-      const Range range = tree.nodes[node].range();
-      for (std::size_t first = range.begin; first < range.end; first += most) {
-        if (first > range.begin) job.checkpoint();
-        use(Range{first, std::min(first + most, range.end)});
-      }
-    };
-    double* ball = tree.ball(node);
-    if (!traits.embedding) {
-      std::pair<double, std::size_t> best{infinity, tree.nodes[node].begin};
-      for_pieces([&](Range piece) {
-        straight.keys(tree, ball, piece, keys);
-        for (std::size_t i = 0; i < piece.size(); ++i) {
-          best = std::min(best, {keys[i], piece.begin + i});
-        }
-      });
-      tree.read(best.second, ball);
+  const double work =
+      static_cast<double>(tree.size() * (tree.depth() + 1)) * cost::read_row(columns);
+  job.for_each(tree.nodes.size(), job.threads_for(work), [&](std::size_t node) {
+    if (!traits.embedding) centre_on_row(tree, node);
+    constexpr std::size_t max_step = 256;
+    const std::size_t step = std::min(max_step, 8 + cost::cached_values / columns);
+    double reduced[max_step + simd_padding];
+    double largest = -infinity;
+    const Range range = tree.nodes[node].range();
+    for (std::size_t first = range.begin; first < range.end; first += step) {
+      if (first > range.begin) job.checkpoint();
+      const Range some{first, std::min(first + step, range.end)};
+      bounds.distances(tree.ball(node), some, reduced);
+      largest = std::max(largest, min_max(reduced, some.size()).high);
     }
-    Interval extent;
-    for_pieces([&](Range piece) {
-      geometry.keys(ball, piece, keys);
-      extent.cover(min_max(keys, piece.size()));
-    });
-    const bool squared = traits.embedding && traits.embedding->norm == Norm::l2;
-    ball[columns] = squared ? std::sqrt(extent.high) : extent.high;
+    const bool is_squared = traits.embedding && traits.embedding->norm == Norm::l2;
+    tree.ball(node)[columns] = is_squared ? std::sqrt(largest) : largest;
   });
 }
 

@@ -1,53 +1,39 @@
-// The KD-tree's bound.
+// The KD-tree's bounds: the tightest axis-aligned box around each node's points.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <memory>
-
-#include "nearmost/detail/tree/norm_kernel.hpp"
-#include "nearmost/detail/tree/tree_kind.hpp"
+#include "nearmost/detail/tree/norm_bounds.hpp"
 
 namespace nearmost::detail {
 
-/// A box's corners are coordinates of its points, so a gap to it is one rounded subtraction, like
-/// the gaps in a point's own key, and BoundConverter allows for the same errors in both.
-template <class G>
-class Boxes final : public NormBounds<G> {
+/// A box's corners are coordinates of its points. So the gap to a box is one rounded subtraction,
+/// like the gap to a point, and BoundConverter allows for the same rounding errors in both.
+template <class Kernel>
+class BoxBounds final : public NormBounds<Kernel> {
  public:
-  using NormBounds<G>::NormBounds;
+  using NormBounds<Kernel>::NormBounds;
 
-  Interval around(const double* point, std::size_t node) const override {
-    return from_box(point, point, 1, node);
-  }
-
-  Interval between(const Tree& other, std::size_t their, std::size_t node) const override {
-    const double* lows = &other.boxes[other.box_offset(their)];
-    return from_box(lows, lows + Tree::block_size, 2 * Tree::block_size, node);
-  }
-
-  [[gnu::flatten]] void near_block(const double* point, std::size_t block, std::uint32_t /*wanted*/,
-                                   BlockKeys& keys) const override {
+  [[gnu::flatten]] void point_to_block(const double* point, std::size_t block,
+                                       std::uint32_t /*wanted*/,
+                                       BlockValues& bounds) const override {
     const double* boxes = tree_.boxes.data() + block * Tree::block_size * 2 * kernel_.columns();
-    for (std::size_t v = 0; v < keys.size(); ++v) {
-      keys[v] = kernel_.total([&](std::size_t c) {
+    for (std::size_t v = 0; v < bounds.size(); ++v) {
+      bounds[v] = kernel_.total([&](std::size_t c) {
         const double* low = boxes + 2 * Tree::block_size * c + v * simd::lanes<double>;
-        return kernel_.least_gap(simd::load(low), simd::load(low + Tree::block_size), point[c],
-                                 point[c], c);
+        const double* high = low + Tree::block_size;
+        return kernel_.least_gap(simd::load(low), simd::load(high), point[c], point[c], c);
       });
     }
   }
 
  private:
-  using NormBounds<G>::kernel_;
+  using NormBounds<Kernel>::kernel_;
   using NodeBounds::tree_;
 
-  /// The keys to the node from a box whose columns lie `stride` apart.
-  [[gnu::flatten, gnu::noinline]] Interval from_box(const double* lows, const double* highs,
-                                                    std::size_t stride, std::size_t node) const {
+  [[gnu::flatten, gnu::noinline]] Interval region_to_node(const NodeBounds::Region& box,
+                                                          std::size_t node) const override {
     const simd::Pair both = kernel_.total([&](std::size_t c) {
       const Interval a = tree_.side(node, c);
-      const Interval b{lows[c * stride], highs[c * stride]};
+      const Interval b{box.low[c * box.stride], box.high[c * box.stride]};
       return simd::Pair{kernel_.least_gap(a.low, a.high, b.low, b.high, c),
                         kernel_.largest_gap(a, b, c)};
     });
@@ -55,27 +41,9 @@ class Boxes final : public NormBounds<G> {
   }
 };
 
-template <std::size_t Columns>
-using PlainBoxes = Boxes<NormKernel<Norm::l2, false, Columns>>;
-
-/// A leaf of a few columns is scanned so soon that calling the geometry costs up to a tenth of a
-/// search, so those get walks of their own. Each takes a third of a second to compile.
-template <std::size_t... Columns>
-Walkers box_walkers(const NodeBounds& geometry) {
-  Walkers walkers = Walkers::with<NodeBounds>();
-  const auto inline_for = [&]<class Bounds>(const Bounds* boxes) {
-    if (boxes != nullptr) walkers = Walkers::with<Bounds>();
-  };
-  (inline_for(dynamic_cast<const PlainBoxes<Columns>*>(&geometry)), ...);
-  return walkers;
-}
-
-/// `Columns`, each 2, 3 or 4, get walks of their own.
-template <std::size_t... Columns>
-inline constexpr TreeKind box_tree{
+inline constexpr TreeKind kd_tree{
     .suits = [](const MetricTraits& traits) { return traits.embedding.has_value(); },
     .fit = [](Tree& /*tree*/, const MetricSpace& /*space*/, Job& /*job*/) {},
-    .geometry = gauged<Boxes>,
-    .walkers = box_walkers<Columns...>};
+    .bounds = make_norm_bounds<BoxBounds>};
 
 }  // namespace nearmost::detail

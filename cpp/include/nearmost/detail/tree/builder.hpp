@@ -1,9 +1,9 @@
 // Builds a balanced tree in which each node has the tight bounding box of its points.
 #pragma once
 
+#include "nearmost/detail/tree/node_bounds.hpp"
 #include "nearmost/detail/tree/splitter.hpp"
 #include "nearmost/detail/tree/tree.hpp"
-#include "nearmost/detail/tree/tree_kind.hpp"
 
 namespace nearmost::detail {
 
@@ -33,7 +33,7 @@ class TreeBuilder {
         rows_(rows),
         columns_(tree_.columns),
         job_(job),
-        team_(job.threads_for(cost::tree_build(static_cast<double>(rows), columns_, 1))),
+        team_(job.threads_for(cost::tree_build(rows, columns_, 1))),
         front_(rows, columns_),
         back_(rows, columns_),
         splitter_(tree_, job) {

@@ -1,48 +1,44 @@
-// Which nodes hold no allowed row, worked out as searches come to them.
+// Which subtrees hold no allowed row. Without this, a query among forbidden rows would scan them
+// all.
 #pragma once
-
-#include <algorithm>
-#include <atomic>
-#include <cstddef>
-#include <cstdint>
-#include <vector>
 
 #include "nearmost/detail/tree/tree.hpp"
 
 namespace nearmost::detail {
 
-/// Without this, a query among forbidden rows would pass over every one of them. Threads share it;
-/// two that race store the same answer.
+/// Each node is examined when a search first reaches it. Threads share the answers, and two that
+/// race store the same one.
 class EmptySubtrees {
  public:
-  EmptySubtrees(const Tree& tree, const bool* allowed)
+  EmptySubtrees(const Tree& tree, const std::uint8_t* allowed)
       : tree_(tree), allowed_(allowed), states_(tree.first_leaf()) {}
 
-  [[gnu::noinline]] bool is_vacant(std::size_t node) {
+  [[gnu::noinline]] bool is_empty(std::size_t node) {
     if (tree_.is_leaf(node)) {
       const Id* rows = tree_.order.data();
       return std::none_of(rows + tree_.nodes[node].begin, rows + tree_.nodes[node].end,
-                          [&](Id row) { return allowed_[row]; });
+                          [&](Id row) { return allowed_[row] != 0; });
     }
     State state = states_[node].load(std::memory_order_relaxed);
     if (state == State::unknown) {
-      state = is_vacant(2 * node + 1) && is_vacant(2 * node + 2) ? State::vacant : State::occupied;
+      state = is_empty(2 * node + 1) && is_empty(2 * node + 2) ? State::empty : State::occupied;
       states_[node].store(state, std::memory_order_relaxed);
     }
-    return state == State::vacant;
+    return state == State::empty;
   }
 
-  /// The first position of the first leaf under the node that is not vacant, if there is one.
-  std::size_t first_occupied(std::size_t node) {
-    while (!tree_.is_leaf(node)) node = 2 * node + (is_vacant(2 * node + 1) ? 2 : 1);
-    return tree_.nodes[node].begin;
+  /// The node's positions, less the empty leaves that they begin with.
+  Range trimmed(std::size_t node) {
+    const std::size_t end = tree_.nodes[node].end;
+    while (!tree_.is_leaf(node)) node = 2 * node + (is_empty(2 * node + 1) ? 2 : 1);
+    return {tree_.nodes[node].begin, end};
   }
 
  private:
-  enum class State : std::uint8_t { unknown, vacant, occupied };
+  enum class State : std::uint8_t { unknown, empty, occupied };
 
   const Tree& tree_;
-  const bool* allowed_;
+  const std::uint8_t* allowed_;
   std::vector<std::atomic<State>> states_;
 };
 

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "nearmost/detail/metric/periodic.hpp"
-#include "nearmost/detail/tree/node_bounds.hpp"
+#include "nearmost/detail/tree/tree.hpp"
 
 namespace nearmost::detail {
 
@@ -84,7 +84,7 @@ class NormKernel {
 
   /// At most the reduced distance to any point on the other side of the node's split plane. In a
   /// periodic box, the far end of the points' extent may be nearer than the plane.
-  double beyond_cut(const double* point, const Node& node) const {
+  double to_split_plane(const double* point, const Node& node) const {
     const double at = point[node.column];
     const double direct = std::abs(at - node.split_value);
     if constexpr (!Wraps) return norm_to_reduced(direct);
@@ -94,21 +94,11 @@ class NormKernel {
   }
 
   /// The keys from the point to a vector of positions that lies within one block.
-  simd::Doubles keys_at(const double* points, const double* point, std::size_t position) const {
+  simd::Doubles to_positions(const double* points, const double* point,
+                             std::size_t position) const {
     const double* first = points + Tree::offset(position, columns());
     return total<true>(
         [&](std::size_t c) { return gap(simd::load(first + c * Tree::block_size) - point[c], c); });
-  }
-
-  [[gnu::flatten]] void keys(const Tree& tree, const double* point, Range positions,
-                             double* out) const {
-    const std::size_t skipped = positions.begin % simd::lanes<double>;
-    std::size_t at = positions.begin - skipped;
-    simd::store(out, simd::pack(keys_at(tree.points.data(), point, at),
-                                (simd::all_lanes << skipped) & simd::all_lanes));
-    for (at += simd::lanes<double>; at < positions.end; at += simd::lanes<double>) {
-      simd::store(out + (at - positions.begin), keys_at(tree.points.data(), point, at));
-    }
   }
 
  private:
@@ -133,67 +123,5 @@ class NormKernel {
   std::size_t columns_;
   std::vector<PeriodicColumn> periods_;
 };
-
-/// What boxes and balls under a gauge have in common: the cuts and the leaves.
-template <class G>
-class NormBounds : public NodeBounds {
- public:
-  NormBounds(const Tree& tree, const MetricSpace& space)
-      : NodeBounds(tree), kernel_(tree.columns, space.periods()) {}
-
-  double beyond_cut(const double* point, std::size_t node) const final {
-    return kernel_.beyond_cut(point, tree_.nodes[node]);
-  }
-
-  [[gnu::flatten]] double beyond_cuts(const double* point, std::size_t entry) const final {
-    double least = infinity;
-    simd::unrolled<3>([&](std::size_t up) {
-      const std::size_t above = std::max<std::size_t>(entry >> (up + 1), 1) - 1;
-      least = std::min(least, beyond_cut(point, above));
-    });
-    return least;
-  }
-
-  void keys(const double* point, Range positions, double* out) const final {
-    kernel_.keys(tree_, point, positions, out);
-  }
-
-  [[gnu::flatten]] std::size_t keep(const double* __restrict point, Range positions,
-                                    double threshold, ResultSet::Tail out) const final {
-    const double* points = tree_.points.data();
-    std::size_t kept = 0;
-    std::uint32_t live = simd::all_lanes << (positions.begin % simd::lanes<double>);
-    for (std::size_t at = positions.begin / simd::lanes<double> * simd::lanes<double>;
-         at < positions.end; at += simd::lanes<double>, live = simd::all_lanes) {
-      kept +=
-          ResultSet::keep(kernel_.keys_at(points, point, at),
-                          live & simd::first_lanes(positions.end - at), at, threshold, out, kept);
-    }
-    return kept;
-  }
-
- protected:
-  G kernel_;
-};
-
-/// Bounds<G> for the gauge of a space that has an embedding.
-template <template <class> class Bounds>
-std::unique_ptr<const NodeBounds> gauged(const Tree& tree, const MetricSpace& space) {
-  using Made = std::unique_ptr<const NodeBounds>;
-  const auto make = [&]<class G> { return Made(new Bounds<G>(tree, space)); };
-  const auto under = [&]<Norm Kind> {
-    return space.traits().periods.empty() ? make.template operator()<NormKernel<Kind, false>>()
-                                          : make.template operator()<NormKernel<Kind, true>>();
-  };
-  const Norm norm = space.traits().embedding->norm;
-  if (norm == Norm::l1) return under.template operator()<Norm::l1>();
-  if (norm == Norm::max) return under.template operator()<Norm::max>();
-  if (space.traits().periods.empty()) {
-    if (tree.columns == 2) return make.template operator()<NormKernel<Norm::l2, false, 2>>();
-    if (tree.columns == 3) return make.template operator()<NormKernel<Norm::l2, false, 3>>();
-    if (tree.columns == 4) return make.template operator()<NormKernel<Norm::l2, false, 4>>();
-  }
-  return under.template operator()<Norm::l2>();
-}
 
 }  // namespace nearmost::detail

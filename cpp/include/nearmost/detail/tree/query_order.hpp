@@ -1,4 +1,5 @@
-// Orders a batch by home leaf, so that consecutive queries find their nodes in the cache.
+// Orders a batch of queries by the leaf that each falls in, so that consecutive queries find their
+// nodes in the cache.
 #pragma once
 
 #include <algorithm>
@@ -14,19 +15,19 @@
 
 namespace nearmost::detail {
 
-struct Visit {
+struct OrderedQuery {
   std::uint32_t query;  ///< counted from the first of the range
   std::uint32_t leaf;   ///< counted from the first leaf
 };
 
-inline std::size_t find_home(const Tree& tree, const double* point) {
+inline std::size_t find_leaf(const Tree& tree, const double* point) {
   std::size_t node = 0;
   while (!tree.is_leaf(node)) node = tree.child_for(node, point);
   return node;
 }
 
 /// Descends for several points in step, so that their cache misses overlap.
-inline void find_homes(const Tree& tree, const double* points, std::size_t count, Id* leaves) {
+inline void find_leaves(const Tree& tree, const double* points, std::size_t count, Id* leaves) {
   std::array<std::size_t, 16> nodes{};
   for (std::size_t first = 0; first < count; first += nodes.size()) {
     const std::size_t some = std::min(nodes.size(), count - first);
@@ -42,9 +43,9 @@ inline void find_homes(const Tree& tree, const double* points, std::size_t count
   }
 }
 
-/// Descends for a point on its own, fetching meanwhile what the next levels and the search will
-/// read, since no other query has brought it into the cache.
-inline std::size_t find_home_ahead(const Tree& tree, const double* point) {
+/// Descends for a lone query. No earlier query has brought its nodes into the cache, so this starts
+/// fetching what the next levels and the search will read.
+inline std::size_t find_leaf_prefetching(const Tree& tree, const double* point) {
   std::size_t node = 0;
   while (!tree.is_leaf(node)) {
     node = tree.child_for(node, point);
@@ -53,15 +54,17 @@ inline std::size_t find_home_ahead(const Tree& tree, const double* point) {
   return node;
 }
 
-/// A parallel counting sort on the top bits of each query's leaf. Also checks the queries.
-inline Buffer<Visit> plan_visits(const Tree& tree, const MetricSpace& space, const Rows& queries,
-                                 Range range, Job& job) {
+/// Checks a range of the queries, and sorts them by the top bits of their leaves. It is a parallel
+/// counting sort, in which each piece of the range has its own counts.
+inline Buffer<OrderedQuery> query_order(const Tree& tree, const MetricSpace& space,
+                                        const Rows& queries, Range range, Job& job) {
   const std::size_t count = range.size();
   const std::size_t bits =
       std::min({tree.depth(), std::size_t{13}, static_cast<std::size_t>(std::bit_width(count))});
   const std::size_t shift = tree.depth() - bits;
   const std::size_t buckets = std::size_t{1} << bits;
-  const std::size_t team = job.threads_for(static_cast<double>(count * (30 + tree.columns)));
+  const std::size_t team =
+      job.threads_for(static_cast<double>(count) * cost::refine_row(tree.columns));
   const std::size_t chunk = std::min(count, 16 * (1 + 64 / tree.columns));
   Buffer<Id> leaves(count);
   Buffer<Id> starts(team * buckets);
@@ -74,7 +77,7 @@ inline Buffer<Visit> plan_visits(const Tree& tree, const MetricSpace& space, con
       job.checkpoint();
       const std::size_t some = std::min(chunk, part.end - first);
       space.load(queries, range.begin + first, some, Role::queries, rows.data());
-      find_homes(
+      find_leaves(
           tree,
           space.embed(rows.data(), some, Role::queries, &rows[chunk * space.prepared_columns()]),
           some, &leaves[first]);
@@ -90,16 +93,16 @@ inline Buffer<Visit> plan_visits(const Tree& tree, const MetricSpace& space, con
     }
   });
   std::exclusive_scan(totals.begin(), totals.end(), totals.begin(), Id{0});
-  Buffer<Visit> visits(count);
+  Buffer<OrderedQuery> ordered(count);
   job.for_each(team, team, [&](std::size_t piece) {
     const Range part = Range{0, count}.part(piece, team);
     Id* next = &starts[piece * buckets];
     for (std::size_t b = 0; b < buckets; ++b) next[b] += totals[b];
     for (std::size_t i = part.begin; i < part.end; ++i) {
-      visits[next[leaves[i] >> shift]++] = {static_cast<std::uint32_t>(i), leaves[i]};
+      ordered[next[leaves[i] >> shift]++] = {static_cast<std::uint32_t>(i), leaves[i]};
     }
   });
-  return visits;
+  return ordered;
 }
 
 }  // namespace nearmost::detail

@@ -1,32 +1,25 @@
-// A tree together with what it takes to measure its rows: all of a tree index but its searches.
+// A tree with its metric and its rows: all of a tree index but its searches.
 #pragma once
 
-#include <algorithm>
-#include <cstddef>
-#include <memory>
-#include <span>
-#include <utility>
-#include <vector>
-
 #include "nearmost/detail/query/index_impl.hpp"
-#include "nearmost/detail/tree/tree_kind.hpp"
+#include "nearmost/detail/tree/node_bounds.hpp"
 
 namespace nearmost::detail {
 
-/// Every engine whose algorithm is a tree is one of these.
 class StoredTree : public IndexImpl {
  public:
   const MetricSpace* space() const final { return &space_; }
   const Tree& tree() const { return tree_; }
-  /// The input rows. Empty in a plain space, where the tree's points are those rows.
-  const Rows& originals() const { return originals_; }
   const TreeKind& kind() const { return kind_; }
-  const NodeBounds& geometry() const { return *geometry_; }
+  const NodeBounds& bounds() const { return *bounds_; }
+  /// The rows as they were given. Empty if the tree's points are those very rows.
+  const Rows& originals() const { return originals_; }
 
   Algorithm algorithm() const final {
     return tree_.boxes.empty() ? Algorithm::ball_tree : Algorithm::kd_tree;
   }
 
+  Plan plan() const { return tree_.boxes.empty() ? Plan::ball_tree : Plan::kd_tree; }
   std::size_t bytes() const final { return tree_.bytes() + originals_.bytes(); }
 
   /// Writes the prepared row at a position.
@@ -35,33 +28,38 @@ class StoredTree : public IndexImpl {
     space_.reload(originals_, tree_.order[position], 1, row);
   }
 
-  [[gnu::noinline]] void measure(const PreparedQuery& probe, std::span<const Id> positions,
-                                 double* distances, std::vector<double>& scratch) const final {
+  /// Computes exact distances from a prepared row, by reading the rows at these positions.
+  [[gnu::noinline]] void distances(const double* row, std::span<const Id> positions, double* out,
+                                   std::vector<double>& scratch) const {
     if (!space_.points_are_rows()) {
       for (const Id position : positions) originals_.prefetch(tree_.order[position]);
     }
-    space_.distances(
-        probe.row, positions.size(), [&](std::size_t i, double* row) { read(positions[i], row); },
-        distances, scratch);
+    const auto fetch = [&](std::size_t i, double* other) { read(positions[i], other); };
+    space_.distances(row, positions.size(), fetch, out, scratch);
   }
 
-  /// Where a key is the metric's own sum and is in the safe range, the row need not be read again.
-  [[gnu::flatten]] void resolve(const PreparedQuery& probe, std::span<const Id> positions,
-                                double* distances, std::vector<double>& scratch) const final {
-    if (key_ == MetricTraits::Reduced::bound) return measure(probe, positions, distances, scratch);
+  double distance(const double* row, std::size_t position, std::vector<double>& scratch) const {
+    const auto id = static_cast<Id>(position);
+    double result = 0;
+    distances(row, {&id, 1}, &result, scratch);
+    return result;
+  }
+
+  /// For a plain norm of up to 16 columns, a leaf's reduced distance is the very sum that the
+  /// metric computes. Unless that sum may have overflowed or underflowed, the row is not read
+  /// again.
+  [[gnu::flatten]] void refine(const PreparedQuery& query, std::span<const Id> positions,
+                               double* values, std::vector<double>& scratch) const final {
+    if (reduced_ == Reduced::bound) return distances(query.row, positions, values, scratch);
     for_vectors(positions.size(), [&](std::size_t at, std::uint32_t live) {
-      const simd::Doubles keys = simd::load(distances + at);
-      const std::uint32_t safe = simd::at_most(simd::splat(min_safe_sum), keys) &
-                                 simd::at_most(keys, simd::splat(max_safe_sum));
-      if (key_ == MetricTraits::Reduced::square) simd::store(distances + at, simd::sqrt(keys));
-      std::uint32_t rest = live & ~safe;
-      if (rest != 0 && is_coarse(probe.point)) rest &= ~simd::at_most(keys, simd::Doubles{});
-      for (; rest != 0; rest &= rest - 1) {
+      const simd::Doubles sums = simd::load(values + at);
+      const std::uint32_t safe = simd::at_most(simd::splat(min_safe_sum), sums) &
+                                 simd::at_most(sums, simd::splat(max_safe_sum));
+      if (reduced_ == Reduced::square) simd::store(values + at, simd::sqrt(sums));
+      for (std::uint32_t rest = live & ~safe; rest != 0; rest &= rest - 1) {
         const std::size_t i = at + static_cast<std::size_t>(std::countr_zero(rest));
-        distances[i] = 0;
-        if (!tree_.holds_at(positions[i], probe.point)) {
-          measure(probe, positions.subspan(i, 1), distances + i, scratch);
-        }
+        const bool is_equal = tree_.holds_at(positions[i], query.point);
+        values[i] = is_equal ? 0 : distance(query.row, positions[i], scratch);
       }
     });
   }
@@ -72,7 +70,7 @@ class StoredTree : public IndexImpl {
     std::vector<Id> slots(chosen ? size() : 0, invalid_id);
     for (Id slot = 0; chosen && slot < count; ++slot) slots[(*chosen)[slot]] = slot;
     Buffer<double> values(count * columns());
-    job.for_ranges(size(), static_cast<double>(2 + columns()), [&](Range part) {
+    job.for_ranges(size(), cost::copy_row(columns()), [&](Range part) {
       for (std::size_t position = part.begin; position < part.end; ++position) {
         const Id slot = chosen ? slots[tree_.order[position]] : tree_.order[position];
         if (slot != invalid_id) tree_.read(position, &values[slot * columns()]);
@@ -83,29 +81,24 @@ class StoredTree : public IndexImpl {
 
  protected:
   StoredTree(const TreeKind& kind, MetricSpace space, Tree tree, Rows originals)
-      : IndexImpl(tree.size(), space.traits().columns),
+      : IndexImpl(tree.order, space.traits().columns),
         kind_(kind),
         space_(std::move(space)),
         tree_(std::move(tree)),
         originals_(std::move(originals)),
-        geometry_(kind.geometry(tree_, space_)) {
-    order_ = tree_.order.data();
-    if (space_.points_are_rows() && tree_.columns <= 16) key_ = space_.traits().reduced;
+        bounds_(kind.bounds(tree_, space_)) {
+    if (space_.points_are_rows() && tree_.columns <= 16) reduced_ = space_.traits().reduced;
   }
 
  private:
-  /// Whether any number that differs from one of the point's does so by enough for the square not
-  /// to underflow. Then a key of 0 means an equal row.
-  bool is_coarse(const double* point) const {
-    return std::all_of(point, point + tree_.columns, [](double x) { return std::abs(x) > 1e-130; });
-  }
+  using Reduced = MetricTraits::Reduced;
 
   const TreeKind& kind_;
   MetricSpace space_;
   Tree tree_;
   Rows originals_;
-  std::unique_ptr<const NodeBounds> geometry_;
-  MetricTraits::Reduced key_ = MetricTraits::Reduced::bound;
+  std::unique_ptr<const NodeBounds> bounds_;
+  Reduced reduced_ = Reduced::bound;
 };
 
 }  // namespace nearmost::detail

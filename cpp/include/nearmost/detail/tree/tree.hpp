@@ -87,14 +87,6 @@ struct Tree {
     return 2 * node + (point[nodes[node].column] > nodes[node].split_value ? 2 : 1);
   }
 
-  /// The lowest common ancestor of two nodes, neither of which lies under the other.
-  static std::size_t fork_of(std::size_t one, std::size_t other) {
-    const std::size_t low = std::min(one, other) + 1;
-    std::size_t high = std::max(one, other) + 1;
-    high >>= std::bit_width(high) - std::bit_width(low);
-    return (low >> std::bit_width(low ^ high)) - 1;
-  }
-
   /// The leaf that holds a position. Quickest if `likely` is that leaf.
   std::size_t leaf_of(std::size_t position, std::size_t likely) const {
     if (is_leaf(likely) && position >= nodes[likely].begin && position < nodes[likely].end)

@@ -25,18 +25,17 @@ class BitFilter final : public Filter {
   }
 
   BitFilter(const Dataset& dataset, BitRows rows) : dataset_(dataset), rows_(std::move(rows)) {
-    profile_ = {
-        .row_step = panel_rows,
-        .first_tile = panel_rows,
-        .largest_tile = round_up(1 + 8000 / rows_.words(), panel_rows),
-        .largest_block = dataset.block_up_to(256),
-        .pair_cost = 4 * static_cast<double>(rows_.words() + 3) / square<double>(BitRows::lanes),
-        .measure_cost = dataset.measure_cost(),
-        .bytes = rows_.bytes()};
+    profile_ = {.plan = Plan::bits,
+                .row_step = panel_rows,
+                .first_tile = panel_rows,
+                .max_tile = round_up(1 + 8000 / rows_.words(), panel_rows),
+                .max_block = dataset.block_up_to(256),
+                .pair_cost = cost::bit_vector(rows_.words()) / BitRows::lanes,
+                .bytes = rows_.bytes()};
   }
 
-  SieveMaker workers(std::size_t /*queries*/) const override {
-    return [this] { return std::make_unique<Counting>(dataset_.space, rows_); };
+  std::unique_ptr<FilterWorker> worker(std::size_t /*max_queries*/) const override {
+    return std::make_unique<Counting>(dataset_.space, rows_);
   }
 
  private:
@@ -51,7 +50,7 @@ class BitFilter final : public Filter {
           packer_(space.prepared_columns()),
           overlaps_(space.metric(), rows.ones()) {}
 
-    void aim(const Rows& queries, std::span<PreparedQuery> probes) override {
+    void prepare(const Rows& queries, std::span<PreparedQuery> probes) override {
       reader_.load(queries, probes, false);
       reserve_values(queries_, probes.size());
       reserve_values(bits_, probes.size() * rows_.words());

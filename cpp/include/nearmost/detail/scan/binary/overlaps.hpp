@@ -107,16 +107,14 @@ class Overlaps {
   /// Hands over the held rows, and tightens the test for those from `next` on.
   [[gnu::noinline]] void offer(std::size_t next, OverlapQuery& query, ResultSet& result) {
     const std::size_t count = std::exchange(held_, 0);
-    const auto [keys, positions] = result.tail();
-    metric_.from_overlap(query.ones, ones_.data(), shared_.data(), count, keys);
     const double most = result.threshold_from(positions_[0]);
-    std::size_t kept = 0;
-    for (std::size_t i = 0; i < count; ++i) {
-      const double key = keys[kept] = simd::min(keys[i], infinity);
-      positions[kept] = positions_[i];
-      kept += key <= most ? 1U : 0U;
-    }
-    result.admit(kept);
+    result.push([&](CandidateBlock& block) {
+      metric_.from_overlap(query.ones, ones_.data(), shared_.data(), count, block.reduced);
+      for (std::size_t i = 0; i < count; ++i) {
+        const double distance = simd::min(block.reduced[i], infinity);
+        block.add(distance, positions_[i], distance <= most);
+      }
+    });
     const double threshold = std::max(result.threshold_from(next), 0.0);
     query.test = {threshold < 1 ? metric_.overlap_limit(threshold) : OverlapLimit{},
                   static_cast<double>(query.ones), static_cast<double>(metric_.traits().columns)};

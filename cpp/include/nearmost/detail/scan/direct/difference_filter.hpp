@@ -35,16 +35,16 @@ class DifferenceFilter final : public Filter {
   explicit DifferenceFilter(const Dataset& dataset) : dataset_(dataset) {
     const std::size_t columns = dataset.data.columns;
     const std::size_t tile = round_up(1 + (1U << 16U) / columns, 8);
-    profile_ = {.first_tile = std::min<std::size_t>(tile, 64),
-                .largest_tile = tile,
-                .largest_block = 64,
-                .pair_cost = 0.9 + 0.16 * static_cast<double>(columns) / lanes,
-                .row_cost = dataset.read_cost() / 4,
-                .measure_cost = dataset.measure_cost()};
+    profile_ = {.plan = Plan::differences,
+                .first_tile = std::min<std::size_t>(tile, 64),
+                .max_tile = tile,
+                .max_block = 64,
+                .pair_cost = cost::difference_pair(static_cast<double>(columns) / lanes),
+                .row_cost = dataset.read_cost() / 4};
   }
 
-  SieveMaker workers(std::size_t /*queries*/) const override {
-    return [this] { return std::make_unique<Worker>(dataset_); };
+  std::unique_ptr<FilterWorker> worker(std::size_t /*max_queries*/) const override {
+    return std::make_unique<Worker>(dataset_);
   }
 
  private:
@@ -63,7 +63,7 @@ class DifferenceFilter final : public Filter {
           query_reader_(dataset.space),
           row_reader_(dataset.space) {}
 
-    void aim(const Rows& queries, std::span<PreparedQuery> probes) override {
+    void prepare(const Rows& queries, std::span<PreparedQuery> probes) override {
       query_reader_.load(queries, probes, true);
       queries_ = reserve_aligned(query_room_, probes.size() * stride_);
       moves_.resize(probes.size());
@@ -161,7 +161,7 @@ class DifferenceFilter final : public Filter {
     }
 
     void offer(const T* sums, Range run, double move, ResultSet& result) {
-      const BoundConverter& converter = result.probe().converter;
+      const BoundConverter& converter = result.query().converter;
       const double reach =
           converter.norm_to_reduced(converter.reduced_to_norm(result.threshold()) + move) *
           (1 + 2 * error_);
@@ -179,7 +179,7 @@ class DifferenceFilter final : public Filter {
         key = converter.norm_to_reduced(
             std::max(converter.reduced_to_norm(key * (1 - error_)) - move, 0.0));
       }
-      result.offer(keys, run.size(), run.begin);
+      push_rows(result, keys, run);
     }
 
     const Rows& data_;

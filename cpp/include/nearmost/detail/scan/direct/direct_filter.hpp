@@ -15,33 +15,28 @@ namespace nearmost::detail {
 
 class DirectFilter final : public Filter {
  public:
-  enum class Keys : std::uint8_t {
-    distances,     ///< the finest screen, which works for any metric
-    lower_bounds,  ///< for a metric that has them
-  };
-
-  explicit DirectFilter(const Dataset& dataset, Keys keys = Keys::distances)
-      : dataset_(dataset), keys_(keys) {
+  /// `plan` is `direct`, which works for any metric, or `lower_bounds` for a metric that has them.
+  DirectFilter(const Dataset& dataset, Plan plan) : dataset_(dataset) {
     const MetricTraits& traits = dataset.space.traits();
     const auto width = static_cast<double>(traits.prepared_columns);
     const std::size_t tile =
         std::clamp<std::size_t>(3072 / traits.prepared_columns / 8 * 8, 8, 256);
-    const double column_cost =
-        traits.prepared_columns <= 16 ? 0.2 : 0.4 / static_cast<double>(simd::lanes<double>);
-    profile_ = {.first_tile = tile,
-                .largest_tile = tile,
-                .largest_block = dataset.block_up_to(64),
-                .pair_cost = 2.5 + (column_cost + traits.extra_cost) * width,
-                .row_cost = dataset.read_cost(),
-                .measure_cost = dataset.measure_cost()};
-    if (keys == Keys::lower_bounds) {
-      profile_.pair_cost = (3 + (0.4 + traits.extra_cost / 4) * width) / simd::lanes<double>;
-      profile_.row_cost += 0.3 * width;
+    const double vectors = width / (width <= 16 ? 2 : simd::lanes<double>);
+    profile_ = {.plan = plan,
+                .first_tile = tile,
+                .max_tile = tile,
+                .max_block = dataset.block_up_to(64),
+                .pair_cost = cost::direct_pair(vectors) + traits.extra_cost * width,
+                .row_cost = dataset.read_cost()};
+    if (plan == Plan::lower_bounds) {
+      profile_.pair_cost =
+          (cost::lower_bound_vector(width) + traits.extra_cost / 4 * width) / simd::lanes<double>;
+      profile_.row_cost += cost::centre_row(width);
     }
   }
 
-  SieveMaker workers(std::size_t /*queries*/) const override {
-    return [this] { return std::make_unique<Measuring>(dataset_, keys_ == Keys::lower_bounds); };
+  std::unique_ptr<FilterWorker> worker(std::size_t /*max_queries*/) const override {
+    return std::make_unique<Measuring>(dataset_, profile_.plan == Plan::lower_bounds);
   }
 
  private:
@@ -50,7 +45,7 @@ class DirectFilter final : public Filter {
     Measuring(const Dataset& dataset, bool lower_bounds)
         : dataset_(dataset), floors_(lower_bounds), queries_(dataset.space), rows_(dataset.space) {}
 
-    void aim(const Rows& queries, std::span<PreparedQuery> probes) override {
+    void prepare(const Rows& queries, std::span<PreparedQuery> probes) override {
       queries_.load(queries, probes, false);
       for (PreparedQuery& probe : probes) probe.underestimate = floors_ ? infinity : 0;
     }
@@ -71,10 +66,10 @@ class DirectFilter final : public Filter {
       double* keys = reserve_values(keys_, run.size() + simd_padding);
       for (ResultSet* result : results) {
         if (result == nullptr) continue;
-        const double* query = result->probe().row;
+        const double* query = result->query().row;
         floors_ ? metric.lower_bounds(query, rows, run.size(), keys)
                 : metric.distances(query, rows, nullptr, run.size(), keys);
-        result->offer_distances(keys, run.size(), run.begin);
+        push_rows(*result, keys, run);
       }
     }
 
@@ -102,7 +97,6 @@ class DirectFilter final : public Filter {
   };
 
   const Dataset& dataset_;
-  Keys keys_;
 };
 
 }  // namespace nearmost::detail

@@ -32,18 +32,18 @@ class GemmFilter final : public Filter {
       : dataset_(dataset), frame_{sample.extent().centre, 1 / sample.extent().half_side} {
     const std::size_t columns = sample.columns();
     const std::size_t tile = std::clamp<std::size_t>((1U << 20U) / columns, 1, 2048 / sizeof(T));
-    profile_ = {.first_tile = std::min<std::size_t>(tile, 128),
-                .largest_tile = tile,
-                .largest_block = std::min<std::size_t>(tile, 256),
-                .pair_cost = static_cast<double>(columns + 16) / lanes / 5.5,
-                .row_cost = dataset.read_cost() + 5 + 0.3 * static_cast<double>(columns),
-                .measure_cost = dataset.measure_cost()};
+    profile_ = {.plan = sizeof(T) == 4 ? Plan::gemm_float32 : Plan::gemm_float64,
+                .first_tile = std::min<std::size_t>(tile, 128),
+                .max_tile = tile,
+                .max_block = std::min<std::size_t>(tile, 256),
+                .pair_cost = cost::gemm_vector(columns) / lanes,
+                .row_cost = dataset.read_cost() + cost::centre_row(columns)};
   }
 
-  SieveMaker workers(std::size_t queries) const override {
+  std::unique_ptr<FilterWorker> worker(std::size_t queries) const override {
     const double work = 2 * static_cast<double>(queries * frame_.centre.size()) *
                         static_cast<double>(dataset_.data.rows);
-    return [this, gemm = Gemm(work)] { return std::make_unique<Worker>(*this, gemm); };
+    return std::make_unique<Worker>(*this, Gemm(work));
   }
 
  private:
@@ -69,7 +69,7 @@ class GemmFilter final : public Filter {
           query_reader_(filter.dataset_.space),
           row_reader_(filter.dataset_.space) {}
 
-    void aim(const Rows& queries, std::span<PreparedQuery> probes) override {
+    void prepare(const Rows& queries, std::span<PreparedQuery> probes) override {
       query_reader_.load(queries, probes, true);
       queries_.values.resize(probes.size() * stride_);
       queries_.lengths.resize(probes.size());
@@ -128,20 +128,18 @@ class GemmFilter final : public Filter {
           passing |= simd::at_most(totals, threshold) << (v * lanes);
         });
         if (passing == 0) continue;
-        const ResultSet::Tail tail = result.tail();
-        std::size_t kept = 0;
-        for (; passing != 0; passing &= passing - 1, ++kept) {
-          const std::size_t at = first + static_cast<std::size_t>(std::countr_zero(passing));
-          const double squared = static_cast<double>(lengths[at] + products[at]) + query_length;
-          tail.keys[kept] = std::max(squared, 0.0) / (scale * scale);
-          tail.positions[kept] = static_cast<Id>(tile.begin + at);
-        }
-        result.admit(kept);
+        result.push([&](CandidateBlock& block) {
+          for (; passing != 0; passing &= passing - 1) {
+            const std::size_t at = first + static_cast<std::size_t>(std::countr_zero(passing));
+            const double squared = static_cast<double>(lengths[at] + products[at]) + query_length;
+            block.add(std::max(squared, 0.0) / (scale * scale), tile.begin + at);
+          }
+        });
       }
     }
 
     const GemmFilter& filter_;
-    const Gemm& gemm_;
+    Gemm gemm_;
     std::size_t columns_;
     std::size_t stride_;
     RowReader query_reader_;

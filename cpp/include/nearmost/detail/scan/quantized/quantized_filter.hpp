@@ -26,16 +26,18 @@ class QuantizedFilter final : public Filter {
     const std::size_t steps = Layout::steps_for(quantizer_.columns());
     const std::size_t panels =
         std::clamp<std::size_t>((1U << 18U) / (steps * Layout::line), 1, 4096 / Layout::rows);
-    profile_ = {
-        .row_step = Layout::rows,
-        .first_tile = std::min<std::size_t>(64, panels * Layout::rows),
-        .largest_tile = panels * Layout::rows,
-        .largest_block = 360,
-        .pair_cost =
-            (static_cast<double>(steps) * K::step_cost + 2.5) * K::cell / simd::vector_bytes / 6.5,
-        .row_cost = dataset.read_cost() + 10 + 0.12 * static_cast<double>(quantizer_.columns()) +
-                    projection_work() / (16 * simd::lanes<double>),
-        .measure_cost = dataset.measure_cost()};
+    const bool is_coarse = sizeof(Code) == 1;
+    profile_ = {.plan = quantizer_.projection()
+                            ? (is_coarse ? Plan::projected_int8 : Plan::projected_int16)
+                            : (is_coarse ? Plan::int8 : Plan::int16),
+                .row_step = Layout::rows,
+                .first_tile = std::min<std::size_t>(64, panels * Layout::rows),
+                .max_tile = panels * Layout::rows,
+                .max_block = 360,
+                .pair_cost = cost::quantized_vector(static_cast<double>(steps) * K::step_cost) *
+                             K::cell / simd::vector_bytes,
+                .row_cost = dataset.read_cost() + cost::quantize_row(quantizer_.columns()) +
+                            projection_work() / (16 * simd::lanes<double>)};
   }
 
   /// Encodes, and so checks, every row.
@@ -69,10 +71,8 @@ class QuantizedFilter final : public Filter {
         panels.bytes() + (quantizer_.projection() ? quantizer_.projection()->bytes() : 0);
   }
 
-  SieveMaker workers(std::size_t queries) const override {
-    return [this, queries] {
-      return std::make_unique<Worker>(*this, std::min(queries, profile_.largest_block));
-    };
+  std::unique_ptr<FilterWorker> worker(std::size_t max_queries) const override {
+    return std::make_unique<Worker>(*this, max_queries);
   }
 
  private:
@@ -94,7 +94,7 @@ class QuantizedFilter final : public Filter {
           encoder_(quantizer_, most_queries),
           codes_(most_queries * quantizer_.stride()),
           roundings_(most_queries),
-          panels_each_(divide_up(std::min(filter.profile_.largest_tile, filter.dataset_.data.rows),
+          panels_each_(divide_up(std::min(filter.profile_.max_tile, filter.dataset_.data.rows),
                                  Layout::rows)),
           records_(std::min(most_queries, Layout::group) * panels_each_),
           numbers_(records_.size()) {
@@ -103,14 +103,14 @@ class QuantizedFilter final : public Filter {
       tile_.emplace(panels_each_ * Layout::rows, quantizer_.columns());
     }
 
-    void aim(const Rows& queries, std::span<PreparedQuery> probes) override {
+    void prepare(const Rows& queries, std::span<PreparedQuery> probes) override {
       queries_.load(queries, probes, true);
       for (std::size_t i = 0; i < probes.size(); ++i) encoder_.place(i, probes[i].point);
       const double row_error = filter_.kept_ ? filter_.kept_error_ : quantizer_.usual_error();
       encoder_.encode(probes.size(), Role::queries, codes_.data(), roundings_.data());
       for (std::size_t i = 0; i < probes.size(); ++i) {
         const Rounding& rounding = roundings_[i];
-        probes[i].is_remote = rounding.clipped > (K::norm == Norm::l1 ? 2 : 0.4) * K::limit;
+        probes[i].is_out_of_range = rounding.clipped > (K::norm == Norm::l1 ? 2 : 0.4) * K::limit;
         const double steps = rounding.error + row_error + rounding.clipped + quantizer_.noise();
         probes[i].underestimate = quantizer_.projection() ? infinity : steps / quantizer_.scale();
       }
@@ -169,26 +169,28 @@ class QuantizedFilter final : public Filter {
       const double error = roundings_[query].error + row_error_;
       const double unit = 1 / quantizer_.scale();
       for (std::size_t next = 0; next < lane.count;) {
-        const ResultSet::Tail tail = result.tail();
-        const std::int32_t limit =
-            next == 0 ? lane.threshold : threshold(query, result.threshold());
-        std::size_t kept = 0;
-        for (; next < lane.count && kept + Layout::rows <= ResultSet::max_block; ++next) {
-          const std::size_t first = origin_ + lane.panels[next] * Layout::rows;
-          Layout::for_passing(lane.records[next], limit, [&](std::size_t row, std::int32_t total) {
-            tail.keys[kept] = total + added;
-            tail.positions[kept] = static_cast<Id>(first + row);
-            kept += first + row < end ? 1U : 0U;
-          });
-        }
-        for (std::size_t i = 0; i < kept; ++i) {
-          const double value = tail.keys[i];
-          const double steps =
-              K::norm == Norm::l2 ? std::sqrt(simd::max(2 * value - 2, 0.0)) : value;
-          const double norm = simd::max(steps - error, 0.0) * unit;
-          tail.keys[i] = K::norm == Norm::l2 ? norm * norm : norm;
-        }
-        result.admit(kept);
+        result.push([&](CandidateBlock& tail) {
+          const std::int32_t limit =
+              next == 0 ? lane.threshold : threshold(query, result.threshold());
+          std::size_t kept = 0;
+          for (; next < lane.count && kept + Layout::rows <= CandidateBlock::capacity; ++next) {
+            const std::size_t first = origin_ + lane.panels[next] * Layout::rows;
+            Layout::for_passing(lane.records[next], limit,
+                                [&](std::size_t row, std::int32_t total) {
+                                  tail.reduced[kept] = total + added;
+                                  tail.positions[kept] = static_cast<Id>(first + row);
+                                  kept += first + row < end ? 1U : 0U;
+                                });
+          }
+          for (std::size_t i = 0; i < kept; ++i) {
+            const double value = tail.reduced[i];
+            const double steps =
+                K::norm == Norm::l2 ? std::sqrt(simd::max(2 * value - 2, 0.0)) : value;
+            const double norm = simd::max(steps - error, 0.0) * unit;
+            tail.reduced[i] = K::norm == Norm::l2 ? norm * norm : norm;
+          }
+          tail.size = kept;
+        });
       }
     }
 

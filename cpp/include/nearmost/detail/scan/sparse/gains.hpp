@@ -189,18 +189,16 @@ class Gains {
 
   void offer_held() {
     if (held_ == 0) return;
-    const ResultSet::Tail tail = result_->tail();
-    for (std::size_t i = 0; i < held_; ++i) {
-      tail.keys[i] = query_->bound.key(scores_[i]);
-      tail.positions[i] = rows_[i];
-    }
-    result_->admit(std::exchange(held_, 0));
+    result_->push([&](CandidateBlock& block) {
+      for (std::size_t i = 0; i < held_; ++i) block.add(query_->bound.key(scores_[i]), rows_[i]);
+    });
+    held_ = 0;
     bar_ = query_->bound.bar(result_->threshold());
   }
 
   void accept_apart() {
     if (apart_.empty()) return;
-    result_->accept(apart_);
+    result_->push(apart_);
     apart_.clear();
     bar_ = query_->bound.bar(result_->threshold());
   }

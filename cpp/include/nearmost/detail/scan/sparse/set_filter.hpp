@@ -34,13 +34,12 @@ class SetFilter final : public Filter {
       is_exact_ = is_exact_ && is_counted_exactly(held);
     }
     profile_ = tiles_.profile();
-    profile_.largest_block = dataset.block_up_to(256);
-    profile_.measure_cost = dataset.measure_cost();
+    profile_.max_block = dataset.block_up_to(256);
     profile_.bytes += 4 * ones_.size();
   }
 
-  SieveMaker workers(std::size_t /*queries*/) const override {
-    return [this] { return std::make_unique<Counting>(*this); };
+  std::unique_ptr<FilterWorker> worker(std::size_t /*max_queries*/) const override {
+    return std::make_unique<Counting>(*this);
   }
 
  private:
@@ -61,7 +60,7 @@ class SetFilter final : public Filter {
           overlaps_(filter.dataset_.space.metric(), filter.ones_.data()),
           shared_(round_up(filter.profile_.row_step, Overlaps::panel_rows)) {}
 
-    void aim(const Rows& queries, std::span<PreparedQuery> probes) override {
+    void prepare(const Rows& queries, std::span<PreparedQuery> probes) override {
       const MetricSpace& space = filter_.dataset_.space;
       Query* query = reserve_values(queries_, probes.size());
       for (PreparedQuery& probe : probes) {

@@ -29,8 +29,8 @@ class SparseFilter final : public Filter {
     }
   }
 
-  SieveMaker workers(std::size_t /*queries*/) const override {
-    return [this] { return std::make_unique<Adding>(*this); };
+  std::unique_ptr<FilterWorker> worker(std::size_t /*max_queries*/) const override {
+    return std::make_unique<Adding>(*this);
   }
 
  private:
@@ -55,7 +55,7 @@ class SparseFilter final : public Filter {
     explicit Adding(const SparseFilter& filter)
         : filter_(filter), gains_(filter.metric_, filter.tiles_.all()[0].padded()) {}
 
-    void aim(const Rows& queries, std::span<PreparedQuery> probes) override {
+    void prepare(const Rows& queries, std::span<PreparedQuery> probes) override {
       const SparseMetric& metric = filter_.metric_;
       const bool is_product = metric.is(Kind::inner_product);
       reserve_values(readers_, probes.size());

@@ -31,11 +31,11 @@ class PostedTiles {
   Filter::Profile profile() const {
     std::size_t bytes = 0;
     for (const Postings& tile : tiles_) bytes += tile.bytes();
-    return {.row_step = tile_rows_,
+    return {.plan = Plan::postings,
+            .row_step = tile_rows_,
             .first_tile = tile_rows_,
-            .largest_tile = tile_rows_,
+            .max_tile = tile_rows_,
             .pair_cost = 0.03 + tiles_[0].pair_cost(),
-            .measure_cost = 100,
             .bytes = bytes};
   }
 

@@ -1,24 +1,17 @@
 // The weights of a tree's points, by position and by node.
 #pragma once
 
-#include <cmath>
-#include <cstddef>
-#include <cstdint>
-#include <numeric>
-#include <span>
-#include <vector>
-
 #include "nearmost/detail/core/checks.hpp"
 #include "nearmost/detail/tree/tree.hpp"
 
 namespace nearmost::detail {
 
+/// Every point weighs 1 until weigh() is called.
 class WeightedTree {
  public:
-  /// Weighs nothing.
   explicit WeightedTree(const Tree& tree) : tree_(tree) {}
 
-  /// `by_row` is empty for weights of 1.
+  /// `by_row` is empty for weights of 1, which are then stored like any others.
   void weigh(std::span<const double> by_row, Role role) {
     if (!by_row.empty() && by_row.size() != tree_.size()) {
       throw_invalid("there are ", by_row.size(), " weights for the ", tree_.size(), " rows of the ",
@@ -43,10 +36,13 @@ class WeightedTree {
   std::int64_t size_of(std::size_t node) const {
     return tree_.nodes[node].end - tree_.nodes[node].begin;
   }
-  double of_point(std::size_t position) const { return points_.empty() ? 0 : points_[position]; }
-  double of_node(std::size_t node) const { return nodes_.empty() ? 0 : nodes_[node]; }
 
-  /// The weights from a position on, with an overhang; or null.
+  double of_point(std::size_t position) const { return points_.empty() ? 1 : points_[position]; }
+  double of_node(std::size_t node) const {
+    return nodes_.empty() ? static_cast<double>(size_of(node)) : nodes_[node];
+  }
+
+  /// The stored weights from a position on, with SIMD padding. Null if none are stored.
   const double* from(std::size_t position) const {
     return points_.empty() ? nullptr : &points_[position];
   }

@@ -1,4 +1,4 @@
-// The bit counts, and the bounds behind the bit, floor and sparse screens, with no search between.
+// The bit counts, and the bounds behind the bit, floor and sparse filters, with no search between.
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -14,7 +14,7 @@
 #include "nearmost/detail/scan/binary/bit_filter.hpp"
 #include "nearmost/detail/scan/sparse/codes.hpp"
 
-namespace screen_bounds {
+namespace filter_bounds {
 
 using namespace nearmost;
 using namespace nearmost::detail;
@@ -87,7 +87,7 @@ TEST_CASE("a power's floor is below it, and close") {
   CHECK(std::isnan(power_floor(simd::splat(infinity), 0.5)[0]));
 }
 
-TEST_CASE("a sparse key is below the distance, though every addition rounds down") {
+TEST_CASE("a sparse bound is below the distance, though every addition rounds down") {
   // After the first gain, each is too small to change a float32 sum.
   constexpr std::size_t size = 3000;
   std::vector<std::int64_t> columns(size);
@@ -111,4 +111,4 @@ TEST_CASE("a sparse key is below the distance, though every addition rounds down
   }
 }
 
-}  // namespace screen_bounds
+}  // namespace filter_bounds

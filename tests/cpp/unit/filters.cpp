@@ -1,7 +1,7 @@
-// No screen discards a row that is within a query's limit, or gives it too large a key.
+// No filter discards a row that is within a query's limit, or gives it too large a bound.
 //
-// Whole searches rarely show such a fault: the row must be a neighbour, and a failing screen may
-// not be chosen. So each screen is watched alone, pair by pair, on points placed at its margin.
+// Whole searches rarely show such a fault: the row must be a neighbour, and a failing filter may
+// not be chosen. So each filter is watched alone, pair by pair, on points placed at the edge of its bound.
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
@@ -21,33 +21,32 @@ using namespace nearmost::detail;
 using differential::Random;
 using Table = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 
-/// Notes the key of each row that it is offered, and never lowers its cutoff.
+/// Notes the bound of each row that it is offered, and never lowers its threshold.
 class Witness final : public ResultSet {
  public:
-  std::vector<double> keys;  ///< NaN for a row that was discarded
+  std::vector<double> bounds;  ///< NaN for a row that was discarded
 
-  void aim(const SearchParams& params, const Refiner& referee, Workspace& workspace) override {
-    attach(params, referee, workspace);
-    make_room_for(0);
+  void bind(const SearchParams& params, const Refiner& refiner, Workspace& workspace) override {
+    ResultSet::bind(params, refiner, workspace);
+    reserve_pending(0);
   }
-  void open(const PreparedQuery& probe, double limit) override { begin(probe, limit); }
-  void admit(std::size_t count) override {
-    for (std::size_t i = 0; i < count; ++i) keys.at(tail().positions[i]) = tail().keys[i];
+  void absorb(std::size_t count) override {
+    for (std::size_t i = 0; i < count; ++i) bounds.at(positions_[i]) = reduced_[i];
   }
-  bool close() override { return true; }
-  void review_hits() override {}
+  bool finish() override { return true; }
+  void merge_neighbors() override {}
 };
 
 /// Rows that are their own queries.
 struct Subject {
   mutable Job job{1};
   Table points;
-  PlainScan impl;
+  ScanIndex impl;
 
   Subject(const Table& table, Norm norm)
       : points(table),
         impl(MetricSpace(metric_of(norm), {nearmost::Points(points), job}, 1),
-             nearmost::Points(points)) {}
+             nearmost::Points(points), {plan_metric_filters}) {}
 
   SampleStats sample(std::size_t rows) const { return {impl.dataset(), rows, job}; }
 
@@ -56,15 +55,15 @@ struct Subject {
   }
 
   /// Each query's limit is exactly its distance from the row after it. Returns how many pairs the
-  /// screen discarded.
+  /// filter discarded.
   std::size_t watch(const Filter& filter) const {
     const std::size_t rows = impl.size();
-    const std::size_t count = std::min<std::size_t>({rows, 13, filter.profile().largest_block});
-    std::vector<PreparedQuery> probes(count);
-    for (std::size_t i = 0; i < count; ++i) probes[i].number = i;
-    const auto make_sieve = filter.workers(count);
-    const std::unique_ptr<FilterWorker> sieve = make_sieve();
-    sieve->aim(impl.dataset().data, probes);
+    const std::size_t count = std::min<std::size_t>({rows, 13, filter.profile().max_block});
+    std::vector<PreparedQuery> queries(count);
+    for (std::size_t i = 0; i < count; ++i) queries[i].number = i;
+    
+    const std::unique_ptr<FilterWorker> worker = filter.worker(count);
+    worker->prepare(impl.dataset().data, queries);
 
     const SearchParams params;
     Workspace workspace;
@@ -72,25 +71,25 @@ struct Subject {
     std::vector<Witness> witnesses(count);
     std::vector<ResultSet*> results;
     for (std::size_t i = 0; i < count; ++i) {
-      impl.space()->metric().distances(probes[i].row, points.data(), nullptr, rows,
+      impl.space()->metric().distances(queries[i].row, points.data(), nullptr, rows,
                                        distances[i].data());
-      witnesses[i].keys.assign(rows, not_a_number);
-      witnesses[i].aim(params, impl, workspace);
-      witnesses[i].open(probes[i], distances[i][(i + 1) % rows]);
+      witnesses[i].bounds.assign(rows, not_a_number);
+      witnesses[i].bind(params, impl, workspace);
+      witnesses[i].start(queries[i], distances[i][(i + 1) % rows]);
       results.push_back(&witnesses[i]);
     }
     for (std::size_t first = 0, tile = filter.profile().first_tile; first < rows; first += tile) {
-      sieve->scan_tile({first, std::min(first + tile, rows)}, results);
+      worker->scan_tile({first, std::min(first + tile, rows)}, results);
     }
 
     std::size_t discarded = 0;
     std::size_t faults = 0;
     for (std::size_t i = 0; i < count; ++i) {
       for (std::size_t row = 0; row < rows; ++row) {
-        const double key = witnesses[i].keys[row];
-        discarded += std::isnan(key);
-        faults += std::isnan(key) ? distances[i][row] <= distances[i][(i + 1) % rows]
-                                  : key > probes[i].converter.to_reduced(distances[i][row]);
+        const double bound = witnesses[i].bounds[row];
+        discarded += std::isnan(bound);
+        faults += std::isnan(bound) ? distances[i][row] <= distances[i][(i + 1) % rows]
+                                  : bound > queries[i].converter.to_reduced(distances[i][row]);
       }
     }
     REQUIRE(faults == 0);
@@ -118,7 +117,7 @@ Table hard_points(Random& random, std::size_t rows, std::size_t columns) {
 #define KERNELS \
   ByteProducts, ShortProducts, ByteGapSums, ShortGapSums, ByteLargestGaps, ShortLargestGaps
 
-TEST_CASE_TEMPLATE("an integer screen holds where rounding widens every gap", K, KERNELS) {
+TEST_CASE_TEMPLATE("a quantized filter holds where rounding widens every gap", K, KERNELS) {
   Random random(1);
   for (const Eigen::Index columns : {1, 2, 7, 16, 33, 300}) {
     CAPTURE(columns);
@@ -141,7 +140,7 @@ TEST_CASE_TEMPLATE("an integer screen holds where rounding widens every gap", K,
   }
 }
 
-TEST_CASE_TEMPLATE("an integer screen holds at its grid's corners, and beyond", K, KERNELS) {
+TEST_CASE_TEMPLATE("a quantized filter holds at its range's corners, and beyond", K, KERNELS) {
   for (const Eigen::Index columns : {Eigen::Index{5}, Eigen::Index{max_quantized_columns}}) {
     const Subject model(Table::Random(9, columns), K::norm);
     const ScalarQuantizer<K> quantizer(model.sample(9), nullptr);
@@ -151,7 +150,7 @@ TEST_CASE_TEMPLATE("an integer screen holds at its grid's corners, and beyond", 
   }
 }
 
-TEST_CASE_TEMPLATE("an integer screen holds on generated points", K, KERNELS) {
+TEST_CASE_TEMPLATE("a quantized filter holds on generated points", K, KERNELS) {
   Random random(2);
   for (int round = 0; round < 100; ++round) {
     CAPTURE(round);
@@ -182,7 +181,7 @@ TEST_CASE_TEMPLATE("a projection holds for gaps it keeps whole", K, ByteProducts
   }
 }
 
-TEST_CASE_TEMPLATE("a gemm screen holds where its terms cancel", T, float, double) {
+TEST_CASE_TEMPLATE("a gemm filter holds where its terms cancel", T, float, double) {
   const auto watch = [](const Table& points) {
     const Subject subject(points, Norm::l2);
     return subject.watch(GemmFilter<T>(subject.impl.dataset(), subject.sample(48)));
@@ -201,7 +200,7 @@ TEST_CASE_TEMPLATE("a gemm screen holds where its terms cancel", T, float, doubl
   }
 }
 
-TEST_CASE_TEMPLATE("a difference screen holds on generated points", T, float, double) {
+TEST_CASE_TEMPLATE("a difference filter holds on generated points", T, float, double) {
   Random random(4);
   for (int round = 0; round < 100; ++round) {
     CAPTURE(round);

@@ -1,0 +1,39 @@
+// The rule that feeds a tree's rows to a radius result set.
+#pragma once
+
+#include "nearmost/detail/methods/knn_rule.hpp"
+#include "nearmost/detail/result/radius_result_set.hpp"
+
+namespace nearmost::detail {
+
+/// For SingleTreeTraverser. Leaves are scanned as in a k-NN search, but the threshold never falls,
+/// and a subtree that lies wholly within the radius is taken without a look at its points.
+template <class Bounds = NodeBounds>
+class RadiusRule : public KnnRule<Bounds, RadiusResultSet> {
+ public:
+  static constexpr bool nearest_first = false;
+
+  using KnnRule<Bounds, RadiusResultSet>::KnnRule;
+
+  bool accept(std::size_t node) {
+    const Tree& tree = this->index_.tree();
+    RadiusResultSet& result = this->result_;
+    if (tree.nodes[node].all_equal != 0) [[unlikely]] {
+      const double distance = this->distance_to_equal_rows(node);
+      if (!result.is_counting()) this->push_equal_rows(node, distance);
+      if (!result.is_counting() || !result.is_within_limit(distance)) return true;
+    } else {
+      // A radius that has met few rows so far is unlikely to hold a whole node. And a leaf whose
+      // rows are to be listed is as quickly scanned.
+      const bool may_pay = this->passed_ >= 64 && (result.is_counting() || !tree.is_leaf(node));
+      const NodeBounds& bounds = this->context_.bounds;
+      if (!may_pay || !(bounds.point_to_node(result.query().point, node).high <= result.inside())) {
+        return false;
+      }
+    }
+    result.push_inside(tree.nodes[node].range());
+    return true;
+  }
+};
+
+}  // namespace nearmost::detail

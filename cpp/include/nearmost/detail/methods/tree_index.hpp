@@ -1,0 +1,134 @@
+// The index behind KD-trees and ball trees.
+#pragma once
+
+#include "nearmost/detail/methods/tree_searcher.hpp"
+#include "nearmost/detail/tree/boxes.hpp"
+#include "nearmost/detail/tree/builder.hpp"
+
+namespace nearmost::detail {
+
+class TreeIndex final : public StoredTree {
+ public:
+  TreeIndex(const TreeKind& kind, const MetricSpace& space, Tree tree, Rows originals)
+      : StoredTree(kind, space, std::move(tree), std::move(originals)) {
+    inline_bounds_of<2>();
+    inline_bounds_of<3>();
+  }
+
+  static bool supports(const TreeKind& kind, const MetricSpace& space, const Rows& data) {
+    return !data.is_sparse() && kind.suits(space.traits());
+  }
+
+  /// For rows that it supports(). With `copy`, it keeps no reference to `data`.
+  static std::shared_ptr<const TreeIndex> build(const TreeKind& kind, const MetricSpace& space,
+                                                const Rows& data, std::size_t leaf_size, bool copy,
+                                                Job& job) {
+    Tree tree = TreeBuilder::build(kind, space, data, {0, data.rows}, Role::data, leaf_size, job);
+    if (!space.points_are_rows()) confirm_equal_rows(tree, data, job);
+    Rows originals = space.is_plain() ? Rows{} : copy ? copy_rows(data, job) : data;
+    return std::make_shared<TreeIndex>(kind, space, std::move(tree), std::move(originals));
+  }
+
+  void search(Batch& batch) const override {
+    const SearchParams& params = batch.params;
+    const bool is_lone = batch.count == 1 && batch.queries != nullptr;
+    std::optional<EmptySubtrees> empty;
+    if (params.allowed != nullptr && !is_lone) empty.emplace(tree(), params.allowed);
+    const TraversalContext context{bounds(), empty ? &*empty : nullptr, is_lone};
+    const bool is_knn = params.kind == SearchParams::Kind::knn;
+    TreePass pass{*this, batch, context, is_knn ? knn_ : radius_};
+    if (is_knn && params.traversal == Traversal::best_first) {
+      pass.traverse = traverse<KnnRule, NodeBounds, Traversal::best_first>;
+    }
+    const bool is_dual = is_knn && params.traversal == Traversal::dual_tree && tree().depth() >= 3;
+    if (is_lone) return run(pass, batch, 1);
+    if (batch.queries == nullptr) {
+      // The tree's nodes bound its rows as queries only if those have the same points. And each
+      // query of a leaf needs a result set, so the leaves must be small.
+      const bool is_query_tree = !space()->traits().moves_queries && tree().leaf_size <= 256;
+      return is_dual && is_query_tree ? run_dual(pass, batch, tree()) : run(pass, batch, size());
+    }
+    for (; pass.first < batch.count; pass.first += max_ordered_queries) {
+      const Range range{pass.first, std::min(pass.first + max_ordered_queries, batch.count)};
+      if (is_dual) {
+        run_dual(pass, batch,
+                 TreeBuilder::build(kind(), *space(), *batch.queries, range, Role::queries, 8,
+                                    batch.job));
+      } else {
+        const Buffer<OrderedQuery> order =
+            query_order(tree(), *space(), *batch.queries, range, batch.job);
+        pass.order = order;
+        run(pass, batch, range.size());
+      }
+    }
+  }
+
+  bool subset_pays(double allowed, const Batch& batch) const override {
+    return cost::tree_subset_pays(size(), allowed, batch.count, batch.params.k);
+  }
+
+  std::shared_ptr<const IndexImpl> rebuilt(const Rows& data, Workload /*expect*/,
+                                           Job& job) const override {
+    return build(kind(), *space(), data, tree().leaf_size, false, job);
+  }
+
+ private:
+  /// Enough to order well, and few enough to bound the memory that ordering takes.
+  static constexpr std::size_t max_ordered_queries = 1U << 22U;
+
+  /// A leaf of two or three columns is scanned so quickly that virtual calls would cost a tenth of
+  /// the search. So those Euclidean KD-trees get traversals with their bounds inlined.
+  template <std::size_t Columns>
+  void inline_bounds_of() {
+    using Bounds = BoxBounds<NormKernel<Norm::l2, false, Columns>>;
+    if (dynamic_cast<const Bounds*>(&bounds()) == nullptr) return;
+    knn_ = traverse<KnnRule, Bounds>;
+    radius_ = traverse<RadiusRule, Bounds>;
+  }
+
+  void run_dual(TreePass pass, Batch& batch, const Tree& queries) const {
+    const std::size_t level = std::min(queries.depth(), Tree::depth_for(queries.size(), 16));
+    pass.query_tree = &queries;
+    pass.first_group = (std::size_t{1} << level) - 1;
+    run(pass, batch, queries.size());
+  }
+
+  void run(const TreePass& pass, Batch& batch, std::size_t queries) const {
+    const std::size_t groups = pass.query_tree == nullptr ? queries : pass.first_group + 1;
+    const double work = static_cast<double>(queries) *
+                        cost::tree_query_guess(size(), tree().columns, batch.params.k);
+    const std::size_t team = groups == 1 ? 1 : batch.job.threads_for(work);
+    const std::size_t runs = std::min(groups, 16 * team + cost::tasks_for(work));
+    QueryDriver(*this, batch, {groups, runs, team}).run([&](Workspace& workspace) {
+      return TreeSearcher(pass, workspace);
+    });
+  }
+
+  /// The builder marks the nodes whose points are all equal. Different rows can have one point, so
+  /// this clears the mark wherever the rows themselves differ.
+  static void confirm_equal_rows(Tree& tree, const Rows& data, Job& job) {
+    std::vector<double> first(data.columns);
+    std::vector<double> other(data.columns);
+    for (std::size_t node = tree.nodes.size(); node-- > 0;) {
+      Node& record = tree.nodes[node];
+      if (record.all_equal == 0) continue;
+      job.checkpoint();
+      data.read(tree.order[record.begin], 1, first.data(), data.columns);
+      Range rest = record.range();
+      if (!tree.is_leaf(node)) {
+        const Node& right = tree.nodes[2 * node + 2];
+        record.all_equal = tree.nodes[2 * node + 1].all_equal & right.all_equal;
+        rest = {right.begin, right.begin + std::size_t{1}};
+      }
+      for (std::size_t at = rest.begin; at < rest.end && record.all_equal != 0; ++at) {
+        data.read(tree.order[at], 1, other.data(), data.columns);
+        record.all_equal = first == other ? 1 : 0;
+      }
+    }
+  }
+
+  Traverse knn_ = traverse<KnnRule, NodeBounds>;
+  Traverse radius_ = traverse<RadiusRule, NodeBounds>;
+};
+
+}  // namespace nearmost::detail

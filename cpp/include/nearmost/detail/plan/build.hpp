@@ -1,0 +1,46 @@
+// The steps that building every kind of index shares.
+#pragma once
+
+#include "nearmost/detail/methods/tree_index.hpp"
+#include "nearmost/detail/plan/metric_filters.hpp"
+#include "nearmost/detail/scan/byte_rows.hpp"
+
+namespace nearmost::detail {
+
+/// One build: the data, once its shape is checked, and the metric that is fitted to it.
+class Build {
+ public:
+  using Result = std::shared_ptr<const IndexImpl>;
+
+  Build(const Rows& rows, const Options& settings)
+      : data((check_shape(rows), rows)),
+        options(settings),
+        job(options.threads, &options.progress),
+        space(data, options.metric, options.box_size, job) {}
+
+  /// A tree of this kind, or a scan if that cannot bound the metric or hold the rows. The filters
+  /// that work on an embedding would be of little use then, so a tree's header leaves them out.
+  Result tree(const TreeKind& kind) {
+    if (!TreeIndex::supports(kind, space, data)) return scan({plan_metric_filters});
+    return TreeIndex::build(kind, space, data, options.leaf_size, options.copy, job);
+  }
+
+  Result scan(ScanIndex::Planner planner) {
+    planner.first = options.first_filter;
+    const std::size_t queries =
+        options.expect.queries == Workload::many ? 0 : options.expect.queries;
+    std::optional<Rows> own;
+    if (cost::storing_bytes_pays(data.columns, options.copy, queries)) own = as_bytes(data, job);
+    if (options.copy && !own) own = copy_rows(data, job);
+    const bool is_for_one_search = !options.copy && queries > 0;
+    return ScanIndex::build(space, own.value_or(data), planner, options.expect, is_for_one_search,
+                            job);
+  }
+
+  const Rows& data;
+  const Options& options;
+  Job job;
+  MetricSpace space;
+};
+
+}  // namespace nearmost::detail

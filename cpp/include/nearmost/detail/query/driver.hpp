@@ -1,0 +1,232 @@
+// The one loop that runs a batch of queries, on any index.
+#pragma once
+
+#include "nearmost/detail/query/index_impl.hpp"
+#include "nearmost/detail/result/knn_result_set.hpp"
+#include "nearmost/detail/result/radius_result_set.hpp"
+
+namespace nearmost::detail {
+
+/// One thread's way through an index. The index divides its queries into numbered groups that are
+/// searched together: one query for a tree, and a block of them for a scan.
+class Searcher {
+ public:
+  Searcher() = default;
+  Searcher(const Searcher&) = delete;
+  Searcher& operator=(const Searcher&) = delete;
+  virtual ~Searcher() = default;
+
+  /// Reads and checks the queries of a group. They last until the next call.
+  virtual std::span<PreparedQuery> prepare(std::size_t group) = 0;
+
+  /// Pushes to each query's result set every row of the part that may pass its threshold. A null
+  /// entry wants nothing. The searcher may set an entry to null, to give up on that query.
+  virtual void search(std::span<ResultSet*> results, std::size_t part) = 0;
+};
+
+/// How a pass over some queries is divided among threads.
+struct Schedule {
+  std::size_t groups;
+  std::size_t runs;  ///< of consecutive groups; a task is one run on one part of the rows
+  std::size_t team;
+  std::size_t parts = 1;  ///< if above 1, each run is one group
+};
+
+class QueryDriver {
+ public:
+  QueryDriver(const IndexImpl& index, Batch& batch, Schedule schedule)
+      : index_(index),
+        batch_(batch),
+        schedule_(schedule),
+        partial_(schedule.parts > 1 ? schedule.groups * schedule.parts : 0) {}
+
+  /// Answers every group, with the searcher that make_searcher(Workspace&) returns on each thread.
+  /// Returns the numbers of the queries that a searcher gave up on, in ascending order.
+  template <class MakeSearcher>
+  std::vector<std::size_t> run(const MakeSearcher& make_searcher) {
+    batch_.job.share(schedule_.runs * schedule_.parts, schedule_.team, [&](Job::Tasks& tasks) {
+      ThreadScratch<std::unique_ptr<Worker>> cached;
+      std::unique_ptr<Worker> worker = *cached ? std::move(*cached) : std::make_unique<Worker>();
+      worker->workspace.job = &batch_.job;
+      worker->workspace.stats = {};
+      auto searcher = make_searcher(worker->workspace);
+      run_tasks(tasks, *worker, searcher);
+      if (worker->bytes() <= max_cached_bytes) *cached = std::move(worker);
+    });
+    if (schedule_.parts > 1) merge_parts();
+    if (!unanswered_.empty()) std::ranges::sort(unanswered_);
+    return std::move(unanswered_);
+  }
+
+ private:
+  /// One thread's state. The thread keeps it for its next search, which then allocates nothing.
+  struct Worker {
+    Workspace workspace;
+    std::vector<std::unique_ptr<ResultSet>> knn_results;
+    std::vector<std::unique_ptr<ResultSet>> radius_results;
+    std::vector<ResultSet*> active;
+    std::vector<ResultSet*> started;
+    std::size_t bound = 0;  ///< how many result sets are bound to the present search
+    ArenaChunk chunk;
+
+    std::size_t bytes() const {
+      std::size_t total = 8 * (workspace.scratch.size() + workspace.query_values.size());
+      for (const auto& result : knn_results) total += result->bytes();
+      for (const auto& result : radius_results) total += result->bytes();
+      return total;
+    }
+  };
+
+  /// A query's answer among one part of the rows.
+  struct PartialAnswer {
+    std::size_t query = 0;
+    std::vector<Neighbor> neighbors;
+    std::size_t count = 0;
+    bool is_answered = false;
+  };
+
+  static constexpr std::size_t max_cached_bytes = 1U << 22U;
+
+  void run_tasks(Job::Tasks& tasks, Worker& worker, Searcher& searcher) {
+    worker.bound = 0;
+    worker.chunk = {};
+    for (std::size_t task = 0; tasks.take(task);) {
+      const Range run = Range{0, schedule_.groups}.part(task / schedule_.parts, schedule_.runs);
+      const std::size_t part = task % schedule_.parts;
+      std::size_t answered = 0;
+      for (std::size_t group = run.begin; group < run.end; ++group) {
+        answered += answer_group(worker, searcher, group, part);
+      }
+      batch_.job.advance(answered);
+    }
+    const std::scoped_lock lock(mutex_);
+    batch_.stats += worker.workspace.stats;
+  }
+
+  /// Returns how many answers it wrote.
+  std::size_t answer_group(Worker& worker, Searcher& searcher, std::size_t group,
+                           std::size_t part) {
+    const std::span queries = searcher.prepare(group);
+    if (worker.bound < queries.size()) bind_results(worker, queries.size());
+    const std::span results(worker.started.data(), queries.size());
+    const std::span active(worker.active.data(), queries.size());
+    for (std::size_t i = 0; i < queries.size(); ++i) {
+      results[i]->start(queries[i], batch_.params.limit(queries[i].number));
+      active[i] = queries[i].converter.is_equidistant() ? nullptr : results[i];
+    }
+    searcher.search(active, part);
+
+    if (schedule_.parts > 1) partial_[group * schedule_.parts + part].resize(queries.size());
+    std::size_t answered = 0;
+    for (std::size_t i = 0; i < queries.size(); ++i) {
+      if (queries[i].converter.is_equidistant()) [[unlikely]] {
+        if (part == 0) push_all_rows(*results[i]);
+        active[i] = results[i];
+      }
+      if (active[i] != nullptr && !results[i]->finish()) [[unlikely]] {
+        active[i] = search_without_guessing(searcher, queries, i, *results[i], part);
+      }
+      answered += deliver(worker, queries[i].number, active[i], group * schedule_.parts + part, i);
+    }
+    return answered;
+  }
+
+  [[gnu::noinline]] void bind_results(Worker& worker, std::size_t count) const {
+    const bool is_knn = batch_.params.kind == SearchParams::Kind::knn;
+    auto& results = is_knn ? worker.knn_results : worker.radius_results;
+    while (results.size() < count) {
+      results.emplace_back(is_knn ? new KnnResultSet
+                                  : static_cast<ResultSet*>(new RadiusResultSet));
+    }
+    reserve_values(worker.active, count);
+    reserve_values(worker.started, count);
+    for (; worker.bound < count; ++worker.bound) {
+      worker.started[worker.bound] = results[worker.bound].get();
+      results[worker.bound]->bind(batch_.params, index_, worker.workspace);
+    }
+    if (is_knn && batch_.count == 1) static_cast<KnnResultSet&>(*results[0]).reserve_all();
+  }
+
+  /// Answers a query that is equally far from every row, such as a zero vector under cosine.
+  [[gnu::noinline]] void push_all_rows(ResultSet& result) const {
+    push_ties(result, result.query().converter.min_distance(), {0, index_.size()},
+              [](std::size_t row) { return static_cast<Id>(row); });
+  }
+
+  /// Repeats the i-th query of a group, whose result set guessed its threshold too low. The second
+  /// search makes no guess, so it cannot fail. Returns null if the searcher gave up.
+  [[gnu::noinline]] static ResultSet* search_without_guessing(Searcher& searcher,
+                                                              std::span<PreparedQuery> queries,
+                                                              std::size_t i, ResultSet& result,
+                                                              std::size_t part) {
+    queries[i].underestimate = infinity;
+    result.start(queries[i], result.limit());
+    ResultSet* alone = nullptr;
+    std::vector<ResultSet*> others(queries.size() > 1 ? queries.size() : 0);
+    const std::span active = others.empty() ? std::span(&alone, 1) : std::span(others);
+    active[i] = &result;
+    searcher.search(active, part);
+    if (active[i] != nullptr) result.finish();
+    return active[i];
+  }
+
+  /// `result` is null if the searcher gave up. Returns 1 if that completed the query, and else 0.
+  std::size_t deliver(Worker& worker, std::size_t query, const ResultSet* result, std::size_t task,
+                      std::size_t i) {
+    if (schedule_.parts == 1 && result != nullptr) [[likely]] {
+      batch_.writer.write({query, result->neighbors(), result->count()}, worker.chunk);
+      return 1;
+    }
+    if (schedule_.parts == 1) {
+      give_up(query);
+    } else if (result == nullptr) {
+      partial_[task][i].query = query;
+    } else {
+      const std::span neighbors = result->neighbors();
+      partial_[task][i] = {query, {neighbors.begin(), neighbors.end()}, result->count(), true};
+    }
+    return 0;
+  }
+
+  void give_up(std::size_t query) {
+    const std::scoped_lock lock(mutex_);
+    unanswered_.push_back(query);
+  }
+
+  /// Joins each query's answers from the parts of the rows. There are few such queries, or else
+  /// the threads would have split the queries instead.
+  void merge_parts() {
+    const std::size_t parts = schedule_.parts;
+    const std::size_t k = batch_.params.k > 0 ? batch_.params.k : index_.size();
+    batch_.job.for_each(schedule_.groups, 1, [&](std::size_t group) {
+      NeighborSorter sorter;
+      ArenaChunk chunk;
+      for (std::size_t i = 0; i < partial_[group * parts].size(); ++i) {
+        PartialAnswer all = std::move(partial_[group * parts][i]);
+        for (std::size_t part = 1; part < parts; ++part) {
+          const PartialAnswer more = std::move(partial_[group * parts + part][i]);
+          all.neighbors.insert(all.neighbors.end(), more.neighbors.begin(), more.neighbors.end());
+          all.count += more.count;
+          all.is_answered = all.is_answered && more.is_answered;
+        }
+        if (!all.is_answered) {
+          give_up(all.query);
+          continue;
+        }
+        sorter.top_k(all.neighbors, k, batch_.params.order, batch_.job);
+        all.neighbors.resize(std::min(all.neighbors.size(), k));
+        batch_.writer.write({all.query, all.neighbors, std::min(all.count, k)}, chunk);
+        batch_.job.advance(1);
+      }
+    });
+  }
+
+  const IndexImpl& index_;
+  Batch& batch_;
+  Schedule schedule_;
+  std::vector<std::vector<PartialAnswer>> partial_;  // for each group and part
+  std::vector<std::size_t> unanswered_;
+  std::mutex mutex_;
+};
+
+}  // namespace nearmost::detail
