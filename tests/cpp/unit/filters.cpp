@@ -1,7 +1,8 @@
 // No filter discards a row that is within a query's limit, or gives it too large a bound.
 //
 // Whole searches rarely show such a fault: the row must be a neighbour, and a failing filter may
-// not be chosen. So each filter is watched alone, pair by pair, on points placed at the edge of its bound.
+// not be chosen. So each filter is watched alone, pair by pair, on points placed at the edge of its
+// bound.
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
@@ -61,9 +62,9 @@ struct Subject {
     const std::size_t count = std::min<std::size_t>({rows, 13, filter.profile().max_block});
     std::vector<PreparedQuery> queries(count);
     for (std::size_t i = 0; i < count; ++i) queries[i].number = i;
-    
+
     const std::unique_ptr<FilterWorker> worker = filter.worker(count);
-    worker->prepare(impl.dataset().data, queries);
+    worker->prepare(impl.dataset().data, queries, job);
 
     const SearchParams params;
     Workspace workspace;
@@ -89,7 +90,7 @@ struct Subject {
         const double bound = witnesses[i].bounds[row];
         discarded += std::isnan(bound);
         faults += std::isnan(bound) ? distances[i][row] <= distances[i][(i + 1) % rows]
-                                  : bound > queries[i].converter.to_reduced(distances[i][row]);
+                                    : bound > queries[i].converter.to_reduced(distances[i][row]);
       }
     }
     REQUIRE(faults == 0);
@@ -100,7 +101,7 @@ struct Subject {
   std::size_t watch(const ScalarQuantizer<K>& quantizer) {
     QuantizedFilter<K> filter(impl.dataset(), quantizer);
     const std::size_t discarded = watch(filter);
-    filter.keep_codes(job);
+    filter.store_codes(job);
     return std::min(discarded, watch(filter));
   }
 };

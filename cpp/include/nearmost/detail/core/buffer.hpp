@@ -28,6 +28,12 @@ class Buffer {
     return copy;
   }
 
+  /// Makes space for at least `size` values. Growing does not keep the old ones.
+  T* reserve(std::size_t size) {
+    if (size_ < size) *this = Buffer(size);
+    return data();
+  }
+
   T* data() { return data_.get(); }
   const T* data() const { return data_.get(); }
   std::size_t size() const { return size_; }

@@ -94,6 +94,27 @@ inline std::size_t projection_sample_size(std::size_t rows) {
   return std::clamp<std::size_t>(rows / 32, 768, 2048);
 }
 
+/// The rows of a matrix product's tile, which meets twice as many queries. Converting a tile is
+/// repaid only by a few dozen queries, so long rows get that many while they fit in half a GiB.
+inline std::size_t gemm_tile(std::size_t columns) {
+  return std::max((1U << 22U) / columns, std::clamp<std::size_t>((1U << 24U) / columns, 1, 16));
+}
+
+/// A tile of quantized rows stays in the second-level cache, and one of exact rows in the first.
+inline std::size_t quantized_panels(std::size_t panel_bytes, std::size_t panel_rows) {
+  return std::clamp<std::size_t>(8 * cached_values / panel_bytes, 1, 4096 / panel_rows);
+}
+
+inline std::size_t direct_tile(std::size_t columns) {
+  return std::clamp<std::size_t>(3072 / columns / 8 * 8, 8, 256);
+}
+
+inline constexpr std::size_t max_quantized_block = 360;
+
+inline double project_row(std::size_t columns, std::size_t rank) {
+  return real(columns * rank) / (8 * simd::lanes<double>);
+}
+
 // Which filters a scan gets.
 
 /// A filter is tried only if, at its best, it could beat the best so far by this factor.

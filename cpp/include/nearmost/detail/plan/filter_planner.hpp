@@ -28,9 +28,7 @@ class FilterPlanner {
     const Norm norm = dataset_.space.traits().embedding->norm;
     if (norm == Norm::l2) {
       prepend(std::make_shared<GemmFilter<double>>(dataset_, sample_));
-      if (columns_ <= GemmFilter<float>::most_columns) {
-        prepend(std::make_shared<GemmFilter<float>>(dataset_, sample_));
-      }
+      prepend(std::make_shared<GemmFilter<float>>(dataset_, sample_));
     }
     if (columns_ > max_quantized_columns) return;
     if (norm == Norm::l2) add_quantized<ByteProducts, ShortProducts>(projection());
@@ -95,7 +93,7 @@ class FilterPlanner {
         best_ ? cost::min_gain_for_trial * (profile.pair_cost + neighbors) + encoding
               : profile.pair_cost;
     if (forced_ ? forced_ != profile.plan : best_case >= best_cost_) return;
-    filter->keep_codes(job_);
+    filter->store_codes(job_);
     if (forced_) {
       best_ = filter;
       return;

@@ -139,7 +139,7 @@ class File {
     mode_t mode = old.st_mode & 07777;
 #ifdef __linux__
     // After a 4-byte version, an ACL is an array of these, sorted by tag.
-    enum Tag : std::uint16_t { owner = 1, named_user = 2, group = 4, named_group = 8 };
+    enum Tag : std::uint8_t { owner = 1, named_user = 2, group = 4, named_group = 8 };
     struct Entry {
       std::uint16_t tag, permissions;
       std::uint32_t id;

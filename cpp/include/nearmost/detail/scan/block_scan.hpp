@@ -39,7 +39,7 @@ class BlockScan final : public Searcher, ScanPass {
           batch.queries == nullptr ? static_cast<Id>(number) : batch.excluded_id(number);
       queries_[i - block.begin] = {.number = number, .excluded_id = excluded};
     }
-    worker_->prepare(batch.queries == nullptr ? dataset.data : *batch.queries, queries_);
+    worker_->prepare(batch.queries == nullptr ? dataset.data : *batch.queries, queries_, batch.job);
     return queries_;
   }
 

@@ -1,6 +1,7 @@
 // The rows of a scan, and reading them and its queries in the forms that a filter needs.
 #pragma once
 
+#include "nearmost/detail/core/buffer.hpp"
 #include "nearmost/detail/metric/metric_space.hpp"
 #include "nearmost/detail/result/prepared_query.hpp"
 
@@ -14,7 +15,7 @@ class RowReader {
   /// The prepared rows. It also starts fetching the rows that follow them.
   const double* rows(const Rows& from, Range range, Role role = Role::data) {
     if (const double* given = in_place<double>(from, range)) return given;
-    double* rows = reserve_aligned(rows_, range.size() * space_.prepared_columns());
+    double* rows = rows_.reserve(range.size() * space_.prepared_columns());
     space_.load(from, range.begin, range.size(), role, rows);
     prefetch_after(from, range);
     return rows;
@@ -48,10 +49,12 @@ class RowReader {
 
   /// Fills in each query's row and converter. If the filter's bounds are `embedded`, that is, norms
   /// between points, it fills in the point too. Otherwise they are bounds on the distance itself.
-  void load(const Rows& source, std::span<PreparedQuery> queries, bool embedded) {
-    double* row = reserve_aligned(rows_, queries.size() * space_.prepared_columns());
+  void load(const Rows& source, std::span<PreparedQuery> queries, bool embedded, Job& job) {
+    double* row = rows_.reserve(queries.size() * space_.prepared_columns());
     double* points = embedded ? reserve_points(queries.size()) : nullptr;
+    Pacer pacer(job);
     for (std::size_t i = 0; i < queries.size(); ++i, row += space_.prepared_columns()) {
+      pacer.add(space_.prepared_columns());
       PreparedQuery& query = queries[i];
       space_.load(source, query.number, 1, Role::queries, row);
       query.row = query.point = row;
@@ -81,12 +84,12 @@ class RowReader {
   }
 
   double* reserve_points(std::size_t count) {
-    return reserve_aligned(points_, space_.points_are_rows() ? 0 : count * space_.point_columns());
+    return points_.reserve(space_.points_are_rows() ? 0 : count * space_.point_columns());
   }
 
   const MetricSpace& space_;
-  std::vector<double> rows_;
-  std::vector<double> points_;
+  Buffer<double> rows_;
+  Buffer<double> points_;
 };
 
 /// The rows that a scan searches. They outlive its filters.

@@ -15,7 +15,7 @@ class FilterWorker {
 
   /// Reads and checks the rows of `source` that the queries' numbers name, and fills in the rest of
   /// each query, apart from its excluded row.
-  virtual void prepare(const Rows& source, std::span<PreparedQuery> queries) = 0;
+  virtual void prepare(const Rows& source, std::span<PreparedQuery> queries, Job& job) = 0;
 
   /// Pushes to each query's result set every row of the tile that may pass its threshold. A null
   /// result set wants nothing. A tile begins at a multiple of the filter's `row_step`, and tiles

@@ -96,6 +96,8 @@ inline Ints add_byte_gaps(Ints sums, Ints rows, Ints query) {
 #endif
 }
 
+inline Ints truncate(Floats values) { return __builtin_convertvector(values, Ints); }
+
 /// Stores the low 8 or 16 bits of each lane, whose value must fit the signed type T.
 template <class T>
 inline void store_narrowed(T* out, Ints values) {

@@ -50,8 +50,8 @@ class BitFilter final : public Filter {
           packer_(space.prepared_columns()),
           overlaps_(space.metric(), rows.ones()) {}
 
-    void prepare(const Rows& queries, std::span<PreparedQuery> probes) override {
-      reader_.load(queries, probes, false);
+    void prepare(const Rows& queries, std::span<PreparedQuery> probes, Job& job) override {
+      reader_.load(queries, probes, false, job);
       reserve_values(queries_, probes.size());
       reserve_values(bits_, probes.size() * rows_.words());
       for (std::size_t i = 0; i < probes.size(); ++i) {

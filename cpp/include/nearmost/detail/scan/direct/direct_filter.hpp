@@ -1,12 +1,5 @@
-// The screens that ask the metric itself about every pair.
+// The filter that asks the metric about every pair: for its distance, or for a quicker lower bound.
 #pragma once
-
-#include <algorithm>
-#include <cstddef>
-#include <cstdint>
-#include <memory>
-#include <span>
-#include <vector>
 
 #include "nearmost/detail/scan/dataset.hpp"
 #include "nearmost/detail/scan/filter.hpp"
@@ -19,9 +12,8 @@ class DirectFilter final : public Filter {
   DirectFilter(const Dataset& dataset, Plan plan) : dataset_(dataset) {
     const MetricTraits& traits = dataset.space.traits();
     const auto width = static_cast<double>(traits.prepared_columns);
-    const std::size_t tile =
-        std::clamp<std::size_t>(3072 / traits.prepared_columns / 8 * 8, 8, 256);
-    const double vectors = width / (width <= 16 ? 2 : simd::lanes<double>);
+    const std::size_t tile = cost::direct_tile(traits.prepared_columns);
+    const double vectors = width / (width <= 16 ? 2 : lanes);
     profile_ = {.plan = plan,
                 .first_tile = tile,
                 .max_tile = tile,
@@ -30,70 +22,70 @@ class DirectFilter final : public Filter {
                 .row_cost = dataset.read_cost()};
     if (plan == Plan::lower_bounds) {
       profile_.pair_cost =
-          (cost::lower_bound_vector(width) + traits.extra_cost / 4 * width) / simd::lanes<double>;
+          (cost::lower_bound_vector(width) + traits.extra_cost / 4 * width) / lanes;
       profile_.row_cost += cost::centre_row(width);
     }
   }
 
   std::unique_ptr<FilterWorker> worker(std::size_t /*max_queries*/) const override {
-    return std::make_unique<Measuring>(dataset_, profile_.plan == Plan::lower_bounds);
+    return std::make_unique<Worker>(dataset_, profile_.plan == Plan::direct);
   }
 
  private:
-  class Measuring final : public FilterWorker {
-   public:
-    Measuring(const Dataset& dataset, bool lower_bounds)
-        : dataset_(dataset), floors_(lower_bounds), queries_(dataset.space), rows_(dataset.space) {}
+  static constexpr std::size_t lanes = simd::lanes<double>;
 
-    void prepare(const Rows& queries, std::span<PreparedQuery> probes) override {
-      queries_.load(queries, probes, false);
-      for (PreparedQuery& probe : probes) probe.underestimate = floors_ ? infinity : 0;
+  class Worker final : public FilterWorker {
+   public:
+    Worker(const Dataset& dataset, bool is_exact)
+        : dataset_(dataset), is_exact_(is_exact), queries_(dataset.space), rows_(dataset.space) {}
+
+    void prepare(const Rows& source, std::span<PreparedQuery> queries, Job& job) override {
+      queries_.load(source, queries, false, job);
+      for (PreparedQuery& query : queries) query.underestimate = is_exact_ ? 0 : infinity;
     }
 
+    /// Few queries are limited by the memory, so their work overlaps the fetching of short runs.
     void scan_tile(Range tile, std::span<ResultSet* const> results) override {
-      if (results.size() <= 4 && !floors_) {
-        rows_.for_runs(tile, [&](Range run) { measure(run, results); });
-      } else {
-        measure(tile, results);
-      }
+      if (results.size() > 4 || !is_exact_) return scan(tile, results);
+      rows_.for_runs(tile, [&](Range run) { scan(run, results); });
     }
 
    private:
-    void measure(Range run, std::span<ResultSet* const> results) {
+    void scan(Range run, std::span<ResultSet* const> results) {
       const double* rows = rows_.rows(dataset_.data, run);
-      if (floors_) rows = set_abreast(rows, run.size());
+      if (!is_exact_) rows = interleave(rows, run.size());
       const FittedMetric& metric = dataset_.space.metric();
-      double* keys = reserve_values(keys_, run.size() + simd_padding);
+      double* reduced = reserve_values(reduced_, run.size() + simd_padding);
       for (ResultSet* result : results) {
         if (result == nullptr) continue;
         const double* query = result->query().row;
-        floors_ ? metric.lower_bounds(query, rows, run.size(), keys)
-                : metric.distances(query, rows, nullptr, run.size(), keys);
-        push_rows(*result, keys, run);
+        is_exact_ ? metric.distances(query, rows, nullptr, run.size(), reduced)
+                  : metric.lower_bounds(query, rows, run.size(), reduced);
+        push_rows(*result, reduced, run);
       }
     }
 
-    const double* set_abreast(const double* rows, std::size_t count) {
-      constexpr std::size_t lanes = simd::lanes<double>;
+    /// Lays the rows out so that each vector holds one column of consecutive rows.
+    const double* interleave(const double* rows, std::size_t count) {
       const std::size_t width = dataset_.space.prepared_columns();
-      double* abreast = reserve_aligned(abreast_, round_up(count, lanes) * width);
+      double* out = interleaved_.reserve(round_up(count, lanes) * width);
       for (std::size_t first = 0; first < count; first += lanes) {
         for (std::size_t c = 0; c < width; ++c) {
           simd::unrolled<lanes>([&](std::size_t lane) {
-            abreast[first * width + c * lanes + lane] =
+            out[first * width + c * lanes + lane] =
                 rows[std::min(first + lane, count - 1) * width + c];
           });
         }
       }
-      return abreast;
+      return out;
     }
 
     const Dataset& dataset_;
-    bool floors_;
+    bool is_exact_;
     RowReader queries_;
     RowReader rows_;
-    std::vector<double> abreast_;
-    std::vector<double> keys_;
+    Buffer<double> interleaved_;
+    std::vector<double> reduced_;
   };
 
   const Dataset& dataset_;

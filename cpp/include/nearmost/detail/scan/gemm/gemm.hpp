@@ -30,7 +30,8 @@ MatrixView<T> matrix_view(const T* values, std::size_t rows, std::size_t columns
 
 /// out = a * transpose(b). Every product by Eigen goes through here, so it is compiled once.
 template <class T>
-[[gnu::noinline]] void eigen_gemm(MatrixView<T> a, MatrixView<T> b, MatrixView<T> out) {
+[[gnu::noinline]] void eigen_gemm(const MatrixView<T>& a, const MatrixView<T>& b,
+                                  MatrixView<T> out) {
   const SerialLibraries serial;
   out.noalias() = a * b.transpose();
 }
@@ -44,8 +45,8 @@ struct Blas {
   Function<double> dgemm = nullptr;
 };
 
-/// Returns the BLAS for work of about this many floating-point operations. The Python package
-/// replaces it with a function that finds SciPy's.
+/// Returns the BLAS for work of about this many floating-point operations. Any thread may call it.
+/// The Python package replaces it with a function that finds SciPy's.
 inline Blas (*find_blas)(double operations) = [](double /*operations*/) -> Blas {
 #ifdef NEARMOST_USE_BLAS
   const auto gemm = []<class T>(char*, char*, int* m, int* n, int* k, T* alpha, T* a, int* lda,
@@ -60,9 +61,10 @@ inline Blas (*find_blas)(double operations) = [](double /*operations*/) -> Blas 
 #endif
 };
 
-/// Construct it on the thread that began the search. Any number of threads may then call it.
 class Gemm {
  public:
+  Gemm() = default;
+
   /// OpenBLAS retries for ever when it cannot map a buffer, and a forked child may have inherited
   /// its lock from a thread that no longer exists. Both cases use Eigen.
   explicit Gemm(double operations)
@@ -70,7 +72,7 @@ class Gemm {
 
   /// out = a * transpose(b), where each entry is a sum of products in some order.
   template <class T>
-  void operator()(MatrixView<T> a, MatrixView<T> b, MatrixView<T> out) const {
+  void operator()(const MatrixView<T>& a, const MatrixView<T>& b, MatrixView<T> out) const {
     const auto gemm = std::get<Blas::Function<T>>(std::pair(blas_.sgemm, blas_.dgemm));
     const bool has_turn = callers.fetch_add(1) < max_callers && gemm != nullptr;
     if (has_turn) in_blocks(gemm, a, b, out);
@@ -86,7 +88,7 @@ class Gemm {
   /// OpenBLAS uses one thread while m n k is at most 2^18. Of the shapes of that size, 128 x 64 x
   /// 32 was the fastest.
   template <class T>
-  static void in_blocks(Blas::Function<T> gemm, MatrixView<T> a, MatrixView<T> b,
+  static void in_blocks(Blas::Function<T> gemm, const MatrixView<T>& a, const MatrixView<T>& b,
                         MatrixView<T> out) {
     const SerialLibraries serial;
     const auto up_to = [](Eigen::Index limit, Eigen::Index size) {
@@ -97,14 +99,15 @@ class Gemm {
                      static_cast<int>(out.outerStride())};
     for (Eigen::Index i = 0; i < a.rows(); i += 128) {
       for (Eigen::Index j = 0; j < b.rows(); j += 64) {
-        for (Eigen::Index c = 0; c < a.cols(); c += 32) {
-          int m = up_to(128, a.rows() - i);
-          int n = up_to(64, b.rows() - j);
-          int k = up_to(32, a.cols() - c);
+        int m = up_to(128, a.rows() - i);
+        int n = up_to(64, b.rows() - j);
+        const int depth = std::min((1 << 18) / (m * n), 256);
+        for (Eigen::Index c = 0; c < a.cols(); c += depth) {
+          int k = up_to(depth, a.cols() - c);
           T alpha = 1;
           T beta = c == 0 ? 0 : 1;
-          gemm(forms, forms + 1, &n, &m, &k, &alpha, &b(j, c), strides + 1, &a(i, c), strides,
-               &beta, &out(i, j), strides + 2);
+          gemm(forms, forms + 1, &n, &m, &k, &alpha, const_cast<T*>(&b(j, c)), strides + 1,
+               const_cast<T*>(&a(i, c)), strides, &beta, &out(i, j), strides + 2);
         }
       }
     }

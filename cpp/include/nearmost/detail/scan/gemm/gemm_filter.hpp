@@ -1,20 +1,13 @@
 // Rules rows out by |q|^2 - 2 q.x + |x|^2 on centred points, with a gemm for the middle term.
 //
-// With u the roundoff of T, placing the points moves the squared gap by at most 13 u N, where
+// A sum over d columns is taken in slices of at most 1024, which are then added up. In whatever
+// order that is done, no term meets more than r = min(d, 1024) + d / 1024 roundings.
+//
+// With u the roundoff of T, placing the points moves the squared distance by at most 13 u N, where
 // N = |q|^2 + |x|^2. The two squared lengths together, and the doubled product, each err by at most
-// 1.01 d u N in any order of summation, and the last additions by 4 u N. So taking (2.1 d + 24) u N
-// off gives a lower bound. As that share is the pair's own, rows of any size can be mixed.
+// 1.01 r u N, and the last additions by 4 u N. So taking (2.1 r + 24) u N off gives a lower bound.
+// As that share is the pair's own, rows of any size can be mixed.
 #pragma once
-
-#include <algorithm>
-#include <bit>
-#include <cstddef>
-#include <cstdint>
-#include <limits>
-#include <memory>
-#include <span>
-#include <type_traits>
-#include <vector>
 
 #include "nearmost/detail/scan/filter.hpp"
 #include "nearmost/detail/scan/gemm/gemm.hpp"
@@ -25,100 +18,106 @@ namespace nearmost::detail {
 template <class T>
 class GemmFilter final : public Filter {
  public:
-  /// Keeps d u under 0.01.
-  static constexpr std::size_t most_columns = sizeof(T) == 4 ? 1U << 17U : max_dense_columns + 1;
-
   GemmFilter(const Dataset& dataset, const SampleStats& sample)
       : dataset_(dataset), frame_{sample.extent().centre, 1 / sample.extent().half_side} {
     const std::size_t columns = sample.columns();
-    const std::size_t tile = std::clamp<std::size_t>((1U << 20U) / columns, 1, 2048 / sizeof(T));
+    const std::size_t tile = std::min(cost::gemm_tile(columns), 2048 / sizeof(T));
     profile_ = {.plan = sizeof(T) == 4 ? Plan::gemm_float32 : Plan::gemm_float64,
                 .first_tile = std::min<std::size_t>(tile, 128),
                 .max_tile = tile,
-                .max_block = std::min<std::size_t>(tile, 256),
+                .max_block = std::min<std::size_t>(2 * cost::gemm_tile(columns), 256),
                 .pair_cost = cost::gemm_vector(columns) / lanes,
                 .row_cost = dataset.read_cost() + cost::centre_row(columns)};
   }
 
-  std::unique_ptr<FilterWorker> worker(std::size_t queries) const override {
-    const double work = 2 * static_cast<double>(queries * frame_.centre.size()) *
-                        static_cast<double>(dataset_.data.rows);
-    return std::make_unique<Worker>(*this, Gemm(work));
+  std::unique_ptr<FilterWorker> worker(std::size_t /*max_queries*/) const override {
+    return std::make_unique<Worker>(dataset_, frame_);
   }
 
  private:
   using Vector = simd::Vector<T>;
   static constexpr std::size_t lanes = simd::lanes<T>;
+  static constexpr std::size_t slice = 1024;
   /// No sum of squares overflows within this, and none loses more than `underflow` to underflow.
   static constexpr double limit = sizeof(T) == 4 ? 1e15 : 1e140;
   static constexpr double underflow = sizeof(T) == 4 ? 1e-30 : 1e-290;
 
-  /// Placed points, and their squared lengths less their share of the error.
-  struct Table {
-    std::vector<T> values;
-    std::vector<T> lengths;
-  };
-
   class Worker final : public FilterWorker {
    public:
-    Worker(const GemmFilter& filter, const Gemm& gemm)
-        : filter_(filter),
-          gemm_(gemm),
-          columns_(filter.frame_.centre.size()),
+    Worker(const Dataset& dataset, const Frame& frame)
+        : data_(dataset.data),
+          frame_(frame),
+          columns_(frame.centre.size()),
           stride_(round_up(columns_, lanes)),
-          query_reader_(filter.dataset_.space),
-          row_reader_(filter.dataset_.space) {}
+          query_reader_(dataset.space),
+          row_reader_(dataset.space) {}
 
-    void prepare(const Rows& queries, std::span<PreparedQuery> probes) override {
-      query_reader_.load(queries, probes, true);
-      queries_.values.resize(probes.size() * stride_);
-      queries_.lengths.resize(probes.size());
-      for (std::size_t i = 0; i < probes.size(); ++i) {
-        place(probes[i].point, queries_, i);
-        probes[i].underestimate = infinity;
+    void prepare(const Rows& source, std::span<PreparedQuery> queries, Job& job) override {
+      gemm_ = Gemm(2 * static_cast<double>(queries.size() * columns_ * data_.rows));
+      pacer_.emplace(job);
+      query_reader_.load(source, queries, true, job);
+      T* placed = queries_.reserve(queries.size() * stride_);
+      query_lengths_.clear();
+      for (PreparedQuery& query : queries) {
+        query_lengths_.push_back(place(query.point, placed));
+        for (const T* end = placed + stride_; placed < end; ++placed) *placed *= -2;
+        query.underestimate = infinity;
       }
-      for (T& value : queries_.values) value *= -2;
     }
 
     void scan_tile(Range tile, std::span<ResultSet* const> results) override {
       const std::size_t padded = round_up(tile.size(), 32);
-      reserve_values(rows_.values, tile.size() * stride_);
-      rows_.lengths.assign(padded, std::numeric_limits<T>::quiet_NaN());  // passes no threshold
-      row_reader_.for_points(filter_.dataset_.data, tile, [&](std::size_t row, const auto* point) {
-        place(point, rows_, row - tile.begin);
+      T* rows = rows_.reserve(tile.size() * stride_);
+      row_lengths_.assign(padded, std::numeric_limits<T>::quiet_NaN());  // passes no threshold
+      row_reader_.for_points(data_, tile, [&](std::size_t row, const auto* point) {
+        row_lengths_[row - tile.begin] = place(point, rows + (row - tile.begin) * stride_);
       });
       const std::size_t stride = padded + lanes;  // a power of two would crowd the cache's sets
-      T* products = reserve_values(products_, results.size() * stride);
-      gemm_(matrix_view(queries_.values.data(), results.size(), columns_, stride_),
-            matrix_view(rows_.values.data(), tile.size(), columns_, stride_),
-            matrix_view(products, results.size(), tile.size(), stride));
+      const std::size_t size = results.size() * stride;
+      T* products = reserve_values(products_, columns_ > slice ? 2 * size : size);
+      for (std::size_t c = 0; c < columns_; c += slice) {
+        const std::size_t width = std::min(slice, columns_ - c);
+        T* out = c == 0 ? products : products + size;
+        gemm_(matrix_view(&queries_[c], results.size(), width, stride_),
+              matrix_view(rows + c, tile.size(), width, stride_),
+              matrix_view(out, results.size(), tile.size(), stride));
+        for (std::size_t i = 0; c > 0 && i < size; ++i) products[i] += out[i];
+        pacer_->add(size * width / 32);
+      }
       for (std::size_t i = 0; i < results.size(); ++i) {
         if (results[i] == nullptr) continue;
-        offer(products + i * stride, static_cast<double>(queries_.lengths[i]) - underflow, tile,
-              *results[i]);
+        push(products + i * stride, static_cast<double>(query_lengths_[i]) - underflow, tile,
+             *results[i]);
       }
     }
 
    private:
+    /// Centres and scales a point. Returns its squared length, less its share of the error.
     template <class From>
-    void place(const From* point, Table& table, std::size_t i) const {
-      T* placed = &table.values[i * stride_];
-      filter_.frame_.place(point, limit, placed);
+    T place(const From* point, T* placed) {
+      simd::store(placed + stride_ - lanes, Vector{});
+      frame_.place(point, limit, placed);
       Vector squares{};
-      for (std::size_t c = 0; c < stride_; c += lanes)
-        squares += square(simd::load<Vector>(placed + c));
-      const double share = (2.1 * static_cast<double>(columns_) + 24) *
+      for (std::size_t first = 0; first < stride_; first += slice) {
+        Vector partial{};
+        for (std::size_t c = first; c < std::min(first + slice, stride_); c += lanes)
+          partial += square(simd::load<Vector>(placed + c));
+        squares += partial;
+      }
+      pacer_->add(columns_);
+      const std::size_t roundings = std::min(columns_, slice) + columns_ / slice;
+      const double share = (2.1 * static_cast<double>(roundings) + 24) *
                            static_cast<double>(std::numeric_limits<T>::epsilon()) / 2;
-      table.lengths[i] = simd::sum(squares) * static_cast<T>(1 - share);
+      return simd::sum(squares) * static_cast<T>(1 - share);
     }
 
-    void offer(const T* products, double query_length, Range tile, ResultSet& result) const {
-      const double scale = filter_.frame_.scale;
-      const T* lengths = rows_.lengths.data();
+    void push(const T* products, double query_length, Range tile, ResultSet& result) const {
+      const double scale = frame_.scale;
+      const T* lengths = row_lengths_.data();
       // Every total is at most twice the lengths, whose share covers rounding this to T.
-      const double reach = result.threshold() * scale * scale * (1 + 0x1p-22) - query_length;
+      const double max_total = result.threshold() * scale * scale * (1 + 0x1p-22) - query_length;
       const auto threshold = simd::splat<Vector>(
-          static_cast<T>(std::min(reach, static_cast<double>(std::numeric_limits<T>::max()))));
+          static_cast<T>(std::min(max_total, static_cast<double>(std::numeric_limits<T>::max()))));
       for (std::size_t first = 0; first < tile.size(); first += 32) {
         std::uint32_t passing = 0;
         simd::unrolled<32 / lanes>([&](std::size_t v) {
@@ -138,14 +137,18 @@ class GemmFilter final : public Filter {
       }
     }
 
-    const GemmFilter& filter_;
-    Gemm gemm_;
+    const Rows& data_;
+    const Frame& frame_;
     std::size_t columns_;
     std::size_t stride_;
     RowReader query_reader_;
     RowReader row_reader_;
-    Table queries_;
-    Table rows_;
+    Gemm gemm_;
+    std::optional<Pacer> pacer_;
+    Buffer<T> queries_;  // placed, and multiplied by -2
+    Buffer<T> rows_;
+    std::vector<T> query_lengths_;
+    std::vector<T> row_lengths_;
     std::vector<T> products_;
   };
 

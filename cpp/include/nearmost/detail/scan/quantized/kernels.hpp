@@ -1,4 +1,4 @@
-// How each norm is taken between points with whole coordinates, many rows to a vector.
+// The integer kernels, which take a norm between one query's codes and those of a vector of rows.
 //
 // A kernel's sum starts at the row's bias, takes one step() for each `cell` bytes of codes, and is
 // finished by total(). With the query's bias added, that is the pair's value: at most half the
@@ -14,11 +14,11 @@ template <class T, Norm Kind, int Limit>
 struct KernelDefaults {
   using Code = T;
   static constexpr Norm norm = Kind;
-  static constexpr int limit = Limit;  ///< of a coordinate's size
-  static constexpr std::size_t cell = 4;
-  static constexpr bool wraps =
-      false;  ///< values are known only modulo 2^16, and so can fall short
-  static constexpr double step_cost = 1;
+  static constexpr int limit = Limit;     ///< of a coordinate's size
+  static constexpr std::size_t cell = 4;  ///< the bytes of one row's codes in a step
+  /// Whether values are known only modulo 2^16, and so can be too low.
+  static constexpr bool wraps = false;
+  static constexpr double step_cost = 1;  ///< in instructions
   static constexpr int row_offset = 0;  ///< added to the codes of rows; for L2, queries are negated
 
   static simd::Ints total(simd::Ints sums, std::int32_t /*query_bias*/) { return sums; }
@@ -63,7 +63,7 @@ struct ByteGapSums : KernelDefaults<std::int8_t, Norm::l1, 127> {
 };
 
 template <class V>
-V gaps_between(simd::Ints rows, simd::Ints query) {
+V absolute_difference(simd::Ints rows, simd::Ints query) {
   const V a = std::bit_cast<V>(rows);
   const V b = std::bit_cast<V>(query);
   return simd::max(a, b) - simd::min(a, b);
@@ -73,9 +73,9 @@ struct ShortGapSums : KernelDefaults<std::int16_t, Norm::l1, 16000> {
   static constexpr double step_cost = 2;
 
   static simd::Ints step(simd::Ints sums, simd::Ints rows, simd::Ints query) {
-    return simd::add_short_dots(sums,
-                                std::bit_cast<simd::Ints>(gaps_between<simd::Shorts>(rows, query)),
-                                simd::splat<simd::Ints>(0x00010001));
+    return simd::add_short_dots(
+        sums, std::bit_cast<simd::Ints>(absolute_difference<simd::Shorts>(rows, query)),
+        simd::splat<simd::Ints>(0x00010001));
   }
 };
 
@@ -90,7 +90,7 @@ struct LargestGaps : KernelDefaults<T, Norm::max, Limit> {
   }
 
   static simd::Ints step(simd::Ints largest, simd::Ints rows, simd::Ints query) {
-    return larger(largest, std::bit_cast<simd::Ints>(gaps_between<V>(rows, query)));
+    return larger(largest, std::bit_cast<simd::Ints>(absolute_difference<V>(rows, query)));
   }
 
   static simd::Ints total(simd::Ints largest, std::int32_t /*query_bias*/) {

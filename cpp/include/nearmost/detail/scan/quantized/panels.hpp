@@ -1,4 +1,4 @@
-// Encoded rows, laid out for a kernel, and the register loop that compares queries with them.
+// Quantized rows packed into panels, as a gemm packs them, and the micro-kernel that scans them.
 #pragma once
 
 #include "nearmost/detail/core/basics.hpp"
@@ -7,15 +7,15 @@
 
 namespace nearmost::detail {
 
-/// A panel is a line of its rows' biases, then a line of cells for each step. A line is a few
-/// vectors wide.
+/// A panel holds a few vectors' worth of rows. It is a line with each row's bias, and then, for
+/// each step of the kernel K, a line with one cell of each row's codes.
 template <class K>
 class Panels {
  public:
   static constexpr std::size_t vectors = simd::registers / 8;
   static constexpr std::size_t line = vectors * simd::vector_bytes;
   static constexpr std::size_t rows = line / K::cell;
-  static constexpr std::size_t abreast = simd::vector_bytes / K::cell;  ///< the rows in one vector
+  static constexpr std::size_t vector_rows = simd::vector_bytes / K::cell;
   /// As many queries as leave registers for a line, a query and a product.
   static constexpr std::size_t group = simd::vector_bytes == 64   ? 6
                                        : simd::vector_bytes == 32 ? 5
@@ -27,13 +27,14 @@ class Panels {
   };
 
   /// One query's part in a run of compare().
-  struct Lane {
+  struct Query {
+    std::size_t number;  ///< in its block
     const typename K::Code* codes;
     std::int32_t bias;
     std::int32_t threshold;
-    Record* records;        ///< room for one a panel
+    Record* records;        ///< has space for one a panel
     std::uint32_t* panels;  ///< the number of each record's panel
-    std::size_t count;      ///< set by compare()
+    std::size_t count = 0;  ///< set by compare()
   };
 
   Panels(std::size_t row_count, std::size_t columns)
@@ -45,42 +46,42 @@ class Panels {
 
   std::size_t bytes() const { return bytes_.size(); }
 
-  /// Stores the `abreast` rows from `first` on, whose codes lie `stride` apart and may be read to a
-  /// whole vector.
-  [[gnu::flatten]] void put(std::size_t first, const typename K::Code* codes, std::size_t stride,
-                            const Rounding* roundings) {
+  /// Stores the encoder's first `count` points as the rows from `first` on, which begins a panel.
+  /// The rest of their last panel gets codes that belong to no row.
+  [[gnu::flatten]] void put(std::size_t first, std::size_t count,
+                            const typename ScalarQuantizer<K>::Encoder& encoder) {
     constexpr std::size_t per_cell = K::cell / sizeof(typename K::Code);
-    std::uint8_t* cells = &bytes_[first / rows * panel_bytes() + first % rows * K::cell];
-    for (std::size_t row = 0; row < abreast; ++row) {
-      // The second half of a wide cell is no row, and must pass no threshold.
-      const std::int32_t bias[] = {roundings[row].bias, INT32_MAX};
-      std::memcpy(cells + row * K::cell, bias, K::cell);
-    }
-    for (std::size_t step = 0, steps = steps_; step < steps; step += abreast) {
-      simd::Vector<Cell> square[abreast];
-      simd::unrolled<abreast>([&](std::size_t row) {
-        square[row] = simd::load<simd::Vector<Cell>>(codes + row * stride + step * per_cell);
-      });
-      simd::transpose(square);
-      simd::unrolled<abreast>([&](std::size_t i) {
-        if (step + i < steps) simd::store(cells + (step + i + 1) * line, square[i]);
-      });
+    for (std::size_t from = 0; from < round_up(count, rows); from += vector_rows) {
+      const std::size_t to = first + from;
+      std::uint8_t* cells = &bytes_[to / rows * panel_bytes() + to % rows * K::cell];
+      const typename K::Code* codes[vector_rows];
+      for (std::size_t row = 0; row < vector_rows; ++row) {
+        // The second half of a wide cell is no row, and must pass no threshold.
+        const std::int32_t bias[] = {encoder.rounding(from + row).bias, INT32_MAX};
+        std::memcpy(cells + row * K::cell, bias, K::cell);
+        codes[row] = encoder.codes(from + row);
+      }
+      for (std::size_t step = 0, steps = steps_; step < steps; step += vector_rows) {
+        simd::Vector<Cell> block[vector_rows];
+        simd::unrolled<vector_rows>([&](std::size_t row) {
+          block[row] = simd::load<simd::Vector<Cell>>(codes[row] + step * per_cell);
+        });
+        simd::transpose(block);
+        simd::unrolled<vector_rows>([&](std::size_t i) {
+          if (step + i < steps) simd::store(cells + (step + i + 1) * line, block[i]);
+        });
+      }
     }
   }
 
-  /// Gives a value to the cells of a last panel that has fewer rows than it could.
-  void clear_panel_of(std::size_t row) {
-    std::fill_n(&bytes_[row / rows * panel_bytes()], panel_bytes(), 0);
-  }
-
-  /// Records, for each of `Queries` lanes, the panels where a total is at most its threshold. Early
+  /// Records, for each query, the panels where a total is at most its threshold. Early
   /// in a scan most panels have one, so there is no branch on that.
   template <std::size_t Queries>
-  [[gnu::flatten, gnu::noinline]] void compare(Range panels, Lane* lanes) const {
+  [[gnu::flatten, gnu::noinline]] void compare(Range panels, Query* queries) const {
     const std::uint8_t* codes[Queries];
     simd::unrolled<Queries>([&](std::size_t q) {
-      codes[q] = reinterpret_cast<const std::uint8_t*>(lanes[q].codes);
-      lanes[q].count = 0;
+      codes[q] = reinterpret_cast<const std::uint8_t*>(queries[q].codes);
+      queries[q].count = 0;
     });
     const std::size_t length = steps_ * K::cell;
     const std::uint8_t* at = &bytes_[panels.begin * panel_bytes()];
@@ -106,16 +107,17 @@ class Panels {
         offset += K::cell;
       } while (offset < length);
       simd::unrolled<Queries>([&](std::size_t q) {
-        Lane& lane = lanes[q];
-        const std::size_t count = lane.count;
-        Record& record = lane.records[count];
-        auto least = simd::splat<simd::Ints>(INT32_MAX);
+        Query& query = queries[q];
+        const std::size_t count = query.count;
+        Record& record = query.records[count];
+        auto lowest = simd::splat<simd::Ints>(INT32_MAX);
         simd::unrolled<vectors>([&](std::size_t v) {
-          record.totals[v] = K::total(sums[q * vectors + v], lane.bias);
-          least = simd::min(least, record.totals[v]);
+          record.totals[v] = K::total(sums[q * vectors + v], query.bias);
+          lowest = simd::min(lowest, record.totals[v]);
         });
-        lane.panels[count] = static_cast<std::uint32_t>(panel);
-        lane.count = count + (simd::at_most(least, simd::splat<simd::Ints>(lane.threshold)) != 0);
+        query.panels[count] = static_cast<std::uint32_t>(panel);
+        query.count =
+            count + (simd::at_most(lowest, simd::splat<simd::Ints>(query.threshold)) != 0);
       });
     }
   }
@@ -143,6 +145,41 @@ class Panels {
 
   std::size_t steps_;
   Buffer<std::uint8_t> bytes_;
+};
+
+/// Reads, quantizes and packs rows, for one thread.
+template <class K>
+class Packer {
+ public:
+  Packer(const Dataset& dataset, const ScalarQuantizer<K>& quantizer)
+      : data_(dataset.data),
+        reader_(dataset.space),
+        batch_(quantizer.projection() ? max_batch : Panels<K>::rows),
+        encoder_(quantizer, batch_) {}
+
+  /// Whole panels, and enough rows for the projection's matrix product to be fast.
+  static constexpr std::size_t max_batch = 192;
+
+  /// Puts rows in panels that begin with row `origin`. Returns their largest rounding error.
+  double pack(Range rows, std::size_t origin, Panels<K>& panels) {
+    double error = 0;
+    for (std::size_t first = rows.begin; first < rows.end; first += batch_) {
+      const std::size_t count = std::min(batch_, rows.end - first);
+      reader_.for_points(data_, {first, first + count}, [&](std::size_t row, const auto* point) {
+        encoder_.set_point(row - first, point);
+      });
+      encoder_.encode(count, Role::data);
+      for (std::size_t i = 0; i < count; ++i) error = std::max(error, encoder_.rounding(i).error);
+      panels.put(first - origin, count, encoder_);
+    }
+    return error;
+  }
+
+ private:
+  const Rows& data_;
+  RowReader reader_;
+  std::size_t batch_;
+  typename ScalarQuantizer<K>::Encoder encoder_;
 };
 
 }  // namespace nearmost::detail

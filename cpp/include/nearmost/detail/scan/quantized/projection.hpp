@@ -24,11 +24,6 @@ class Projection {
     return is_usable ? fitted : nullptr;
   }
 
-  /// Projecting a row costs about as much as filtering it for a few hundred queries.
-  static bool may_pay(std::size_t rows, std::size_t columns, std::size_t queries) {
-    return rows >= 8192 && columns >= 64 && queries >= 1000;
-  }
-
   /// A quick test of whether a small sample varies in few directions. Their number is about one
   /// over the mean squared cosine between its points.
   static bool worth_fitting(const SampleStats& stats) {
@@ -55,7 +50,7 @@ class Projection {
   }
 
   /// Eigen's product of whole matrices is faster than BLAS in the small calls that Gemm makes.
-  void apply(MatrixView<float> points, MatrixView<float> images) const {
+  void apply(const MatrixView<float>& points, const MatrixView<float>& images) const {
     eigen_gemm(points, view(basis_, 0, basis_.rows()), images);
   }
 

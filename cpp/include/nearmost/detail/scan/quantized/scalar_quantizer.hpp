@@ -1,8 +1,8 @@
-// Rounds points to whole coordinates, and bounds how far that moves them.
+// Scalar quantization: rounds points to integer coordinates, and bounds how far that moves them.
 //
-// A point is centred, scaled, perhaps projected, and pulled into a box or a ball. None of those
-// lengthens a gap beyond the scale, so outliers cost only their own precision. If rounding then
-// moves two points by e and f, the triangle inequality gives
+// A point is centred, scaled, perhaps projected, and clipped to a box or a ball. None of those
+// lengthens a difference beyond the scale, so outliers cost only their own precision. If rounding
+// then moves two points by e and f, the triangle inequality gives, for the norm S between them,
 //
 //     scale * S  >=  (norm between the codes) - e - f.
 #pragma once
@@ -14,11 +14,11 @@
 
 namespace nearmost::detail {
 
-/// What is known of one point's codes, in steps of the grid.
+/// What is known of one point's codes, in quantization steps.
 struct Rounding {
-  double error = 0;    ///< the most that rounding moved the point
-  double clipped = 0;  ///< about how far it was pulled in
-  std::int32_t bias = 0;
+  double error = 0;       ///< the most that rounding moved the point
+  double clipped = 0;     ///< about how far clipping moved it
+  std::int32_t bias = 0;  ///< the point's own term in the kernel's sum
 };
 
 template <class K>
@@ -34,7 +34,7 @@ class ScalarQuantizer {
 
   double scale() const { return frame_.scale; }
   std::size_t columns() const { return columns_; }
-  /// The room that one point's codes take; those past its columns are the same for all points.
+  /// The distance between two points' codes. Those past the columns are the same for all points.
   std::size_t stride() const { return round_up(columns_, 16); }
   const Projection* projection() const { return projection_.get(); }
 
@@ -50,62 +50,68 @@ class ScalarQuantizer {
     return 1.6 * (K::norm == Norm::l1 ? std::sqrt(static_cast<double>(columns_)) : 1);
   }
 
-  /// One thread's room for encoding up to `most` points at a time.
+  /// Quantizes a batch of points at a time, for one thread.
   class Encoder {
    public:
-    Encoder(const ScalarQuantizer& quantizer, std::size_t most)
+    Encoder(const ScalarQuantizer& quantizer, std::size_t max_points)
         : quantizer_(quantizer),
-          placed_stride_(round_up(quantizer.frame_.centre.size(), 16)),
-          placed_(most * placed_stride_),
-          projected_(quantizer.projection_ ? most * quantizer.stride() : 0) {
+          columns_(quantizer.frame_.centre.size()),
+          stride_(round_up(columns_, 16)),
+          placed_(max_points * stride_),
+          projected_(quantizer.projection_ ? max_points * quantizer.stride() : 0),
+          codes_(max_points * quantizer.stride() + simd::vector_bytes),
+          roundings_(max_points) {
       std::ranges::fill(placed_, 0.0F);
     }
 
-    /// Takes the point for slot i.
     template <class T>
-    void place(std::size_t i, const T* point) {
-      quantizer_.frame_.place(point, 1e6, &placed_[i * placed_stride_]);
+    void set_point(std::size_t i, const T* point) {
+      quantizer_.frame_.place(point, 1e6, &placed_[i * stride_]);
     }
 
-    /// Encodes the first `count` slots. Their codes go a stride() apart.
-    void encode(std::size_t count, Role role, Code* codes, Rounding* roundings) {
+    /// Encodes the first `count` points that were set.
+    void encode(std::size_t count, Role role) {
       const std::size_t stride = quantizer_.stride();
       const double error = quantizer_.projection_ ? project(count) : 0;
       float* points = quantizer_.projection_ ? projected_.data() : placed_.data();
       for (std::size_t i = 0; i < count; ++i) {
-        roundings[i] = quantizer_.round(points + i * stride, role, codes + i * stride);
-        roundings[i].error += error;
+        roundings_[i] = quantizer_.round(points + i * stride, role, &codes_[i * stride]);
+        roundings_[i].error += error;
       }
     }
+
+    const Code* codes(std::size_t i) const { return &codes_[i * quantizer_.stride()]; }
+    const Rounding& rounding(std::size_t i) const { return roundings_[i]; }
 
    private:
     /// Returns the most that this adds to a point's error.
     double project(std::size_t count) {
       const Projection& projection = *quantizer_.projection_;
       const double radius = 1.25 * projection.extent().radius * quantizer_.scale();
-      for (std::size_t i = 0; i < count; ++i) {
-        clip(&placed_[i * placed_stride_], placed_stride_, radius);
-      }
+      for (std::size_t i = 0; i < count; ++i) clip(&placed_[i * stride_], stride_, radius);
       projection.apply(
-          matrix_view(placed_.data(), count, quantizer_.frame_.centre.size(), placed_stride_),
+          matrix_view(placed_.data(), count, columns_, stride_),
           matrix_view(projected_.data(), count, projection.rank(), quantizer_.stride()));
-      return radius * (1.01 * projection.error() + clip_error(placed_stride_));
+      return radius * (1.01 * projection.error() + clip_error(stride_));
     }
 
     const ScalarQuantizer& quantizer_;
-    std::size_t placed_stride_;
+    std::size_t columns_;  // before the projection
+    std::size_t stride_;
     Buffer<float> placed_;
     Buffer<float> projected_;
+    std::vector<Code> codes_;
+    std::vector<Rounding> roundings_;
   };
 
  private:
   static constexpr bool limits_length = std::is_same_v<K, ShortProducts>;
-  static constexpr std::size_t lanes = 2 * simd::lanes<double>;
+  static constexpr std::size_t lanes = simd::lanes<float>;
 
-  /// Leaves room for the points that the sample missed: little where steps are precious.
+  /// Leaves a margin for the points that the sample missed, but a small one if there are few steps.
   static Frame frame_for(const Extent& extent) {
-    const double room = sizeof(Code) == 1 ? 1.06 : 2;
-    double scale = K::limit / room / (limits_length ? extent.radius : extent.half_side);
+    const double margin = sizeof(Code) == 1 ? 1.06 : 2;
+    double scale = K::limit / margin / (limits_length ? extent.radius : extent.half_side);
     if (K::wraps) scale = std::min(scale, std::sqrt(0x1p17) / 1.12 / extent.diameter);
     return {extent.centre, scale};
   }
@@ -143,7 +149,7 @@ class ScalarQuantizer {
 
   Rounding round(float* point, Role role, Code* codes) const {
     using simd::Floats;
-    constexpr float whole = 0x1.8p23F;  // adding it leaves no fraction
+    constexpr float shift = 0x1.8p23F;  // adding it leaves no fraction
 
     const bool negates = K::norm == Norm::l2 && role == Role::queries;
     Rounding rounding;
@@ -155,8 +161,8 @@ class ScalarQuantizer {
     for (std::size_t c = 0; c < stride(); c += lanes) {
       const auto given = simd::load<Floats>(point + c);
       const Floats clamped = simd::clamp(given, static_cast<float>(K::limit));
-      const Floats rounded = (clamped + whole) - whole;
-      const simd::Ints code = __builtin_convertvector(rounded, simd::Ints);
+      const Floats rounded = (clamped + shift) - shift;
+      const simd::Ints code = simd::truncate(rounded);
       errors = add_gap(errors, clamped - rounded);
       clips = add_gap(clips, given - clamped);
       squares += code * code;

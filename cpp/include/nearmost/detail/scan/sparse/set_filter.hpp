@@ -60,7 +60,7 @@ class SetFilter final : public Filter {
           overlaps_(filter.dataset_.space.metric(), filter.ones_.data()),
           shared_(round_up(filter.profile_.row_step, Overlaps::panel_rows)) {}
 
-    void prepare(const Rows& queries, std::span<PreparedQuery> probes) override {
+    void prepare(const Rows& queries, std::span<PreparedQuery> probes, Job& /*job*/) override {
       const MetricSpace& space = filter_.dataset_.space;
       Query* query = reserve_values(queries_, probes.size());
       for (PreparedQuery& probe : probes) {

@@ -55,7 +55,7 @@ class SparseFilter final : public Filter {
     explicit Adding(const SparseFilter& filter)
         : filter_(filter), gains_(filter.metric_, filter.tiles_.all()[0].padded()) {}
 
-    void prepare(const Rows& queries, std::span<PreparedQuery> probes) override {
+    void prepare(const Rows& queries, std::span<PreparedQuery> probes, Job& /*job*/) override {
       const SparseMetric& metric = filter_.metric_;
       const bool is_product = metric.is(Kind::inner_product);
       reserve_values(readers_, probes.size());
