@@ -15,6 +15,9 @@ class RadiusRule : public KnnRule<Bounds, RadiusResultSet> {
 
   using KnnRule<Bounds, RadiusResultSet>::KnnRule;
 
+  /// A leaf within the radius is as quickly scanned as accepted, unless its rows are only counted.
+  bool joins_leaves() const { return !(this->result_.is_counting() && may_hold_nodes()); }
+
   bool accept(std::size_t node) {
     const Tree& tree = this->index_.tree();
     RadiusResultSet& result = this->result_;
@@ -23,9 +26,7 @@ class RadiusRule : public KnnRule<Bounds, RadiusResultSet> {
       if (!result.is_counting()) this->push_equal_rows(node, distance);
       if (!result.is_counting() || !result.is_within_limit(distance)) return true;
     } else {
-      // A radius that has met few rows so far is unlikely to hold a whole node. And a leaf whose
-      // rows are to be listed is as quickly scanned.
-      const bool may_pay = this->passed_ >= 64 && (result.is_counting() || !tree.is_leaf(node));
+      const bool may_pay = tree.is_leaf(node) ? !joins_leaves() : may_hold_nodes();
       const NodeBounds& bounds = this->context_.bounds;
       if (!may_pay || !(bounds.point_to_node(result.query().point, node).high <= result.inside())) {
         return false;
@@ -34,6 +35,10 @@ class RadiusRule : public KnnRule<Bounds, RadiusResultSet> {
     result.push_inside(tree.nodes[node].range());
     return true;
   }
+
+ private:
+  /// A radius that has met few rows so far is unlikely to hold a whole node.
+  bool may_hold_nodes() const { return this->passed_ >= 64; }
 };
 
 }  // namespace nearmost::detail

@@ -99,7 +99,8 @@ class TreeIndex final : public StoredTree {
                         cost::tree_query_guess(size(), tree().columns, batch.params.k);
     const std::size_t team = groups == 1 ? 1 : batch.job.threads_for(work);
     const std::size_t runs = std::min(groups, 16 * team + cost::tasks_for(work));
-    QueryDriver(*this, batch, {groups, runs, team}).run([&](Workspace& workspace) {
+    const bool caches = batch.params.k > 0 && queries >= 64 && groups == queries && is_plain_norm();
+    QueryDriver(*this, batch, {groups, runs, team, 1, caches}).run([&](Workspace& workspace) {
       return TreeSearcher(pass, workspace);
     });
   }

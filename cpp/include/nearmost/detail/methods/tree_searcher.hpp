@@ -47,8 +47,7 @@ class TreeSearcher final : public Searcher, TreePass {
     queries_ = reserve_values(workspace.queries, count);
     values_ = reserve_values(workspace.query_values, count * stride_);
     // Under a plain norm every query has the same converter, so it is made once.
-    shares_converter_ =
-        space_.is_plain() && space_.traits().reduced != MetricTraits::Reduced::bound;
+    shares_converter_ = index.is_plain_norm();
     const PreparedQuery blank{
         .converter = shares_converter_ ? BoundConverter(space_.metric(), {}, 1) : BoundConverter()};
     std::fill_n(queries_, count, blank);

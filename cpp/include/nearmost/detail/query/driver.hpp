@@ -1,6 +1,7 @@
 // The one loop that runs a batch of queries, on any index.
 #pragma once
 
+#include "nearmost/detail/query/duplicate_query_cache.hpp"
 #include "nearmost/detail/query/index_impl.hpp"
 #include "nearmost/detail/result/knn_result_set.hpp"
 #include "nearmost/detail/result/radius_result_set.hpp"
@@ -29,7 +30,8 @@ struct Schedule {
   std::size_t groups;
   std::size_t runs;  ///< of consecutive groups; a task is one run on one part of the rows
   std::size_t team;
-  std::size_t parts = 1;  ///< if above 1, each run is one group
+  std::size_t parts = 1;        ///< if above 1, each run is one group
+  bool caches_answers = false;  ///< for groups of one query that suit a DuplicateQueryCache
 };
 
 class QueryDriver {
@@ -90,12 +92,15 @@ class QueryDriver {
   void run_tasks(Job::Tasks& tasks, Worker& worker, Searcher& searcher) {
     worker.bound = 0;
     worker.chunk = {};
+    std::optional<DuplicateQueryCache> cache;
+    if (schedule_.caches_answers) cache.emplace(index_, index_.columns(), batch_.params.k);
     for (std::size_t task = 0; tasks.take(task);) {
       const Range run = Range{0, schedule_.groups}.part(task / schedule_.parts, schedule_.runs);
       const std::size_t part = task % schedule_.parts;
+      if (cache) cache->clear();  // or the counters would depend on which thread takes which task
       std::size_t answered = 0;
       for (std::size_t group = run.begin; group < run.end; ++group) {
-        answered += answer_group(worker, searcher, group, part);
+        answered += answer_group(worker, searcher, cache ? &*cache : nullptr, group, part);
       }
       batch_.job.advance(answered);
     }
@@ -104,8 +109,8 @@ class QueryDriver {
   }
 
   /// Returns how many answers it wrote.
-  std::size_t answer_group(Worker& worker, Searcher& searcher, std::size_t group,
-                           std::size_t part) {
+  std::size_t answer_group(Worker& worker, Searcher& searcher, DuplicateQueryCache* cache,
+                           std::size_t group, std::size_t part) {
     const std::span queries = searcher.prepare(group);
     if (worker.bound < queries.size()) bind_results(worker, queries.size());
     const std::span results(worker.started.data(), queries.size());
@@ -114,7 +119,8 @@ class QueryDriver {
       results[i]->start(queries[i], batch_.params.limit(queries[i].number));
       active[i] = queries[i].converter.is_equidistant() ? nullptr : results[i];
     }
-    searcher.search(active, part);
+    const bool is_cached = cache != nullptr && cache->recall(*results[0]);
+    if (!is_cached) searcher.search(active, part);
 
     if (schedule_.parts > 1) partial_[group * schedule_.parts + part].resize(queries.size());
     std::size_t answered = 0;
@@ -128,6 +134,7 @@ class QueryDriver {
       }
       answered += deliver(worker, queries[i].number, active[i], group * schedule_.parts + part, i);
     }
+    if (cache != nullptr && !is_cached) cache->remember(*results[0]);
     return answered;
   }
 

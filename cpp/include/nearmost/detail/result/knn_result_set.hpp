@@ -142,7 +142,7 @@ class KnnResultSet final : public ResultSet {
       } else {
         const std::size_t before = count_;
         refine(reduced_.data(), positions_.data(), std::exchange(pending_, 0));
-        if (count_ > before) merge_neighbors();
+        if (count_ > before) merge_neighbors(false);
       }
     }
   }
@@ -163,16 +163,17 @@ class KnnResultSet final : public ResultSet {
       const std::size_t before = count_;
       refine(reduced, positions, chosen.size);
       has_grown |= count_ > before;
-      if (count_ > max_capacity()) merge_neighbors();
+      if (count_ > max_capacity()) merge_neighbors(false);
     }
     pending_ = rest.size;
-    if (has_grown) merge_neighbors();
+    if (has_grown) merge_neighbors(false);
     drop_beyond_threshold();
   }
 
-  void merge_neighbors() override {
-    workspace_->sorter.top_k({neighbors_.data(), count_}, k_, Order::nearest_first,
-                             *workspace_->job);
+  void merge_neighbors(bool are_sorted) override {
+    if (!are_sorted)
+      workspace_->sorter.top_k({neighbors_.data(), count_}, k_, Order::nearest_first,
+                               *workspace_->job);
     count_ = std::min(count_, k_);
     if (count_ < k_ || std::isnan(neighbors_[k_ - 1].distance)) return;
     limit_ = neighbors_[k_ - 1].distance;

@@ -61,9 +61,9 @@ class ResultSet {
     return std::min(threshold_, query_->converter.to_reduced(std::nextafter(limit_, -infinity)));
   }
 
-  /// Whether no row from `row` on can enter the answer, however near it is.
-  bool is_settled_before(std::size_t row) const {
-    return row > farthest_row_ && limit_ <= query_->converter.min_distance();
+  /// Whether no row from `row` on can enter the answer at this distance or a larger one.
+  bool loses_tie(double distance, std::size_t row) const {
+    return row > farthest_row_ && distance >= limit_;
   }
 
   /// Calls fill(CandidateBlock&) on an empty block, and takes the candidates that it adds.
@@ -78,11 +78,16 @@ class ResultSet {
   /// Takes rows whose exact distances are known already.
   void push(std::span<const Neighbor> known) {
     Neighbor* neighbors = workspace_->reserve(neighbors_, count_ + known.size());
+    const std::size_t before = count_;
+    std::size_t end = before;
     for (const Neighbor& neighbor : known) {
-      neighbors[count_] = neighbor;
-      count_ += is_within_limit(neighbor.distance) && wants_row(neighbor.row) ? 1U : 0U;
+      neighbors[end] = neighbor;
+      end += is_within_limit(neighbor.distance) && wants_row(neighbor.row) ? 1U : 0U;
     }
-    merge_neighbors();
+    count_ = end;
+    if (end > before)
+      merge_neighbors(std::is_sorted(neighbors, neighbors + end,
+                                     [](const auto& a, const auto& b) { return nearer(a, b); }));
   }
 
   /// Returns false if the threshold was guessed too low, so that the search must be repeated.
@@ -132,8 +137,8 @@ class ResultSet {
  protected:
   /// Takes the `count` candidates that follow the pending ones.
   virtual void absorb(std::size_t count) = 0;
-  /// Called when neighbours were added.
-  virtual void merge_neighbors() = 0;
+  /// Called when neighbours were added. `are_sorted` says that the whole list is nearest first.
+  virtual void merge_neighbors(bool are_sorted) = 0;
 
   void reserve_pending(std::size_t count) {
     workspace_->reserve(reduced_, count + CandidateBlock::capacity + simd_padding);
@@ -214,7 +219,7 @@ inline void push_rows(ResultSet& result, const double* reduced, Range rows) {
 /// k-NN search needs only the first k that it wants.
 template <class RowAt>
 void push_ties(ResultSet& result, double distance, Range range, const RowAt& row_at) {
-  if (!result.is_within_limit(distance)) return;
+  if (!result.is_within_limit(distance) || result.loses_tie(distance, row_at(range.begin))) return;
   std::array<Neighbor, CandidateBlock::capacity> block;  // NOLINT(*-member-init)
   std::size_t wanted = result.params().k > 0 ? result.params().k : range.size();
   for (std::size_t i = range.begin; i < range.end && wanted > 0;) {

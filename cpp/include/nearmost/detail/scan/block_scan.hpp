@@ -96,7 +96,7 @@ class BlockScan final : public Searcher, ScanPass {
     std::size_t retired = 0;
     for (std::size_t i = 0; i < active_.size(); ++i) {
       if (active_[i] == nullptr) continue;
-      const bool is_settled = active_[i]->is_settled_before(next);
+      const bool is_settled = active_[i]->loses_tie(queries_[i].converter.min_distance(), next);
       if (!is_settled && static_cast<double>(active_[i]->wasted()) <= allowance) continue;
       if (!is_settled) results[i] = nullptr;
       active_[i] = nullptr;

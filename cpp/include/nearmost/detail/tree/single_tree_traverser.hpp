@@ -19,6 +19,7 @@ struct TraversalContext {
 ///     bool accept(node)            deals with a whole subtree and returns true, if it can
 ///     void base_case(Range)        deals with the positions of a leaf
 ///     static bool nearest_first    whether the order in which nodes are visited matters
+///     bool joins_leaves()          if not: whether adjacent leaves may skip accept() and go as one
 ///
 /// `Bounds` may be the final class of the context's bounds, so that their calls are inlined.
 template <class Rule, class Bounds = NodeBounds>
@@ -104,6 +105,14 @@ class SingleTreeTraverser {
   [[gnu::flatten, gnu::noinline]] void descend(WideNode parent) {
     WideNodeCursor cursor(bounds_, point_, parent);
     if (context_.prefetches) prefetch(cursor);
+    if constexpr (!Rule::nearest_first) {
+      const bool has_leaves = parent.block > 0 && tree_.is_leaf(parent.block * Tree::block_size);
+      while (has_leaves && rule_.joins_leaves() && cursor.prune(rule_.threshold())) {
+        const Range run = cursor.take_run();
+        leaves_ += run.size();
+        rule_.base_case({tree_.nodes[run.begin].begin, tree_.nodes[run.end - 1].end});
+      }
+    }
     while (cursor.prune(rule_.threshold())) {
       const std::size_t node = Rule::nearest_first ? cursor.take_nearest() : cursor.take_first();
       if (!visit(node)) descend({node + 1});

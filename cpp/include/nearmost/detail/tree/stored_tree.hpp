@@ -22,6 +22,11 @@ class StoredTree : public IndexImpl {
   Plan plan() const { return tree_.boxes.empty() ? Plan::ball_tree : Plan::kd_tree; }
   std::size_t bytes() const final { return tree_.bytes() + originals_.bytes(); }
 
+  /// Whether the metric is a norm of the rows as they were given.
+  bool is_plain_norm() const {
+    return space_.is_plain() && space_.traits().reduced != Reduced::bound;
+  }
+
   /// Writes the prepared row at a position.
   void read(Id position, double* row) const {
     if (space_.points_are_rows()) return tree_.read(position, row);

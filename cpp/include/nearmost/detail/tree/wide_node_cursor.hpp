@@ -43,6 +43,16 @@ class WideNodeCursor {
     return take(std::has_single_bit(waiting_) ? waiting_ : waiting_ & at_most(min_bound()));
   }
 
+  /// Removes the first waiting child and those that follow it without a gap, and returns them.
+  Range take_run() {
+    const auto skipped = static_cast<std::size_t>(std::countr_zero(waiting_));
+    const auto count = static_cast<std::size_t>(std::countr_one(waiting_ >> skipped));
+    const std::uint32_t run = ((1U << count) - 1) << skipped;
+    waiting_ ^= run;
+    visited_ |= run;
+    return {first_ + skipped, first_ + skipped + count};
+  }
+
   /// How many binary nodes within the wide node were opened to reach the children that were taken.
   std::size_t splits() const { return ancestors_of(visited_) - ancestors_of(visited_before_); }
 

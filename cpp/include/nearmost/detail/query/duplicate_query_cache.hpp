@@ -1,0 +1,71 @@
+// Reuses the answer of a recent equal k-NN query.
+#pragma once
+
+#include "nearmost/detail/result/result_set.hpp"
+
+namespace nearmost::detail {
+
+/// Where rows repeat, so do queries, and each of them has many ties to rank. A tree visits equal
+/// queries close together, so a small direct-mapped cache finds most of them.
+///
+/// It is for queries that share one limit, under a metric that puts equal rows at distance 0. An
+/// entry holds a query's answer together with the row that the query left out. Those rows then
+/// include the answer of any equal query, whichever row that one leaves out.
+class DuplicateQueryCache {
+ public:
+  DuplicateQueryCache(const Refiner& index, std::size_t columns, std::size_t k)
+      : index_(index),
+        columns_(columns),
+        entries_(std::min<std::size_t>(std::bit_floor(1 + (1U << 14U) / (k + columns)), 128)) {}
+
+  /// Pushes the cached neighbours to a result set that has just started, if there are any.
+  /// Otherwise it returns false, and the caller searches and then calls remember().
+  bool recall(ResultSet& result) {
+    const std::span row(result.query().row, columns_);
+    std::uint64_t hash = 0;
+    for (const double value : row) {
+      hash = std::rotl((hash + std::bit_cast<std::uint64_t>(value)) * 0x9E3779B97F4A7C15, 16);
+    }
+    entry_ = &entries_[hash & (entries_.size() - 1)];
+    if (std::exchange(entry_->hash, hash) != hash) [[likely]]
+      return false;
+    credit_ = 64;
+    if (!std::ranges::equal(row, entry_->row)) return false;
+    result.push(entry_->neighbors);
+    return true;
+  }
+
+  /// Stores a finished answer, but only if queries have repeated lately. So a batch without repeats
+  /// pays for nothing but the hashes.
+  void remember(const ResultSet& result) {
+    if (credit_ == 0) return;
+    --credit_;
+    const PreparedQuery& query = result.query();
+    std::vector<Neighbor>& neighbors = entry_->neighbors;
+    entry_->row.assign(query.row, query.row + columns_);
+    neighbors.assign(result.neighbors().begin(), result.neighbors().end());
+    if (query.excluded_id == invalid_id) return;
+    const Neighbor itself{0, index_.row_at(query.excluded_id)};
+    neighbors.insert(std::ranges::lower_bound(neighbors, itself, nearer), itself);
+  }
+
+  void clear() {
+    for (Entry& entry : entries_) entry.hash = 0, entry.row.clear();
+    credit_ = 0;
+  }
+
+ private:
+  struct Entry {
+    std::uint64_t hash = 0;  ///< of the last query that came here, whether or not it was stored
+    std::vector<double> row;
+    std::vector<Neighbor> neighbors;
+  };
+
+  const Refiner& index_;
+  std::size_t columns_;
+  std::vector<Entry> entries_;
+  Entry* entry_ = nullptr;  // of the present query
+  std::size_t credit_ = 0;  // how many more answers are worth storing
+};
+
+}  // namespace nearmost::detail
