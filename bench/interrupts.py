@@ -80,6 +80,10 @@ CASES: dict[str, tuple[Callable[[], Any], dict[str, Any]]] = {
     "long rows, jaccard": (lambda: uniform(200, 1_000_000) > 0.5, {"metric": "jaccard"}),
     "long rows, kd tree": (partial(uniform, 200, 1_000_000), KD),
     "long rows, ball tree": (partial(uniform, 200, 1_000_000), BALL),
+    "long rows, ball tree, canberra": (
+        partial(uniform, 200, 1_000_000),
+        {**BALL, "metric": "canberra"},
+    ),
     "sparse": (partial(scattered, 1_500_000, 30_000, 20), {"metric": "cosine"}),
     "sparse, chebyshev": (partial(scattered, 2000, 200_000, 20), {"metric": "chebyshev"}),
     "precomputed": (partial(uniform, 10_000, 10_000), {"metric": "precomputed"}),

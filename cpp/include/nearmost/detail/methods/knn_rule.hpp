@@ -31,8 +31,10 @@ class KnnRule {
     const auto& bounds = static_cast<const Bounds&>(context_.bounds);
     Workspace& workspace = result_.workspace();
     workspace.stats.distances += positions.size();
+    // Long rows are scanned a few at a time, so that the search stays quick to cancel.
+    const std::size_t step = index_.row_size() > 4096 ? Tree::block_size : CandidateBlock::capacity;
     do {
-      const std::size_t end = std::min(positions.begin + CandidateBlock::capacity, positions.end);
+      const std::size_t end = std::min(positions.begin + step, positions.end);
       const Range some{std::exchange(positions.begin, end), end};
       workspace.count_work(some.size() * index_.row_size());
       result_.template push<Result>([&](CandidateBlock& block) {

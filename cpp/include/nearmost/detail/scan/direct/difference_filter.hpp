@@ -1,9 +1,10 @@
 // Takes the norm of each difference in the rows' own precision and in any order. It needs nothing
 // prepared, so a few queries cost one pass over the data.
 //
-// Rounding the query to T moves it by a known distance. The sum is taken in slices of about 1024
-// columns, so each term is rounded at most min(columns, 1024) + columns / 1024 + 8 times. Underflow
-// adds at most 4e-38 to a float sum of 2^24 squares.
+// Rounding the query to T moves it by a known distance. Long rows are summed in slices of at most
+// 1024 columns, which stay in the cache for all the queries. So each term is rounded at most
+// min(columns, 1024) + slices + 8 times. Underflow adds at most 4e-38 to a float sum of 2^24
+// squares.
 #pragma once
 
 #include "nearmost/detail/scan/dataset.hpp"
@@ -17,11 +18,11 @@ class DifferenceFilter final : public Filter {
  public:
   explicit DifferenceFilter(const Dataset& dataset) : dataset_(dataset) {
     const std::size_t columns = dataset.data.columns;
-    const std::size_t tile = round_up(1 + 2 * cost::cached_values / columns, 8);
+    const std::size_t tile = round_up(1 + 2 * cost::cached_values / columns, run_size(columns));
     profile_ = {.plan = Plan::differences,
                 .first_tile = std::min<std::size_t>(tile, 64),
                 .max_tile = tile,
-                .max_block = dataset.block_up_to(64),
+                .max_block = std::min<std::size_t>(2 * cost::gemm_tile(columns), 64),
                 .pair_cost = cost::difference_pair(static_cast<double>(columns) / lanes),
                 .row_cost = dataset.read_cost() / 4};
   }
@@ -34,9 +35,15 @@ class DifferenceFilter final : public Filter {
   using V = simd::Vector<T>;
   static constexpr std::size_t lanes = simd::lanes<T>;
   static constexpr std::size_t max_run = 128;
-  static constexpr std::size_t slice = 1024;
+  static constexpr std::size_t max_slice = 1024;
   /// The queries that meet four rows at once, as far as the registers go.
   static constexpr std::size_t group = simd::registers / 8;
+
+  /// Short rows come in runs that stay in the first-level cache.
+  static std::size_t run_size(std::size_t columns) {
+    if (columns > max_slice) return std::min<std::size_t>(2 * cost::gemm_tile(columns), 32);
+    return std::min(round_up(1 + 8192 / sizeof(T) / columns, 8), max_run);
+  }
 
   class Worker final : public FilterWorker {
    public:
@@ -44,7 +51,8 @@ class DifferenceFilter final : public Filter {
         : data_(dataset.data),
           columns_(data_.columns),
           stride_(round_up(columns_, lanes)),
-          error_(static_cast<double>(std::min(columns_, slice) + columns_ / slice + 8) *
+          slices_(divide_up(columns_, max_slice)),
+          error_(static_cast<double>(std::min(columns_, max_slice) + slices_ + 8) *
                  std::numeric_limits<T>::epsilon()),
           query_reader_(dataset.space),
           row_reader_(dataset.space) {}
@@ -52,10 +60,12 @@ class DifferenceFilter final : public Filter {
     void prepare(const Rows& source, std::span<PreparedQuery> queries, Job& job) override {
       query_reader_.load(source, queries, true, job);
       T* rounded = queries_.reserve(queries.size() * stride_);
+      sums_.reserve((slices_ > 1 ? queries.size() : group) * max_run);
       query_errors_.clear();
       const Row some_row(row_reader_.rows(data_, {0, 1}), columns_);
       const std::conditional_t<Kind == Norm::l2, Euclidean, Manhattan> norm;
       for (PreparedQuery& query : queries) {
+        if (slices_ > 1) job.checkpoint();
         const Row point(query.point, columns_);
         simd::convert(point.data(), columns_, rounded, [](auto value, std::size_t) {
           return simd::clamp(value, double{std::numeric_limits<T>::max()});
@@ -69,8 +79,7 @@ class DifferenceFilter final : public Filter {
     }
 
     void scan_tile(Range tile, std::span<ResultSet* const> results) override {
-      // A run has few enough rows to stay in the first-level cache.
-      const std::size_t step = std::min(round_up(1 + 8192 / sizeof(T) / columns_, 8), max_run);
+      const std::size_t step = run_size(columns_);
       active_.clear();
       for (std::size_t i = 0; i < results.size(); ++i) {
         if (results[i] != nullptr) active_.push_back(i);
@@ -79,15 +88,21 @@ class DifferenceFilter final : public Filter {
         const Range run{first, std::min(first + step, tile.end)};
         const T* rows = unchecked_rows(run);
         const bool is_followed = is_in_place() && run.end + step <= data_.rows;
-        const T* later = is_followed ? rows + step * columns_ : rows;
-        for (std::span rest(active_); !rest.empty(); later = rows) {
-          const std::size_t count = std::bit_floor(std::min(rest.size(), group));
-          if (count == 1) add_up<1>(rest.data(), rows, run.size(), later);
-          if (count == 2) add_up<2>(rest.data(), rows, run.size(), later);
-          if (count == 4) add_up<group>(rest.data(), rows, run.size(), later);
-          for (std::size_t q = 0; q < count; ++q)
-            push(sums_[q], run, query_errors_[rest[q]], *results[rest[q]]);
-          rest = rest.subspan(count);
+        for (std::size_t s = 0; s < slices_; ++s) {
+          const Range slice =
+              slices_ == 1 ? Range{0, columns_} : Range{0, columns_}.part(s, slices_);
+          const T* later = s + 1 < slices_ ? rows + slice.size() - 1
+                           : is_followed   ? rows + step * columns_ - slice.begin
+                                           : rows;
+          for (std::size_t i = 0, count = 0; i < active_.size(); i += count, later = rows) {
+            count = std::bit_floor(std::min(active_.size() - i, group));
+            T* sums = &sums_[slices_ > 1 ? i * max_run : 0];
+            if (count == 1) add_up<1>(&active_[i], rows, run.size(), slice, later, sums);
+            if (count == 2) add_up<2>(&active_[i], rows, run.size(), slice, later, sums);
+            if (count == 4) add_up<group>(&active_[i], rows, run.size(), slice, later, sums);
+            for (std::size_t q = i; s + 1 == slices_ && q < i + count; ++q, sums += max_run)
+              push(sums, run, query_errors_[active_[q]], *results[active_[q]]);
+          }
         }
       }
     }
@@ -103,14 +118,15 @@ class DifferenceFilter final : public Filter {
       return rows_.data();
     }
 
-    /// Fills in the sums of these queries, and starts fetching as many rows from `later` on.
+    /// Adds a slice to the sums of these queries, and starts fetching the same values of `later`.
     template <std::size_t Queries>
     [[gnu::flatten, gnu::noinline]] void add_up(const std::size_t* which, const T* rows,
-                                                std::size_t count, const T* later) {
+                                                std::size_t count, Range slice, const T* later,
+                                                T* out) {
       const std::size_t columns = columns_;
-      const std::size_t last = columns - lanes;
-      // The last vector of a row overlaps the one before it.
-      const auto fresh = simd::lane_numbers<V>() >= static_cast<T>(stride_ - columns);
+      const std::size_t last = slice.end - lanes;
+      // The last vector of a slice overlaps the one before it.
+      const auto fresh = simd::lane_numbers<V>() >= static_cast<T>((0 - slice.size()) % lanes);
       const auto term = [](V gap) { return Kind == Norm::l2 ? gap * gap : simd::max(gap, -gap); };
       const T* queries[Queries];
       simd::unrolled<Queries>([&](std::size_t q) { queries[q] = &queries_[which[q] * stride_]; });
@@ -130,23 +146,16 @@ class DifferenceFilter final : public Filter {
             simd::unrolled<4>([&](std::size_t r) { use(totals[4 * q + r], values[r] - query); });
           });
         };
-        const auto add_columns = [&](std::size_t begin) {
-          for (std::size_t c = begin; c < std::min(begin + slice, last); c += lanes)
-            for_gaps(c, [&](V& total, V gap) { total += term(gap); });
-        };
         for_gaps(last, [&](V& total, V gap) { total = term(fresh ? gap : V{}); });
-        add_columns(0);
-        for (std::size_t begin = slice; begin < last; begin += slice) {
-          V earlier[4 * Queries];
-          simd::unrolled<4 * Queries>(
-              [&](std::size_t i) { earlier[i] = std::exchange(totals[i], V{}); });
-          add_columns(begin);
-          simd::unrolled<4 * Queries>([&](std::size_t i) { totals[i] += earlier[i]; });
-        }
+        for (std::size_t c = slice.begin; c < last; c += lanes)
+          for_gaps(c, [&](V& total, V gap) { total += term(gap); });
         T sums[4 * Queries + lanes];
         simd::store_sums<lanes>(sums, totals);
-        simd::unrolled<Queries>(
-            [&](std::size_t q) { std::memcpy(sums_[q] + first, sums + 4 * q, 4 * sizeof(T)); });
+        simd::unrolled<Queries>([&](std::size_t q) {
+          T* to = out + q * max_run + first;
+          for (std::size_t r = 0; slice.begin > 0 && r < 4; ++r) sums[4 * q + r] += to[r];
+          std::memcpy(to, sums + 4 * q, 4 * sizeof(T));
+        });
       }
     }
 
@@ -172,14 +181,15 @@ class DifferenceFilter final : public Filter {
     const Rows& data_;
     std::size_t columns_;
     std::size_t stride_;
+    std::size_t slices_;
     double error_;  // relative, of a sum
     RowReader query_reader_;
     RowReader row_reader_;
     Buffer<T> queries_;
     Buffer<T> rows_;
+    Buffer<T> sums_;                    // `max_run` for each query
     std::vector<double> query_errors_;  // how far rounding moved each
     std::vector<std::size_t> active_;
-    T sums_[group][max_run] = {};
     double reduced_[max_run + simd_padding] = {};
   };
 
