@@ -94,10 +94,11 @@ inline std::size_t projection_sample_size(std::size_t rows) {
   return std::clamp<std::size_t>(rows / 32, 768, 2048);
 }
 
-/// The rows of a matrix product's tile, which meets twice as many queries. Converting a tile is
-/// repaid only by a few dozen queries, so long rows get that many while they fit in half a GiB.
-inline std::size_t gemm_tile(std::size_t columns) {
-  return std::max((1U << 22U) / columns, std::clamp<std::size_t>((1U << 24U) / columns, 1, 16));
+/// How many of the `wanted` dense queries a thread holds at once. Reading the rows is repaid only
+/// by a few dozen queries, so even long ones get that many while they fit in 256 MiB.
+inline std::size_t scan_block(std::size_t columns, std::size_t wanted) {
+  const std::size_t minimum = std::clamp<std::size_t>((1U << 25U) / columns, 1, 32);
+  return std::min(wanted, std::max((1U << 23U) / columns, minimum));
 }
 
 /// A tile of quantized rows stays in the second-level cache, and one of exact rows in the first.

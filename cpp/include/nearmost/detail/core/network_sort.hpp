@@ -33,26 +33,16 @@ class NetworkSort {
 
   [[gnu::noinline]] static void checkpoint(Job& job) { job.checkpoint(); }
 
-  /// Orders each lane with the one whose number differs in the bits of `Flip`.
-  template <std::size_t Flip>
-  static V exchange(V values) {
-    const V low = simd::min(values, simd::flip_lanes<Flip>(values));
-    const V high = simd::max(values, simd::flip_lanes<Flip>(values));
-    return [&]<std::size_t... Lane>(std::index_sequence<Lane...>) {
-      return __builtin_shufflevector(low, high, (Lane < (Lane ^ Flip) ? Lane : Lane + lanes)...);
-    }(std::make_index_sequence<lanes>{});
-  }
-
   /// Sorts each run of `Run` lanes, which must be bitonic.
   template <std::size_t Run>
   static V finish(V values) {
-    if constexpr (Run > 1) values = finish<Run / 2>(exchange<Run / 2>(values));
+    if constexpr (Run > 1) values = finish<Run / 2>(simd::order_lanes<Run / 2>(values));
     return values;
   }
 
   template <std::size_t Run>
   static V sort_lanes(V values) {
-    values = finish<Run / 2>(exchange<Run - 1>(values));
+    values = finish<Run / 2>(simd::order_lanes<Run - 1>(values));
     if constexpr (Run < lanes) values = sort_lanes<2 * Run>(values);
     return values;
   }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "nearmost/detail/core/basics.hpp"
-#include "nearmost/detail/simd/vectors.hpp"
+#include "nearmost/detail/simd/masks.hpp"
 
 namespace nearmost {
 
@@ -98,7 +98,7 @@ struct Rows {
         } else {
           for (std::ptrdiff_t c = 0; c < length; ++c) {
             to[c] = static_cast<T>(from[c * column_stride]);
-            asm("");  // a vector loop would take longer to start than a short row does to copy
+            simd::keep_scalar();  // a vector loop takes longer to start than a short row to copy
           }
         }
       }

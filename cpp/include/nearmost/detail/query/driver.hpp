@@ -68,7 +68,8 @@ class QueryDriver {
     std::vector<std::unique_ptr<ResultSet>> radius_results;
     std::vector<ResultSet*> active;
     std::vector<ResultSet*> started;
-    std::size_t bound = 0;  ///< how many result sets are bound to the present search
+    std::vector<ResultSet*> misguessed;  ///< null for each query whose guess held
+    std::size_t bound = 0;               ///< how many result sets are bound to the present search
     ArenaChunk chunk;
 
     std::size_t bytes() const {
@@ -123,15 +124,19 @@ class QueryDriver {
     if (!is_cached) searcher.search(active, part);
 
     if (schedule_.parts > 1) partial_[group * schedule_.parts + part].resize(queries.size());
-    std::size_t answered = 0;
+    worker.misguessed.clear();
     for (std::size_t i = 0; i < queries.size(); ++i) {
       if (queries[i].converter.is_equidistant()) [[unlikely]] {
         if (part == 0) push_all_rows(*results[i]);
         active[i] = results[i];
       }
       if (active[i] != nullptr && !results[i]->finish()) [[unlikely]] {
-        active[i] = search_without_guessing(searcher, queries, i, *results[i], part);
+        reserve_values(worker.misguessed, queries.size())[i] = results[i];
       }
+    }
+    if (!worker.misguessed.empty()) search_without_guessing(worker, searcher, queries, part);
+    std::size_t answered = 0;
+    for (std::size_t i = 0; i < queries.size(); ++i) {
       answered += deliver(worker, queries[i].number, active[i], group * schedule_.parts + part, i);
     }
     if (cache != nullptr && !is_cached) cache->remember(*results[0]);
@@ -147,6 +152,7 @@ class QueryDriver {
     }
     reserve_values(worker.active, count);
     reserve_values(worker.started, count);
+    worker.misguessed.reserve(count);
     for (; worker.bound < count; ++worker.bound) {
       worker.started[worker.bound] = results[worker.bound].get();
       results[worker.bound]->bind(batch_.params, index_, worker.workspace);
@@ -160,21 +166,20 @@ class QueryDriver {
               [](std::size_t row) { return static_cast<Id>(row); });
   }
 
-  /// Repeats the i-th query of a group, whose result set guessed its threshold too low. The second
-  /// search makes no guess, so it cannot fail. Returns null if the searcher gave up.
-  [[gnu::noinline]] static ResultSet* search_without_guessing(Searcher& searcher,
-                                                              std::span<PreparedQuery> queries,
-                                                              std::size_t i, ResultSet& result,
-                                                              std::size_t part) {
-    queries[i].underestimate = infinity;
-    result.start(queries[i], result.limit());
-    ResultSet* alone = nullptr;
-    std::vector<ResultSet*> others(queries.size() > 1 ? queries.size() : 0);
-    const std::span active = others.empty() ? std::span(&alone, 1) : std::span(others);
-    active[i] = &result;
-    searcher.search(active, part);
-    if (active[i] != nullptr) result.finish();
-    return active[i];
+  /// Repeats the queries whose result sets guessed their thresholds too low, together, since a scan
+  /// may have to convert every row again. The second search makes no guess, so it cannot fail.
+  [[gnu::noinline]] static void search_without_guessing(Worker& worker, Searcher& searcher,
+                                                        std::span<PreparedQuery> queries,
+                                                        std::size_t part) {
+    for (std::size_t i = 0; i < queries.size(); ++i) {
+      if (worker.misguessed[i] == nullptr) continue;
+      queries[i].underestimate = infinity;
+      std::exchange(worker.active[i], nullptr)->start(queries[i], worker.started[i]->limit());
+    }
+    searcher.search(worker.misguessed, part);
+    for (std::size_t i = 0; i < queries.size(); ++i) {
+      if (worker.misguessed[i] != nullptr) (worker.active[i] = worker.misguessed[i])->finish();
+    }
   }
 
   /// `result` is null if the searcher gave up. Returns 1 if that completed the query, and else 0.

@@ -144,4 +144,18 @@ inline T* append(T* out, [[maybe_unused]] const T* limit, V values, std::uint32_
   return out + added;
 }
 
+/// Orders each lane with the one whose number differs in the bits of `Flip`, the lesser first.
+template <std::size_t Flip>
+inline Doubles order_lanes(Doubles values) {
+  const Doubles low = min(values, flip_lanes<Flip>(values));
+  const Doubles high = max(values, flip_lanes<Flip>(values));
+  return [&]<std::size_t... Lane>(std::index_sequence<Lane...>) {
+    return __builtin_shufflevector(low, high,
+                                   (Lane < (Lane ^ Flip) ? Lane : Lane + lanes<double>)...);
+  }(std::make_index_sequence<lanes<double>>{});
+}
+
+/// Stops the compiler from vectorizing the loop that calls it.
+inline void keep_scalar() { asm(""); }
+
 }  // namespace nearmost::simd

@@ -22,7 +22,7 @@ class DifferenceFilter final : public Filter {
     profile_ = {.plan = Plan::differences,
                 .first_tile = std::min<std::size_t>(tile, 64),
                 .max_tile = tile,
-                .max_block = std::min<std::size_t>(2 * cost::gemm_tile(columns), 64),
+                .max_block = cost::scan_block(columns, 64),
                 .pair_cost = cost::difference_pair(static_cast<double>(columns) / lanes),
                 .row_cost = dataset.read_cost() / 4};
   }
@@ -41,7 +41,7 @@ class DifferenceFilter final : public Filter {
 
   /// Short rows come in runs that stay in the first-level cache.
   static std::size_t run_size(std::size_t columns) {
-    if (columns > max_slice) return std::min<std::size_t>(2 * cost::gemm_tile(columns), 32);
+    if (columns > max_slice) return cost::scan_block(columns, 32);
     return std::min(round_up(1 + 8192 / sizeof(T) / columns, 8), max_run);
   }
 

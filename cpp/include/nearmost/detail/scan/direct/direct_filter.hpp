@@ -17,7 +17,7 @@ class DirectFilter final : public Filter {
     profile_ = {.plan = plan,
                 .first_tile = tile,
                 .max_tile = tile,
-                .max_block = dataset.block_up_to(64),
+                .max_block = cost::scan_block(traits.prepared_columns, 64),
                 .pair_cost = cost::direct_pair(vectors) + traits.extra_cost * width,
                 .row_cost = dataset.read_cost()};
     if (plan == Plan::lower_bounds) {
@@ -62,6 +62,7 @@ class DirectFilter final : public Filter {
         is_exact_ ? metric.distances(query, rows, nullptr, run.size(), reduced)
                   : metric.lower_bounds(query, rows, run.size(), reduced);
         push_rows(*result, reduced, run);
+        result->workspace().count_work(run.size() * dataset_.data.columns / 16);
       }
     }
 

@@ -21,11 +21,11 @@ class GemmFilter final : public Filter {
   GemmFilter(const Dataset& dataset, const SampleStats& sample)
       : dataset_(dataset), frame_{sample.extent().centre, 1 / sample.extent().half_side} {
     const std::size_t columns = sample.columns();
-    const std::size_t tile = std::min(cost::gemm_tile(columns), 2048 / sizeof(T));
+    const std::size_t tile = divide_up(cost::scan_block(columns, 4096 / sizeof(T)), 2);
     profile_ = {.plan = sizeof(T) == 4 ? Plan::gemm_float32 : Plan::gemm_float64,
                 .first_tile = std::min<std::size_t>(tile, 128),
                 .max_tile = tile,
-                .max_block = std::min<std::size_t>(2 * cost::gemm_tile(columns), 256),
+                .max_block = cost::scan_block(columns, 256),
                 .pair_cost = cost::gemm_vector(columns) / lanes,
                 .row_cost = dataset.read_cost() + cost::centre_row(columns)};
   }

@@ -41,8 +41,9 @@ class ScalarQuantizer {
   /// A bound on the error of nearly every point.
   double usual_error() const {
     const auto d = static_cast<double>(columns_);
-    if (K::norm == Norm::l2) return std::min(std::sqrt(d) / 2, std::sqrt(d / 12) + 0.6);
-    return K::norm == Norm::l1 ? std::min(d / 2, d / 4 + 0.65 * std::sqrt(d)) : 0.5;
+    const double l2 = std::min(std::sqrt(d) / 2, std::sqrt(d / 12) + 0.6);
+    const double l1 = std::min(d / 2, d / 4 + 0.65 * std::sqrt(d));
+    return with_float_error(K::norm == Norm::l2 ? l2 : K::norm == Norm::l1 ? l1 : 0.5);
   }
 
   /// Four standard deviations of what rounding adds to a norm.
@@ -147,6 +148,15 @@ class ScalarQuantizer {
     return K::norm == Norm::l2 ? std::sqrt(sum) : sum;
   }
 
+  /// The conversion to float moves each coordinate by 2^-24 of the limit at most, and the sum that
+  /// gives a point's rounding error is good to 2^-24 for each term in a lane.
+  double with_float_error(double error) const {
+    const auto d = static_cast<double>(columns_);
+    const double spread = K::norm == Norm::l1 ? d : K::norm == Norm::l2 ? std::sqrt(d) : 1;
+    return error * 1.001 + 1e-3 +
+           K::limit * (limits_length ? clip_error(stride()) : spread * 0x1p-23);
+  }
+
   Rounding round(float* point, Role role, Code* codes) const {
     using simd::Floats;
     constexpr float shift = 0x1.8p23F;  // adding it leaves no fraction
@@ -169,12 +179,7 @@ class ScalarQuantizer {
       sums += code;
       simd::store_narrowed(codes + c, negates ? -code : offset(code));
     }
-    // The conversion to float moved each coordinate by 2^-24 of the limit at most, and `errors` is
-    // good to 2^-24 for each term in a lane.
-    const auto d = static_cast<double>(columns_);
-    const double spread = K::norm == Norm::l1 ? d : K::norm == Norm::l2 ? std::sqrt(d) : 1;
-    rounding.error = reduced_to_norm(errors) * 1.001 + 1e-3 +
-                     K::limit * (limits_length ? clip_error(stride()) : spread * 0x1p-23);
+    rounding.error = with_float_error(reduced_to_norm(errors));
     if (role == Role::queries) rounding.clipped += reduced_to_norm(clips);
     if constexpr (K::norm == Norm::l2) {
       rounding.bias =
