@@ -15,6 +15,7 @@ SENTENCES = Data("sentences", 20_000, 384, 2_000, "float32")
 QUICK_CUBE = Data("uniform", 100_000, 3, 20_000)
 QUICK_NOISE = Data("normal", 20_000, 64, 300)
 HARD = Data("normal", 50_000, 128, 1_000)
+LIDAR_MAP = Data("lidar", 960_000, 3, 96_000, "float32")  # 30 sweeps, and the next three.
 TREES = [
     Workload("build", replace(CUBE, queries=2_000), "build", 3),
     Workload("query-k1", CUBE, "query", 4, k=1),
@@ -50,6 +51,11 @@ SUITES: dict[str, list[Workload]] = {
     "cpp": [
         replace(each, cpp=True, peers=("nanoflann",), threads=1 if each.phase == "build" else None)
         for each in TREES
+    ],
+    "lidar": [
+        Workload("map-k1", LIDAR_MAP, "query", 2.5, k=1),
+        Workload("map-k5", LIDAR_MAP, "query", 2.5, k=5),
+        Workload("next-sweep", replace(LIDAR_MAP, rows=32_000, queries=32_000), goal=2.5, k=1),
     ],
     "features": FEATURES,
     "embeddings": [

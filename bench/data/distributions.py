@@ -47,6 +47,24 @@ def outliers(rng: Generator, shape: Shape) -> Points:
     return points
 
 
+def lidar(rng: Generator, shape: Shape) -> Points:
+    """Sweeps of a spinning LiDAR that moves a metre a sweep along a walled street, in 3 columns.
+
+    The points are in scan order, with all 32 rings of each of the 1,000 steps together. A ray ends
+    on the ground or on a wall, with 2 cm of noise in its range.
+    """
+    count = shape[0]
+    steps, ring = np.divmod(np.arange(count), 32)
+    sweep, step = np.divmod(steps, 1_000)
+    azimuth, elevation = 2 * np.pi * (step + 0.5) / 1_000, np.radians(-25 + 40 * ring / 31)
+    level = np.cos(elevation)
+    rays = np.c_[level * np.cos(azimuth), level * np.sin(azimuth), np.sin(elevation)]
+    sensor = np.c_[sweep, np.zeros(count), np.full(count, 1.8)]
+    walls = np.where(rays > 0, [sweep[-1] + 40, 15, np.inf], [-40, -12, 0])
+    ranges = ((walls - sensor) / rays).min(axis=1) + rng.normal(0, 0.02, count)
+    return np.asarray(sensor + ranges[:, None] * rays)
+
+
 def sparse(rng: Generator, shape: Shape) -> Any:
     """About 20 values in each row."""
     density = min(1, 20 / shape[1])
@@ -79,6 +97,7 @@ DISTRIBUTIONS: dict[str, Callable[[Generator, Shape], Any]] = {
     "bytes": lambda rng, shape: rng.integers(256, size=shape, dtype=np.uint8),
     "bits": lambda rng, shape: rng.random(shape) < 0.3,
     "gaps": lambda rng, shape: np.where(rng.random(shape) < 0.05, np.nan, rng.random(shape)),
+    "lidar": lidar,
     "sparse": sparse,
     "graph": graph,
 }

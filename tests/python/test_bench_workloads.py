@@ -34,9 +34,18 @@ def test_a_random_shape_can_be_run_again_by_its_name():
 
 @pytest.mark.parametrize("source", DISTRIBUTIONS)
 def test_each_distribution_gives_the_shape_and_type_asked_for(source):
-    inputs = make_inputs(Workload("", Data(source, 300, 5, 7, "float32")))
-    assert (inputs.rows.shape, inputs.queries.shape) == ((300, 5), (7, 5))
+    inputs = make_inputs(Workload("", Data(source, 300, 3, 7, "float32")))
+    assert (inputs.rows.shape, inputs.queries.shape) == ((300, 3), (7, 3))
     assert inputs.rows.dtype == inputs.queries.dtype == np.float32
+
+
+def test_lidar_queries_are_the_next_sweep_in_scan_order():
+    inputs = make_inputs(*select(["lidar"], ["next-sweep"]))
+    x, y, z = (inputs.queries - [1, 0, 1.8]).reshape(1_000, 32, 3).T
+    azimuth, elevation = np.arctan2(y, x) % (2 * np.pi), np.arctan2(z, np.hypot(x, y))
+    assert np.ptp(azimuth, axis=0).max() < 1e-4 and np.all(np.diff(azimuth, axis=1) > 0)
+    assert np.ptp(elevation, axis=1).max() < 1e-4 and np.all(np.diff(elevation, axis=0) > 0)
+    assert np.abs(z[0] + 1.8).max() < 0.1  # The lowest ring lies on the ground.
 
 
 TRUTH = np.array([3.0, 1.0, 2.0, 1.0])
