@@ -8,6 +8,7 @@ from pathlib import Path
 
 from bench import commands
 from bench.cache import CHECKOUT
+from bench.compare import MOST_ROUNDS
 from bench.contenders import CONTENDERS
 from bench.process import WorkerError
 from bench.runner import Settings
@@ -25,14 +26,19 @@ def _add_match(parser: ArgumentParser) -> None:
     parser.add_argument("-m", "--match", nargs="+", default=[], metavar="PATTERN", help=text)
 
 
+def _add_shapes(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--seed", type=int, default=0, help="of the random shapes (%(default)s)")
+    add("--count", type=_positive, default=DEFAULT_SHAPES, help="random shapes (%(default)s)")
+
+
 def _add_selection(parser: ArgumentParser, suite: str, threads: int | None = None) -> None:
     add = parser.add_argument
     add("suites", nargs="*", default=[suite], help=f"{', '.join(SUITE_NAMES)} ({suite})")
     _add_match(parser)
     text = f"for every contender; 1 is timed by CPU time ({threads or 'all CPUs'})"
     add("-t", "--threads", type=_positive, default=threads, help=text)
-    add("--seed", type=int, default=0, help="of the random shapes (%(default)s)")
-    add("--count", type=_positive, default=DEFAULT_SHAPES, help="random shapes (%(default)s)")
+    _add_shapes(parser)
     add("--data", type=Path, metavar="NPY", help="search your own rows instead of a suite")
     add("--queries", type=Path, metavar="NPY", help="for --data (a self-search)")
     add("-k", type=_positive, default=10, help="for --data (%(default)s)")
@@ -53,6 +59,8 @@ def _add_compare(parser: ArgumentParser) -> None:
     for side in "old", "new":
         parser.add_argument(side, help="a git revision, or a directory with the package in it")
     _add_selection(parser, "quick", threads=1)
+    text = "the most rounds; a verdict takes at least six (%(default)s)"
+    parser.add_argument("--rounds", type=_positive, default=MOST_ROUNDS, help=text)
     parser.add_argument("--markdown", type=Path, help="also write the table here")
 
 
@@ -78,6 +86,9 @@ def _parser() -> ArgumentParser:
     gate.add_argument("--update", action="store_true", help="rewrite the record")
 
     docs = command("docs", commands.docs, "regenerate the tables and the chart in docs/")
+    docs.add_argument("suites", nargs="*", help="only the blocks of these suites")
+    docs.add_argument("--label", default="", help="fill the blocks <!-- bench:SUITE LABEL -->")
+    _add_shapes(docs)
     docs.add_argument("--stored", action="store_true", help="from the store, timing nothing")
     docs.add_argument("--page", type=Path, default=CHECKOUT / "docs" / "speed.md")
     return parser
@@ -87,6 +98,9 @@ def main() -> int:
     options = _parser().parse_args()
     try:
         return 0 if options.action(options) else 1
+    except ModuleNotFoundError as error:
+        print(f"error: {error}; run `pip install -r bench/requirements.txt`", file=sys.stderr)
+        return 2
     except (ValueError, OSError, WorkerError, subprocess.CalledProcessError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 1 if isinstance(error, WorkerError) and error.status == "wrong" else 2

@@ -70,17 +70,18 @@ def list_workloads(options: Namespace) -> bool:
 
 def docs(options: Namespace) -> bool:
     pages = import_module("bench.docs")  # Only this command needs matplotlib.
-    workloads = select(pages.suites_in(options.page))
+    suites = pages.suites_in(options.page, options.label, options.suites)
+    workloads = select(suites, seed=options.seed, count=options.count)
     if not options.stored:
         _measure(workloads, Settings())
-    pages.update(options.page)
+    pages.update(options.page, workloads, options.label)
     return True
 
 
 def compare_builds(options: Namespace) -> bool:
     workloads = _selected(options)
     old, new = (Build(label, build_directory(label)) for label in (options.old, options.new))
-    comparisons = compare(old, new, workloads)
+    comparisons = compare(old, new, workloads, options.rounds)
     text = comparison_report(old, new, comparisons)
     print(text)
     if options.markdown is not None:

@@ -93,7 +93,9 @@ def _order(turn: int) -> tuple[int, int]:
     return (OLD, NEW) if turn % 2 else (NEW, OLD)
 
 
-def compare(old: Build, new: Build, workloads: Sequence[Workload]) -> list[Comparison]:
+def compare(
+    old: Build, new: Build, workloads: Sequence[Workload], rounds: int = MOST_ROUNDS
+) -> list[Comparison]:
     """Play rounds until every verdict is clear, or the rounds run out.
 
     Each round has fresh processes, because a process keeps its luck in memory layout for life.
@@ -101,7 +103,7 @@ def compare(old: Build, new: Build, workloads: Sequence[Workload]) -> list[Compa
     """
     comparisons = [Comparison(workload) for workload in workloads]
     threads = workloads[0].threads
-    for _ in range(MOST_ROUNDS):
+    for _ in range(rounds):
         with closing(old.worker(threads)) as first, closing(new.worker(threads)) as second:
             for comparison in filter(lambda each: each.is_open, comparisons):
                 try:

@@ -10,11 +10,13 @@ from bench import markdown, report, store
 from bench.chart import draw_chart
 from bench.contenders import US
 from bench.results import Row
-from bench.selection import select
 from bench.suites import HEADLINE_SUITES
 from bench.workload import Workload
 
-BLOCK = re.compile(r"(<!-- bench:(\S+) -->).*?(<!-- /bench -->)", re.DOTALL)
+BLOCK = re.compile(
+    r"(?P<start><!-- bench:(?P<suite>\S+) ?(?P<label>[\w-]*) -->).*?(?P<end><!-- /bench -->)",
+    re.DOTALL,
+)
 LONGEST_TABLE = 12
 WORST_SHOWN = 8  # Of a longer suite.
 
@@ -48,10 +50,13 @@ def suite_text(rows: Sequence[Row]) -> str:
     ratios = [row.ratio for row in rows if row.ratio is not None]
     if len(ratios) > LONGEST_TABLE:
         met = len(ratios) - sum(row.misses_goal for row in rows)
-        paragraphs.append(
-            f"{met} of {len(ratios)} workloads meet their goal, and the median ratio is "
-            f"{statistics.median(ratios):.2f}x. The misses, then the lowest ratios:"
+        rated = report.worst_first(rows)[: len(ratios)]
+        summary = (
+            f"{met} of {len(ratios)} workloads meet their goal. The median ratio is "
+            f"{statistics.median(ratios):.2f}x, and the range is {report.format_ratio(rated[0])} "
+            f"to {report.format_ratio(rated[-1])}. The misses, then the lowest ratios:"
         )
+        paragraphs.append(textwrap.fill(summary, 100))
         ranked = sorted(report.worst_first(rows), key=lambda row: not row.misses_goal)
         shown = ranked[: max(WORST_SHOWN, len(ratios) - met)]
     paragraphs.append(markdown.table(header, [_cells(row) for row in shown]))
@@ -59,18 +64,30 @@ def suite_text(rows: Sequence[Row]) -> str:
     return "\n\n".join(paragraphs)
 
 
-def suites_in(page: Path) -> list[str]:
-    suites = [block[2] for block in BLOCK.finditer(page.read_text(encoding="utf-8"))]
-    if not suites:
-        raise ValueError(f"{page} has no block from <!-- bench:SUITE --> to <!-- /bench -->")
-    return suites
+def suites_in(page: Path, label: str = "", wanted: Sequence[str] = ()) -> list[str]:
+    """The suites that have a block with this label. Each that is `wanted` must have one."""
+    blocks = BLOCK.finditer(page.read_text(encoding="utf-8"))
+    suites = [block["suite"] for block in blocks if block["label"] == label]
+    missing = [suite for suite in wanted if suite not in suites]
+    if missing or not suites:
+        marker = f"{missing[0] if missing else 'SUITE'} {label}".strip()
+        raise ValueError(f"{page} has no block from <!-- bench:{marker} --> to <!-- /bench -->")
+    return list(wanted) or suites
 
 
-def update(page: Path) -> None:
-    """Fill every block of the page from the store. The chart goes beside it."""
-    rows = {suite: [*map(_publishable, select([suite]))] for suite in suites_in(page)}
-    old = page.read_text(encoding="utf-8")
-    new = BLOCK.sub(lambda block: f"{block[1]}\n{suite_text(rows[block[2]])}\n{block[3]}", old)
-    page.write_text(new, encoding="utf-8")
-    if headline := {suite: rows[suite] for suite in HEADLINE_SUITES if suite in rows}:
-        draw_chart(headline, page.with_suffix(".png"))
+def update(page: Path, workloads: Sequence[Workload], label: str = "") -> None:
+    """Fill the workloads' blocks with this label from the store. The chart goes beside the page."""
+    rows: dict[str, list[Row]] = {}
+    for workload in workloads:
+        rows.setdefault(workload.suite, []).append(_publishable(workload))
+
+    def filled(block: re.Match[str]) -> str:
+        if block["label"] != label or block["suite"] not in rows:
+            return block[0]
+        return f"{block['start']}\n{suite_text(rows[block['suite']])}\n{block['end']}"
+
+    page.write_text(BLOCK.sub(filled, page.read_text(encoding="utf-8")), encoding="utf-8")
+    charted = [suite for suite in HEADLINE_SUITES if suite in suites_in(page, label)]
+    if charted and rows.keys() >= set(charted):
+        name = f"{page.stem}-{label}" if label else page.stem
+        draw_chart({suite: rows[suite] for suite in charted}, page.with_name(f"{name}.png"))

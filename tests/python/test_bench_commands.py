@@ -104,14 +104,38 @@ def test_docs_fills_its_blocks_from_the_store_and_nothing_else(tmp_path):
     page = tmp_path / "speed.md"
     page.write_text("Before\n<!-- bench:trees -->\nstale\n<!-- /bench -->\nAfter\n")
     with pytest.raises(ValueError, match="trees/build has no stored run"):
-        docs.update(page)
+        docs.update(page, select(["trees"]))
     for workload in select(["trees"]):
         store.save(made_up_row(workload))
-    docs.update(page)
+    docs.update(page, select(["trees"]))
     text = page.read_text()
     assert text.startswith("Before\n") and text.endswith("<!-- /bench -->\nAfter\n")
     assert "stale" not in text and text.count("4.00x") == 6 and "Abacus" in text
     assert (tmp_path / "speed.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_docs_fills_only_the_blocks_asked_for_and_gives_the_range(bench, tmp_path, capsys):
+    page = tmp_path / "speed.md"
+    markers = "random-scans", "trees avx2", "random-scans avx2"
+    blocks = [f"<!-- bench:{marker} -->\nstale\n<!-- /bench -->\n" for marker in markers]
+    page.write_text("".join(blocks))
+    for number, workload in enumerate(select(["random-scans"], seed=7, count=13), start=1):
+        store.save(made_up_row(workload, faiss=Measurement(samples=[number / 10])))
+    command = "docs", "--page", page, "--stored", "--label", "avx2", "--seed", 7, "--count", 13
+    assert bench(*command, "random-scans") == 0
+    text = page.read_text()
+    assert text.startswith(blocks[0] + blocks[1]) and text.count("stale") == 2
+    assert "median ratio is 7.00x, and the range is 1.00x to 13.0x" in " ".join(text.split())
+    assert not list(tmp_path.glob("*.png"))
+    assert bench(*command, "scans") == 2
+    assert "no block from <!-- bench:scans avx2 -->" in capsys.readouterr().err
+
+
+def test_a_missing_requirement_gets_a_hint(bench, monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "pyperf", None)
+    assert bench("run", "quick") == 2
+    message = capsys.readouterr().err
+    assert "pyperf" in message and "pip install -r bench/requirements.txt" in message
 
 
 def test_a_name_stays_text_in_a_table():
