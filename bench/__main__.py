@@ -82,6 +82,13 @@ def _parser() -> ArgumentParser:
     _add_match(test)
     test.add_argument("--repeats", type=_positive, default=10, help="self-comparisons (10)")
 
+    busy = command("busy", commands.time_when_busy, "time default threads on a busy machine")
+    _add_match(busy)
+    busy.add_argument("--milliseconds", type=_positive, default=200, help="for a timing (200)")
+
+    refit = command("refit", commands.refit_costs, "fit the cost model to this machine")
+    refit.add_argument("--update", action="store_true", help="rewrite cost_model.hpp")
+
     gate = command("counters", commands.count_work, "check the work counters against the record")
     gate.add_argument("--update", action="store_true", help="rewrite the record")
 

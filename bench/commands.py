@@ -7,13 +7,13 @@ from contextlib import closing
 from dataclasses import replace
 from importlib import import_module
 
-from bench import counters, report, store
+from bench import busy, counters, refit, report, store
 from bench.builds import build_directory
 from bench.compare import Build, compare, comparison_report
 from bench.contenders import peers_for
 from bench.results import Row
 from bench.runner import Runner, Settings
-from bench.selection import select
+from bench.selection import matching, select
 from bench.suites import file_workload
 from bench.workload import Workload
 
@@ -105,6 +105,19 @@ def self_test(options: Namespace) -> bool:
     print(f"False alarms: {alarms} in {options.repeats} comparisons of a build with itself.")
     print(f"Planted slowdown: caught in {caught} of {len(workloads)} workloads.")
     return alarms == 0 and caught == len(workloads)
+
+
+def time_when_busy(options: Namespace) -> bool:
+    workloads = matching(busy.WORKLOADS, options.match)
+    if not workloads:
+        raise ValueError(f"no workload matches: {', '.join(w.title for w in busy.WORKLOADS)}")
+    print(busy.table(workloads, options.milliseconds / 1000))
+    return True
+
+
+def refit_costs(options: Namespace) -> bool:
+    refit.refit(options.update)
+    return True
 
 
 def count_work(options: Namespace) -> bool:

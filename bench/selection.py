@@ -25,19 +25,23 @@ def _workloads(suite: str, seed: int, count: int) -> list[Workload]:
     return [replace(RANDOM_SUITES[suite](Random(f"{suite}/{n}")), name=n) for n in names]
 
 
+def matching(workloads: Sequence[Workload], patterns: Sequence[str]) -> list[Workload]:
+    """The workloads whose "suite/name" contains one of the patterns, or all if there is none."""
+    return [w for w in workloads if any(fnmatchcase(w.title, f"*{p}*") for p in patterns or [""])]
+
+
 def select(
     suites: Sequence[str], patterns: Sequence[str] = (), seed: int = 0, count: int = DEFAULT_SHAPES
 ) -> list[Workload]:
-    """The workloads whose "suite/name" contains one of the patterns."""
     if unknown := [suite for suite in suites if suite not in SUITE_NAMES]:
         raise ValueError(f"no suite is named {unknown[0]!r}; choose from {', '.join(SUITE_NAMES)}")
     expanded = dict.fromkeys(each for suite in suites for each in GROUPS.get(suite, (suite,)))
-    chosen = [
+    workloads = [
         replace(workload, suite=suite)
         for suite in expanded
         for workload in _workloads(suite, seed, count)
-        if any(fnmatchcase(f"{suite}/{workload.name}", f"*{p}*") for p in patterns or [""])
     ]
+    chosen = matching(workloads, patterns)
     if not chosen:
         raise ValueError("no workload matches; `python -m bench list` shows their names")
     return chosen

@@ -4,6 +4,7 @@ import ctypes
 import subprocess
 import weakref
 from functools import cache
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
@@ -16,11 +17,16 @@ from bench.workload import Workload
 BUILD = CHECKOUT / "build" / "bench"
 
 
+def compile_target(target: str) -> Path:
+    """Bring a target of bench/cpp up to date, and return the directory that holds it."""
+    for arguments in ["-S", "bench/cpp", "-B", str(BUILD)], ["--build", str(BUILD), "-t", target]:
+        subprocess.run(["cmake", *arguments], cwd=CHECKOUT, check=True, stdout=subprocess.DEVNULL)
+    return BUILD
+
+
 @cache
 def library(name: str) -> ctypes.CDLL:
-    for arguments in ["-S", "bench/cpp", "-B", str(BUILD)], ["--build", str(BUILD)]:
-        subprocess.run(["cmake", *arguments], cwd=CHECKOUT, check=True, stdout=subprocess.DEVNULL)
-    file = BUILD / f"{name}.so"
+    file = compile_target("all") / f"{name}.so"
     if not file.exists():
         raise ImportError(f"CMake did not find {name}")
     loaded = ctypes.CDLL(str(file))

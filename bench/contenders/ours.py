@@ -8,7 +8,13 @@ from bench.data.inputs import Inputs
 from bench.workload import Workload
 
 
-def job(nearmost: ModuleType, workload: Workload, inputs: Inputs, stats: Any = None) -> Job:
+def job(
+    nearmost: ModuleType,
+    workload: Workload,
+    inputs: Inputs,
+    stats: Any = None,
+    threads: int | None = None,
+) -> Job:
     k, radius, box_size = workload.k, workload.radius, workload.box_size
     index_options = given(
         metric=metric_argument(workload),
@@ -16,8 +22,11 @@ def job(nearmost: ModuleType, workload: Workload, inputs: Inputs, stats: Any = N
         p=workload.p,
         metric_params=inputs.metric_params,
         box_size=None if box_size is None else [box_size] * workload.data.columns,
+        threads=threads,
     )
-    options = given(allowed=inputs.allowed, traversal=workload.traversal, stats=stats)
+    options = given(
+        allowed=inputs.allowed, traversal=workload.traversal, stats=stats, threads=threads
+    )
 
     def build(rows: Any) -> Any:
         return nearmost.Index(rows, **index_options)
@@ -29,8 +38,9 @@ def job(nearmost: ModuleType, workload: Workload, inputs: Inputs, stats: Any = N
     if workload.task == "pairs":
         return Job(build, lambda index, _: index.query_pairs(radius=radius, **options))
     options |= given(max_distance=radius)
+    all_options = index_options | options
     return Job(
         build,
         lambda index, queries: index.query(queries, k, **options),
-        lambda rows, queries: nearmost.knn(rows, queries, k, **index_options, **options),
+        lambda rows, queries: nearmost.knn(rows, queries, k, **all_options),
     )

@@ -1,6 +1,7 @@
 """The benchmark's commands, on inputs too small to time. No test depends on a time."""
 
 import json
+import subprocess
 import sys
 from contextlib import closing
 from dataclasses import replace
@@ -10,6 +11,7 @@ import pytest
 
 from bench import docs, markdown, report, store
 from bench.__main__ import main
+from bench.cache import CHECKOUT
 from bench.compare import Build, compare
 from bench.contenders import US
 from bench.data.inputs import make_inputs
@@ -68,6 +70,7 @@ def test_stored_peers_are_reused_and_stay_as_recorded(bench, capsys):
         (["run", "forests"], "no suite is named 'forests'"),
         (["run", "-m", "nothing-like-it"], "no workload matches"),
         (["run", "--queries", "q.npy"], "--queries goes with --data"),
+        (["busy", "-m", "nothing-like-it"], "no workload matches"),
         (["compare", "no/such/build", "HEAD"], "neither a directory"),
     ],
 )
@@ -136,6 +139,16 @@ def test_a_missing_requirement_gets_a_hint(bench, monkeypatch, capsys):
     assert bench("run", "quick") == 2
     message = capsys.readouterr().err
     assert "pyperf" in message and "pip install -r bench/requirements.txt" in message
+
+
+def test_busy_gives_a_ratio_for_each_load(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    command = [sys.executable, "-m", "bench", "busy", "-m", "python/small-knn", "--milliseconds=1"]
+    # The output ends only when every worker has, since they inherit it.
+    output = subprocess.check_output(command, cwd=CHECKOUT, text=True, timeout=120)
+    header, _, row = output.splitlines()
+    assert all(load in header for load in ("Idle", "Pool of 4", "Beside 2 busy processes"))
+    assert row.startswith("| python/small-knn") and row.count("x of ") == 3
 
 
 def test_a_name_stays_text_in_a_table():
