@@ -1,4 +1,4 @@
-// An array that shares ownership of its memory, which may be allocated, borrowed or mapped.
+// Arrays that share ownership of their memory, and scratch memory.
 #pragma once
 
 #include "nearmost/detail/core/basics.hpp"
@@ -6,6 +6,7 @@
 
 namespace nearmost {
 
+/// The memory may be allocated, borrowed or mapped. Copies share it.
 template <class T>
 class Buffer {
  public:
@@ -52,4 +53,28 @@ class Buffer {
   std::size_t size_ = 0;
 };
 
+namespace detail {
+
+// These use a std::vector as scratch memory, which grows but never shrinks.
+
+template <class T>
+[[gnu::noinline]] void grow(std::vector<T>& values, std::size_t size) {
+  values.resize(size);
+}
+
+template <class T>
+inline T* reserve_values(std::vector<T>& values, std::size_t size) {
+  if (values.size() < size) grow(values, size);
+  return values.data();
+}
+
+/// Starts on a cache line, so that no whole vector is split. Growing does not keep the values.
+template <class T>
+T* reserve_aligned(std::vector<T>& values, std::size_t size) {
+  T* first = reserve_values(values, size + 64 / sizeof(T));
+  const std::size_t skipped = (0 - reinterpret_cast<std::uintptr_t>(first)) % 64 / sizeof(T);
+  return first + skipped;
+}
+
+}  // namespace detail
 }  // namespace nearmost

@@ -6,7 +6,6 @@
 #include "nearmost/detail/core/thread_scratch.hpp"
 #include "nearmost/detail/core/thread_team.hpp"
 #include "nearmost/detail/platform/float_mode.hpp"
-#include "nearmost/detail/platform/fork.hpp"
 #include "nearmost/detail/platform/resources.hpp"
 
 namespace nearmost::detail {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "nearmost/detail/core/basics.hpp"
-#include "nearmost/detail/simd/masks.hpp"
+#include "nearmost/detail/simd/vectors.hpp"
 
 namespace nearmost {
 
@@ -93,13 +93,11 @@ struct Rows {
       for (std::size_t i = 0; i < runs; ++i) {
         const auto* from = table + static_cast<std::ptrdiff_t>(first + i) * row_stride;
         T* __restrict to = out + i * stride;
-        if (column_stride == 1 && length > 8) {
+        if (column_stride == 1) {
           for (std::ptrdiff_t c = 0; c < length; ++c) to[c] = static_cast<T>(from[c]);
         } else {
-          for (std::ptrdiff_t c = 0; c < length; ++c) {
+          for (std::ptrdiff_t c = 0; c < length; ++c)
             to[c] = static_cast<T>(from[c * column_stride]);
-            simd::keep_scalar();  // a vector loop takes longer to start than a short row to copy
-          }
         }
       }
     });

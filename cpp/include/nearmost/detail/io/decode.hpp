@@ -1,14 +1,6 @@
-// Sections as an index, once they are known to keep every search inside its arrays.
+// Turns the sections of a saved file into an index, after checking that no search could leave its
+// arrays.
 #pragma once
-
-#include <bit>
-#include <cmath>
-#include <cstddef>
-#include <cstdint>
-#include <memory>
-#include <string>
-#include <utility>
-#include <vector>
 
 #include "nearmost/detail/io/encode.hpp"
 #include "nearmost/detail/methods/tree_index.hpp"
@@ -40,7 +32,7 @@ class Decoder {
 
   Searchable index(MetricSource metrics) const { return Searchable(impl(metrics)); }
 
-  /// The values are trusted; a screen that meets a bad one refuses it.
+  /// The values are trusted; a filter that meets a bad one refuses it.
   Rows rows() const { return index_.sparse == 1 ? sparse_rows() : dense_rows(); }
 
  private:
@@ -142,11 +134,11 @@ class Decoder {
     for_pieces(std::span<const Node>(tree.nodes), job_, [&](std::span<const Node> piece) {
       for (const Node& node : piece) {
         const auto number = static_cast<std::size_t>(&node - tree.nodes.data());
-        const Range due = number == 0
-                              ? Range{0, tree.size()}
-                              : tree.nodes[(number - 1) / 2].range().part(1 - number % 2, 2);
-        if (node.begin != due.begin || node.end != due.end || node.column >= tree.columns ||
-            node.all_equal > 1) {
+        const Range expected = number == 0
+                                   ? Range{0, tree.size()}
+                                   : tree.nodes[(number - 1) / 2].range().part(1 - number % 2, 2);
+        if (node.begin != expected.begin || node.end != expected.end ||
+            node.column >= tree.columns || node.all_equal > 1) {
           throw_corrupt("node ", number, " is not valid");
         }
       }

@@ -1,11 +1,5 @@
-// An index as sections.
+// Turns an index into the sections of a saved file. See docs/file-format.md.
 #pragma once
-
-#include <array>
-#include <cstddef>
-#include <cstdint>
-#include <span>
-#include <string>
 
 #include "nearmost/detail/io/sections.hpp"
 #include "nearmost/detail/scan/table_index.hpp"
@@ -42,7 +36,7 @@ inline std::string metric_name(const IndexImpl& impl) {
   return dynamic_cast<const PrecomputedIndex*>(&impl) != nullptr ? "precomputed" : "";
 }
 
-/// The result borrows whatever the engine does.
+/// The result borrows the index's arrays.
 inline SectionWriter encode(const IndexImpl& impl, Job& job) {
   SectionWriter sections;
   Summary summary{.rows = impl.size(), .columns = impl.columns(), .algorithm = impl.algorithm()};

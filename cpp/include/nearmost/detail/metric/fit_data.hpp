@@ -6,8 +6,8 @@
 #include <string>
 
 #include "nearmost/detail/core/checks.hpp"
+#include "nearmost/detail/core/copy.hpp"
 #include "nearmost/detail/core/parallel.hpp"
-#include "nearmost/detail/core/sample.hpp"
 #include "nearmost/detail/metric/sums.hpp"
 
 namespace nearmost {

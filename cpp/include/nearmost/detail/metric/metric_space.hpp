@@ -11,8 +11,8 @@
 #include <utility>
 #include <vector>
 
+#include "nearmost/detail/core/buffer.hpp"
 #include "nearmost/detail/core/checks.hpp"
-#include "nearmost/detail/core/reserve.hpp"
 #include "nearmost/detail/core/rows.hpp"
 #include "nearmost/detail/metric/bound_converter.hpp"
 #include "nearmost/detail/metric/periodic.hpp"

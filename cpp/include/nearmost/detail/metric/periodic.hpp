@@ -1,7 +1,7 @@
 // Periodic boundaries: a metric under the minimum-image convention.
 #pragma once
 
-#include "nearmost/detail/core/reserve.hpp"
+#include "nearmost/detail/core/buffer.hpp"
 #include "nearmost/detail/core/thread_scratch.hpp"
 #include "nearmost/detail/metric/fitted_metric.hpp"
 

@@ -2,7 +2,7 @@
 // never a clock, so that the same call always makes the same choice.
 #pragma once
 
-#include "nearmost/detail/core/sample.hpp"
+#include "nearmost/detail/core/copy.hpp"
 #include "nearmost/detail/methods/tree_index.hpp"
 #include "nearmost/detail/plan/trial.hpp"
 

@@ -1,4 +1,4 @@
-// What the operating system lets this process use: processors and memory.
+// What the operating system gives this process: processors, memory and notice of forks.
 #pragma once
 
 #include <algorithm>
@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -148,7 +149,14 @@ inline bool mappings_are_limited() {
   return is_strict || is_finite(RLIMIT_AS) || is_finite(RLIMIT_DATA);
 }
 
+/// Has the forking thread call `handler` just before each fork. Returns whether that was arranged.
+inline bool before_each_fork(void (*handler)()) {
+  return pthread_atfork(handler, nullptr, nullptr) == 0;
+}
+
 inline const pid_t first_process = getpid();
+
+/// Whether this process was forked from the one that loaded the library.
 inline bool is_forked_child() { return getpid() != first_process; }
 
 }  // namespace detail

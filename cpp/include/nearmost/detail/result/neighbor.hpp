@@ -1,9 +1,9 @@
 // Neighbours, their order, and the one way to sort them and keep the k nearest.
 #pragma once
 
+#include "nearmost/detail/core/buffer.hpp"
 #include "nearmost/detail/core/network_sort.hpp"
 #include "nearmost/detail/core/parallel.hpp"
-#include "nearmost/detail/core/reserve.hpp"
 #include "nearmost/detail/core/rows.hpp"
 #include "nearmost/detail/core/selection.hpp"
 #include "nearmost/options.hpp"

@@ -1,22 +1,15 @@
 // Pixels, counts and image descriptors often come as floats, though a byte holds each exactly.
+// Storing them as bytes takes a third to a sixth of the memory.
 #pragma once
 
-#include <atomic>
-#include <bit>
-#include <cstddef>
-#include <cstdint>
-#include <optional>
-#include <type_traits>
-#include <vector>
-
 #include "nearmost/detail/core/copy.hpp"
-#include "nearmost/detail/core/sample.hpp"
 
 namespace nearmost::detail {
 
 /// Writes the values as bytes, and returns whether that changed none.
 template <class T>
-bool narrow(const T* __restrict values, std::size_t count, std::uint8_t* __restrict bytes) {
+bool convert_to_bytes(const T* __restrict values, std::size_t count,
+                      std::uint8_t* __restrict bytes) {
   // Adding this leaves a small whole number in the low bits, and is defined for any value.
   constexpr T shift = sizeof(T) == 4 ? 0x1p23 : 0x1p52;
   using Bits = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
@@ -34,23 +27,23 @@ bool narrow(const T* __restrict values, std::size_t count, std::uint8_t* __restr
 inline std::optional<Rows> as_bytes(const Rows& from, Job& job) {
   if (!from.is_contiguous() || from.element == Element::uint8) return std::nullopt;
   const std::size_t columns = from.columns;
-  const auto narrow_rows = [&](Range rows, std::uint8_t* bytes) {
+  const auto convert_rows = [&](Range rows, std::uint8_t* bytes) {
     const std::size_t first = rows.begin * columns;
     const std::size_t count = rows.size() * columns;
     return from.element == Element::float32
-               ? narrow(static_cast<const float*>(from.values) + first, count, bytes)
-               : narrow(static_cast<const double*>(from.values) + first, count, bytes);
+               ? convert_to_bytes(static_cast<const float*>(from.values) + first, count, bytes)
+               : convert_to_bytes(static_cast<const double*>(from.values) + first, count, bytes);
   };
   std::vector<std::uint8_t> trial(columns);
   for (const std::size_t row : sample_rows(from.rows, 32)) {
-    if (!narrow_rows({row, row + 1}, trial.data())) return std::nullopt;
+    if (!convert_rows({row, row + 1}, trial.data())) return std::nullopt;
   }
   require_memory(static_cast<double>(from.rows * columns), "the index",
                  "index fewer rows at a time");
   Buffer<std::uint8_t> bytes(from.rows * columns);
   std::atomic<bool> exact{true};
-  job.for_ranges(from.rows, static_cast<double>(columns) / 4, [&](Range part) {
-    if (exact && !narrow_rows(part, &bytes[part.begin * columns])) exact = false;
+  job.for_ranges(from.rows, cost::copy_row(columns), [&](Range part) {
+    if (exact && !convert_rows(part, &bytes[part.begin * columns])) exact = false;
   });
   return exact ? std::optional(owned_rows(bytes, from.rows, columns)) : std::nullopt;
 }

@@ -4,8 +4,8 @@
 #include <unordered_map>
 
 #include "nearmost/detail/core/buffer.hpp"
+#include "nearmost/detail/core/copy.hpp"
 #include "nearmost/detail/core/parallel.hpp"
-#include "nearmost/detail/core/sample.hpp"
 #include "nearmost/detail/metric/sums.hpp"
 
 namespace nearmost::detail {

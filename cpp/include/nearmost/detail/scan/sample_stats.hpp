@@ -1,7 +1,7 @@
 // Where most of the points lie, judged from a sample. It tunes the filters, but no proof uses it.
 #pragma once
 
-#include "nearmost/detail/core/sample.hpp"
+#include "nearmost/detail/core/copy.hpp"
 #include "nearmost/detail/scan/dataset.hpp"
 
 namespace nearmost::detail {

@@ -155,7 +155,4 @@ inline Doubles order_lanes(Doubles values) {
   }(std::make_index_sequence<lanes<double>>{});
 }
 
-/// Stops the compiler from vectorizing the loop that calls it.
-inline void keep_scalar() { asm(""); }
-
 }  // namespace nearmost::simd

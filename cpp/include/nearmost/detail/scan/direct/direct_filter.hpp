@@ -44,28 +44,22 @@ class DirectFilter final : public Filter {
       for (PreparedQuery& query : queries) query.underestimate = is_exact_ ? 0 : infinity;
     }
 
-    /// Few queries are limited by the memory, so their work overlaps the fetching of short runs.
     void scan_tile(Range tile, std::span<ResultSet* const> results) override {
-      if (results.size() > 4 || !is_exact_) return scan(tile, results);
-      rows_.for_runs(tile, [&](Range run) { scan(run, results); });
-    }
-
-   private:
-    void scan(Range run, std::span<ResultSet* const> results) {
-      const double* rows = rows_.rows(dataset_.data, run);
-      if (!is_exact_) rows = interleave(rows, run.size());
+      const double* rows = rows_.rows(dataset_.data, tile);
+      if (!is_exact_) rows = interleave(rows, tile.size());
       const FittedMetric& metric = dataset_.space.metric();
-      double* reduced = reserve_values(reduced_, run.size() + simd_padding);
+      double* reduced = reserve_values(reduced_, tile.size() + simd_padding);
       for (ResultSet* result : results) {
         if (result == nullptr) continue;
         const double* query = result->query().row;
-        is_exact_ ? metric.distances(query, rows, nullptr, run.size(), reduced)
-                  : metric.lower_bounds(query, rows, run.size(), reduced);
-        push_rows(*result, reduced, run);
-        result->workspace().count_work(run.size() * dataset_.data.columns / 16);
+        is_exact_ ? metric.distances(query, rows, nullptr, tile.size(), reduced)
+                  : metric.lower_bounds(query, rows, tile.size(), reduced);
+        push_rows(*result, reduced, tile);
+        result->workspace().count_work(tile.size() * dataset_.data.columns / 16);
       }
     }
 
+   private:
     /// Lays the rows out so that each vector holds one column of consecutive rows.
     const double* interleave(const double* rows, std::size_t count) {
       const std::size_t width = dataset_.space.prepared_columns();

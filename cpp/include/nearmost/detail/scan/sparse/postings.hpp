@@ -10,7 +10,6 @@
 #include <vector>
 
 #include "nearmost/detail/core/buffer.hpp"
-#include "nearmost/detail/core/reserve.hpp"
 #include "nearmost/detail/scan/sparse/codes.hpp"
 #include "nearmost/detail/scan/sparse/columns.hpp"
 
