@@ -190,7 +190,7 @@ TEST_CASE_TEMPLATE("a gemm filter holds where its terms cancel", T, float, doubl
   Random random(3);
   for (int round = 0; round < 200; ++round) {
     CAPTURE(round);
-    const std::size_t columns = random.magnitude(400);
+    const std::size_t columns = random.magnitude(round % 10 == 0 ? 5000 : 400);
     watch(hard_points(random, 70, columns));
     // Two tight clusters, far from the centre. Equal columns make the roundings add up.
     Table points = Table::Random(70, 1).eval().replicate(1, Eigen::Index(columns));
@@ -205,7 +205,8 @@ TEST_CASE_TEMPLATE("a difference filter holds on generated points", T, float, do
   Random random(4);
   for (int round = 0; round < 100; ++round) {
     CAPTURE(round);
-    const Table points = hard_points<T>(random, 70, 15 + random.magnitude(400));
+    const Table points =
+        hard_points<T>(random, 70, 15 + random.magnitude(round % 5 == 0 ? 5000 : 400));
     const Subject squares(points, Norm::l2);
     const Subject magnitudes(points, Norm::l1);
     squares.watch(DifferenceFilter<T, Norm::l2>(squares.impl.dataset()));

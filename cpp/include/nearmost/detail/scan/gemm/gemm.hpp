@@ -51,7 +51,7 @@ inline Blas (*find_blas)(double operations) = [](double /*operations*/) -> Blas 
 #ifdef NEARMOST_USE_BLAS
   const auto gemm = []<class T>(char*, char*, int* m, int* n, int* k, T* alpha, T* a, int* lda,
                                 T* b, int* ldb, T* beta, T* c, int* ldc) {
-    std::get<std::is_same_v<T, double>>(std::pair(cblas_sgemm, cblas_dgemm))(
+    std::get<std::is_same_v<T, double>>(std::pair(&cblas_sgemm, &cblas_dgemm))(
         CblasColMajor, CblasTrans, CblasNoTrans, *m, *n, *k, *alpha, a, *lda, b, *ldb, *beta, c,
         *ldc);
   };
