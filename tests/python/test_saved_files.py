@@ -87,6 +87,11 @@ def replace(name, contents):
     return lambda sections: sections.update({name: contents})
 
 
+def correlation_in_many_columns(sections):
+    summary(columns=2**40)(sections)
+    sections["metric"] = b"correlation"
+
+
 @pytest.mark.parametrize(
     ("name", "edit", "cause"),
     [
@@ -115,7 +120,7 @@ def replace(name, contents):
         ("sparse_cosine", poke("rows.offsets", 320, "q", 10**9), "do not end"),
         ("sparse_cosine", poke("rows.indices", 0, "q", 20), "column 20"),
         ("sparse_cosine", poke("index", 8, "q", -1), "columns"),
-        ("sparse_chebyshev", summary(columns=2**40), "columns"),
+        ("sparse_chebyshev", correlation_in_many_columns, "columns"),
         ("precomputed", poke("rows.values", 4, "f", np.nan), "NaN"),
     ],
 )

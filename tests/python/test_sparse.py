@@ -7,7 +7,8 @@ from scipy import sparse
 import nearmost
 from oracle import Oracle, assert_same
 
-METRICS = ["euclidean", "sqeuclidean", "manhattan", "cosine", "inner_product"]
+METRICS = ["euclidean", "sqeuclidean", "manhattan", "cosine", "inner_product", "chebyshev"]
+METRICS += ["canberra", "braycurtis"]
 TWO_TILES = 9000
 
 every_metric = pytest.mark.parametrize("metric", METRICS)
@@ -19,14 +20,18 @@ class SparseOracle(Oracle):
     def __init__(self, data, queries, metric):
         super().__init__(data, queries, metric=metric)
         queries = data if queries is None else queries
+        if metric in ("chebyshev", "canberra"):
+            return  # their sums round nothing where rows share no column
         with np.errstate(all="ignore"):
             size = np.abs if metric == "manhattan" else np.square
             a, b = (np.cumsum(size(rows), axis=1)[:, -1] for rows in (queries, data))
             sums = a[:, None] + b
         apart = (queries != 0).astype(float) @ (data != 0).T == 0
-        if metric not in ("cosine", "inner_product"):
+        if metric not in ("cosine", "inner_product", "braycurtis"):
             apart &= (sums >= 1e-280) & (np.maximum(a[:, None], b) <= 1e300)
-        known = {"euclidean": np.sqrt(sums), "cosine": 1, "inner_product": 0}.get(metric, sums)
+        filled = queries.any(axis=1)[:, None] | data.any(axis=1)
+        known = {"euclidean": np.sqrt(sums), "cosine": 1, "inner_product": 0, "braycurtis": filled}
+        known = known.get(metric, sums)
         self.table = np.where(apart, known, self.table)
         self.rankings = np.argsort(self.table, axis=1, kind="stable")
 
@@ -93,7 +98,7 @@ def test_self_search_pairs_and_allowed_rows(metric, share):
     assert_same(index.query(k=9, max_distance=1), oracle.query(9, max_distance=1))
 
 
-@pytest.mark.parametrize("metric", sorted(set(METRICS) - {"cosine"}))
+@pytest.mark.parametrize("metric", sorted(set(METRICS) - {"cosine", "canberra"}))
 def test_long_rows_of_counts_equal_dense_rows(metric):
     rng = np.random.default_rng(2)
     rows = rng.poisson(20 / np.arange(1, 301), (TWO_TILES + 20, 300)).astype(float)
@@ -133,7 +138,96 @@ def test_few_rows_are_measured_even_if_nearly_all_tie(metric, columns):
     stats = nearmost.Stats()
     found = nearmost.Index(data, metric=metric).query(data[:50], 10, stats=stats)
     assert_same(nearmost.knn(data, data[:50], 10, metric=metric), found)
+    assert stats.measured < 50 * (700 if metric in ("chebyshev", "canberra") else 20)
+
+
+def weighted(columns):
+    weights = np.resize([0.3, 2, 0, 1.7, 1], columns)
+    return [
+        *({"metric": "minkowski", "p": p} for p in (0.5, 1.5, 3, 40)),
+        *({"metric": "minkowski", "p": p, "metric_params": {"w": weights}} for p in (1, 2, 2.5)),
+        {"metric": "minkowski", "p": np.inf, "metric_params": {"w": weights}},
+        {"metric": "seuclidean", "metric_params": {"V": weights + 0.1}},
+    ]
+
+
+every_weighting = pytest.mark.parametrize("case", range(len(weighted(1))))
+
+
+def check_against_every_distance(data, queries, rtol, **options):
+    """Asked for every row, a search rules none out. Its distances are the dense ones."""
+    index = nearmost.Index(sparse.csr_array(data), **options)
+    distances, indices = index.query(queries, len(data))
+    oracle = Oracle(data, queries, **options)
+    found = np.take_along_axis(distances, np.argsort(indices), axis=1)
+    np.testing.assert_allclose(found, oracle.table, rtol=rtol, atol=1e-322)
+    oracle.table, oracle.rankings = found, np.argsort(found, axis=1, kind="stable")
+    check(index, sparse.csr_array(queries), oracle)
+
+
+@every_weighting
+@pytest.mark.parametrize("shape", SHAPES)
+def test_powers_and_weights(shape, case, rng):
+    rows = SHAPES[shape](scattered(rng, TWO_TILES))
+    check_against_every_distance(rows, rows[37:45], 1e-12, **weighted(16)[case])
+
+
+def test_variances_are_estimated_from_the_stored_values(rng):
+    data = scattered(rng, 2000, 8) + 1e6 * (np.arange(8) == 3)
+    found = nearmost.knn(sparse.csr_array(data), data[:9], 4, metric="seuclidean")
+    variances = {"V": data.var(axis=0, ddof=1)}
+    expected = Oracle(data, data[:9], metric="seuclidean", metric_params=variances).query(4)
+    np.testing.assert_allclose(found.distances, expected[0], rtol=1e-9)
+    for columns, cause in (5, "column 4"), (2**24, "a column of zeros"):
+        padded = sparse.hstack([data[:, :4], sparse.csr_array((2000, columns - 4))])
+        with pytest.raises(ValueError, match=f"{cause} of the data is constant"):
+            nearmost.Index(padded, metric="seuclidean")
+
+
+@every_weighting
+def test_a_million_columns_have_few_rows_measured(case, rng):
+    places = np.repeat(np.arange(20_000), 10), rng.integers(10**6, size=200_000)
+    data, stats = sparse.csr_array((rng.random(200_000), places), (20_000, 10**6)), nearmost.Stats()
+    found = nearmost.knn(data, data[:50], 10, stats=stats, **weighted(10**6)[case])
+    assert found.indices[:, 0].tolist() == list(range(50))
     assert stats.measured < 50 * 20
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_chebyshev_gives_the_bits_of_dense_rows(shape, rng):
+    rows = SHAPES[shape](scattered(rng, TWO_TILES, density=2))
+    index = nearmost.Index(sparse.csr_array(rows), metric="chebyshev")
+    for k in 1, 10, 300:
+        expected = nearmost.knn(rows, rows[:300], k, metric="chebyshev")
+        assert_same(index.query(rows[:300], k), expected)
+
+
+@every_metric
+def test_a_few_queries_post_only_their_own_columns(metric, rng):
+    places = np.repeat(np.arange(20_000), 4), rng.zipf(1.3, 80_000) % 10**6
+    data = sparse.csr_array((rng.normal(size=80_000), places), (20_000, 10**6))
+    expected = nearmost.Index(data, metric=metric).query(data[:20], 10)
+    for threads in 1, 3:
+        assert_same(nearmost.knn(data, data[:20], 10, metric=metric, threads=threads), expected)
+
+
+def one_hot(rng, rows, categories):
+    return np.hstack(
+        [np.eye(count, dtype=bool)[rng.integers(count, size=rows)] for count in categories]
+    )
+
+
+@pytest.mark.parametrize(
+    "options", [*({"metric": name} for name in METRICS), weighted(1)[2]], ids=str
+)
+@pytest.mark.parametrize("categories", [[4], [2, 300], [60] * 3, [25] * 12], ids=str)
+@pytest.mark.parametrize("value", [1, 0.1])
+def test_one_hot_rows_that_tie_are_not_measured(value, categories, options, rng):
+    data, stats = one_hot(rng, TWO_TILES, categories) * value, nearmost.Stats()
+    check_against_every_distance(data, data[-1:], 1e-14, **options)
+    nearmost.knn(sparse.csr_array(data), data[:20], 10, stats=stats, **options)
+    assert stats.plans == {"postings"}
+    assert stats.measured < 20 * 50
 
 
 @pytest.mark.parametrize("value", [np.nan, np.inf])
@@ -152,7 +246,7 @@ def test_a_bad_value_is_named_by_row_and_column(metric, value):
 
 def test_other_metrics_refuse_too_many_columns_and_name_those_that_do_not():
     with pytest.raises(ValueError, match=r"columns.*manhattan, cosine"):
-        nearmost.Index(sparse.csr_array((3, 2**30)), metric="chebyshev")
+        nearmost.Index(sparse.csr_array((3, 2**30)), metric="correlation")
 
 
 @pytest.mark.parametrize("repeats", [False, True])

@@ -29,7 +29,7 @@ class Oracle {
   Oracle(const nearmost::Rows& data, const nearmost::Options& options)
       : space_(data, options.metric, options.box_size, job_), columns_(data.columns) {
     std::iota(columns_.begin(), columns_.end(), 0);
-    sparse_ = space_.merged_metric(data);
+    sparse_ = space_.sparse_metric_for(data);
     for (std::size_t row = 0; row < data.rows; ++row) rows_.push_back(read(data, row, Role::data));
   }
 

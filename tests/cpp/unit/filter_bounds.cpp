@@ -1,4 +1,4 @@
-// The bit counts, and the bounds behind the bit, floor and sparse filters, with no search between.
+// The bit counts, and the bounds behind the bit, direct and sparse filters, with no search between.
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -10,7 +10,7 @@
 
 #include <doctest/doctest.h>
 
-#include "nearmost/detail/metric/boolean.hpp"
+#include "nearmost/detail/metric/registry.hpp"
 #include "nearmost/detail/scan/binary/bit_filter.hpp"
 #include "nearmost/detail/scan/sparse/codes.hpp"
 
@@ -29,19 +29,19 @@ TEST_CASE("each byte that is not zero sets its own bit") {
   }
 }
 
-TEST_CASE("the most tallies add up, even of words that are all ones") {
+TEST_CASE("the most partial popcounts add up, even of words that are all ones") {
   std::mt19937 random(0);
-  simd::Words tallies{};
-  std::array<int, BitRows::lanes> expected{};
-  for (std::size_t step = 0; step < simd::most_tallies; ++step) {
+  simd::Words partial{};
+  std::array<int, simd::lanes<int>> expected{};
+  for (std::size_t step = 0; step < simd::max_partial_popcounts; ++step) {
     simd::Words bits{};
     for (std::size_t lane = 0; lane < expected.size(); ++lane) {
       bits[lane] = lane == 1 ? UINT32_MAX : static_cast<std::uint32_t>(random());
       expected[lane] += std::popcount(std::uint32_t{bits[lane]});
     }
-    tallies += simd::bit_tally(bits);
+    partial += simd::partial_popcount(bits);
   }
-  CHECK(std::bit_cast<decltype(expected)>(simd::total_bits(tallies)) == expected);
+  CHECK(std::bit_cast<decltype(expected)>(simd::total_popcount(partial)) == expected);
 }
 
 TEST_CASE_TEMPLATE("an overlap passes at its own distance, and not well below it", M, Hamming,
@@ -57,8 +57,8 @@ TEST_CASE_TEMPLATE("an overlap passes at its own distance, and not well below it
       const Overlap overlap{cuts[0], cuts[1], cuts[0] + cuts[2] - cuts[1], 1.0 * columns};
       const double distance = M::from_overlap(overlap);
       if (!(distance < 1)) continue;
-      const std::vector ones(BitRows::panel_rows, static_cast<std::int32_t>(overlap.second));
-      Shared shared{};
+      const std::vector ones(OverlapWorker::panel_rows, static_cast<std::int32_t>(overlap.second));
+      SharedCounts shared{};
       shared.fill(simd::splat<simd::Ints>(static_cast<std::int32_t>(overlap.both)));
       const auto passes = [&](double limit) {
         return OverlapTest(M::overlap_limit(limit), overlap.first, columns)
@@ -70,21 +70,21 @@ TEST_CASE_TEMPLATE("an overlap passes at its own distance, and not well below it
   }
 }
 
-TEST_CASE("a power's floor is below it, and close") {
+TEST_CASE("a power's lower bound is below it, and close") {
   std::mt19937_64 random(2);
   for (const double p : {1.0 / 64, 0.3, 0.5, 1.0, 1.5, 17.0, 64.0}) {
     for (int trial = 0; trial < 20000; ++trial) {
       const double any = std::bit_cast<double>(random() % std::bit_cast<std::uint64_t>(infinity));
       const double x = trial < 2100 ? std::ldexp(1.0, 1023 - trial) : std::pow(any, 1 / (1 + p));
-      const double floor = power_floor(simd::splat(x), p)[0];
+      const double bound = pow_lower_bound(simd::splat(x), p)[0];
       const double power = std::pow(x, p);
-      REQUIRE(floor <= power * (1 + 1e-12));
+      REQUIRE(bound <= power * (1 + 1e-12));
       if (std::isnormal(x) && power > 1e-307 && power < 1e308) {
-        REQUIRE(floor >= power * (1 - 2e-4 * (p + 1)));
+        REQUIRE(bound >= power * (1 - 2e-4 * (p + 1)));
       }
     }
   }
-  CHECK(std::isnan(power_floor(simd::splat(infinity), 0.5)[0]));
+  CHECK(std::isnan(pow_lower_bound(simd::splat(infinity), 0.5)[0]));
 }
 
 TEST_CASE("a sparse bound is below the distance, though every addition rounds down") {
@@ -94,20 +94,20 @@ TEST_CASE("a sparse bound is below the distance, though every addition rounds do
   for (std::size_t i = 0; i < size; ++i) columns[i] = static_cast<std::int64_t>(i);
   std::vector<double> scratch;
   for (const char* name : {"euclidean", "sqeuclidean", "manhattan", "cosine", "inner_product"}) {
-    const SparseMetric metric = SparseMetric::named(name).value();
-    const bool sums_gaps = metric.is(SparseMetric::Kind::manhattan);
+    Job job(1);
+    const auto fitted = metric_named(name).fit({Rows{.columns = size}, job});
+    const SparseMetric metric(*fitted);
+    const bool sums_gaps = metric.power().p == 1;
     std::vector values(size, sums_gaps ? 0x1.fcp-25 : 0x1.fep-13);
     values[0] = 1;
-    const SparseCoder code(metric, values, metric.bulk(values), 0);
+    CodedRow row;
+    row.assign(metric, values, 0);
     float gain = 0;
-    std::vector<float> codes(size);
-    code.encode(values, codes.data());
-    for (const float each : codes) gain += sums_gaps ? each : square(each);
-    const SparseBound bound(metric, code.bulk(), size, 0, 0);
-    const float score = bound.score(code.bulk(), gain);
+    for (std::size_t i = 0; i < size; ++i) gain += sums_gaps ? row.codes[i] : square(row.codes[i]);
+    const SparseBound bound(metric, row.coded_norm, size, 0, 0);
     const double distance = metric({columns, values}, {columns, values}, scratch);
-    CHECK(bound.key(score) <= distance);
-    CHECK(score < bound.bar(distance));
+    CHECK(bound.lower_bound(row.coded_norm, gain) <= distance);
+    CHECK(bound.test(distance).score(row.coded_norm, gain) < bound.test(distance).limit);
   }
 }
 

@@ -34,6 +34,10 @@ inline constexpr Linear centre_row{5, 0.3};      ///< prepare it for a matrix pr
 inline constexpr Linear post_row{20, 5};         ///< add a sparse row to an inverted index
 inline constexpr Linear merge_rows{60, 2};       ///< compute the distance between two sparse rows
 
+// What a metric adds to each column of a distance, by the products that it takes.
+inline constexpr Linear column_products{0, 0.1};
+inline constexpr double column_pow = 10;
+
 // A filter's comparison of one query with one vector of rows, by the kernel's steps.
 inline constexpr Linear quantized_vector{0.385, 0.154};
 inline constexpr Linear gemm_vector{2.9, 0.18};
@@ -149,6 +153,17 @@ inline bool embedding_is_tight(double ratio, std::size_t columns, std::size_t ro
 /// Refining a long row takes as long as fetching it, so whole numbers are best stored as bytes.
 inline bool storing_bytes_pays(std::size_t columns, bool copies_anyway, std::size_t queries) {
   return columns >= 64 && (copies_anyway || queries >= 1000);
+}
+
+/// One block of queries is better served by posting only its own columns, if those are few.
+inline bool storing_postings_pays(std::size_t rows, std::size_t columns, std::size_t row_size,
+                                  std::size_t queries) {
+  return queries == 0 || queries > 256 || queries >= rows / 8 || queries * row_size >= columns / 8;
+}
+
+/// Fuller boolean rows are counted sooner as packed bits than through postings.
+inline bool sets_beat_bits(std::size_t row_size, std::size_t columns) {
+  return row_size < columns / 40;
 }
 
 inline bool finding_repeats_pays(std::size_t rows, std::size_t queries) {

@@ -14,7 +14,7 @@ inline const StoredTree& tree_for_pairs(const IndexImpl& index) {
     throw_invalid("counting pairs needs a KD-tree or a ball tree, and a metric that it can bound");
   }
   // Each query of such a metric has a scale of its own, so no one converter serves a node of them.
-  if (tree->space()->traits().moves_queries) {
+  if (tree->space()->traits().embeds_asymmetrically) {
     throw_invalid("counting pairs does not work with inner_product; use count_radius");
   }
   return *tree;

@@ -45,7 +45,8 @@ class TreeIndex final : public StoredTree {
     if (batch.queries == nullptr) {
       // The tree's nodes bound its rows as queries only if those have the same points. And each
       // query of a leaf needs a result set, so the leaves must be small.
-      const bool is_query_tree = !space()->traits().moves_queries && tree().leaf_size <= 256;
+      const bool is_query_tree =
+          !space()->traits().embeds_asymmetrically && tree().leaf_size <= 256;
       return is_dual && is_query_tree ? run_dual(pass, batch, tree()) : run(pass, batch, size());
     }
     for (; pass.first < batch.count; pass.first += max_ordered_queries) {

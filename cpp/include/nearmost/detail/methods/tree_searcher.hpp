@@ -59,8 +59,8 @@ class TreeSearcher final : public Searcher, TreePass {
       batch.writer.prefetch(tree_.order[std::min(group + lookahead, tree_.size() - 1)]);
       load(0, group);
       // Some metrics embed a row as a query elsewhere than they embed it as data.
-      leaf_ = space_.traits().moves_queries ? find_leaf(tree_, queries_->point)
-                                            : tree_.leaf_of(group, leaf_);
+      leaf_ = space_.traits().embeds_asymmetrically ? find_leaf(tree_, queries_->point)
+                                                    : tree_.leaf_of(group, leaf_);
     } else if (order.empty()) {
       space_.load(*batch.queries, 0, 1, Role::queries, values_);  // which checks it
       load(0, 0);

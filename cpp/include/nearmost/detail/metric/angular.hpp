@@ -2,10 +2,6 @@
 // a dot product, that ranks near-duplicates correctly.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <span>
-
 #include "nearmost/detail/metric/metric.hpp"
 
 namespace nearmost {
@@ -29,24 +25,24 @@ inline bool normalize(std::span<double> row) {
 }
 
 /// A prepared row is a unit vector followed by 0 or, if it has no direction, zeros followed by
-/// `Self::marker`. The marker puts it as far from every unit vector as `Self::directionless` says.
+/// `Self::marker`. The marker puts it as far from every unit vector as a row at
+/// `Self::undefined_distance` would be.
 template <class Self>
 struct Angular {
   static void describe(MetricTraits& traits) {
     traits.prepared_columns = traits.columns + 1;
-    traits.min_distance = 0;
     traits.embedding = {Norm::l2, traits.prepared_columns};
   }
 
   double operator()(Row a, Row b) const {
-    if (a.back() != 0 || b.back() != 0) return Self::directionless;
+    if (a.back() != 0 || b.back() != 0) return Self::undefined_distance;
     const double sum = sum_columns(a.size() - 1, [&](auto at) { return square(at(a) - at(b)); });
     return std::min(sum / 2, 2.0);
   }
 
   static QueryBounds query_bounds(Row query, Row /*point*/) {
     if (query.back() != 0)
-      return {.slack = infinity, .is_equidistant = true, .min_distance = Self::directionless};
+      return {.slack = infinity, .is_equidistant = true, .min_distance = Self::undefined_distance};
     return {.slack = 1e-140};  // the root of what squares can lose to underflow
   }
 
@@ -60,8 +56,9 @@ struct Angular {
 /// A zero row is at distance 1 from every row, itself included.
 struct Cosine : detail::Angular<Cosine> {
   static constexpr const char* registered_name = "cosine";
-  static constexpr double directionless = 1;
+  static constexpr double undefined_distance = 1;
   static constexpr double marker = 1;
+  static detail::SparseForm sparse_form() { return {detail::SparseForm::Kind::cosine, 2}; }
 
   static void prepare(std::span<double> row) {
     row.back() = detail::normalize(row.first(row.size() - 1)) ? 0 : marker;
@@ -71,8 +68,8 @@ struct Cosine : detail::Angular<Cosine> {
 /// A constant row is at distance NaN from every row.
 struct Correlation : detail::Angular<Correlation> {
   static constexpr const char* registered_name = "correlation";
-  static constexpr double directionless = detail::not_a_number;
-  static constexpr double marker = 2;  // sqrt(5) away, beyond every span
+  static constexpr double undefined_distance = detail::not_a_number;
+  static constexpr double marker = 2;  // sqrt(5) away, farther than any two unit vectors are
 
   static void prepare(std::span<double> row) {
     const std::span<double> values = row.first(row.size() - 1);

@@ -17,10 +17,7 @@ double count_columns(std::size_t columns, Test test) {
 /// Any value but zero is true.
 template <class Self>
 struct Boolean {
-  static void describe(MetricTraits& traits) {
-    traits.reads_truth = true;
-    traits.min_distance = 0;
-  }
+  static void describe(MetricTraits& traits) { traits.is_boolean = true; }
 
   double operator()(Row a, Row b) const {
     const std::size_t n = a.size();
@@ -32,7 +29,7 @@ struct Boolean {
 };
 
 /// part / whole for counts, with 0 / 0 as 0.
-inline double share(double part, double whole) { return part / (whole + (whole == 0 ? 1 : 0)); }
+inline double ratio(double part, double whole) { return part / (whole + (whole == 0 ? 1 : 0)); }
 
 }  // namespace detail
 
@@ -41,7 +38,6 @@ struct Hamming {
   static constexpr const char* registered_name = "hamming";
   static constexpr bool triangle_inequality = true;
 
-  static void describe(detail::MetricTraits& traits) { traits.min_distance = 0; }
   static double from_overlap(detail::Overlap n) { return n.differing() / n.columns; }
   static detail::OverlapLimit overlap_limit(double d) { return {1, 0, -d}; }
 
@@ -64,7 +60,7 @@ struct Jaccard : detail::Boolean<Jaccard> {
   static constexpr bool triangle_inequality = true;
 
   static double from_overlap(detail::Overlap n) {
-    return detail::share(n.differing(), n.differing() + n.both);
+    return detail::ratio(n.differing(), n.differing() + n.both);
   }
   static detail::OverlapLimit overlap_limit(double d) { return {1 - d, -d, 0}; }
 };
@@ -111,7 +107,7 @@ struct Yule : detail::Boolean<Yule> {
 
   static double from_overlap(detail::Overlap n) {
     const double discordant = (n.first - n.both) * (n.second - n.both);
-    return detail::share(2 * discordant, n.both * n.neither() + discordant);
+    return detail::ratio(2 * discordant, n.both * n.neither() + discordant);
   }
 };
 

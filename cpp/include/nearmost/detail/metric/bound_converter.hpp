@@ -1,29 +1,26 @@
-// Converts between one query's distances and the keys that an index compares, erring outward.
+// Converts between one query's distances and the reduced distances that an index compares.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <limits>
-
-#include "nearmost/detail/metric/metric.hpp"
+#include "nearmost/detail/metric/fitted_metric.hpp"
 
 namespace nearmost::detail {
 
-/// A key is the norm S of the embedding's promise, squared if it is L2, or a lower bound on it.
-/// It may carry the relative rounding error of any sum over the columns, and may have underflowed
-/// or overflowed. Where there is no embedding the key is the distance, with infinity for NaN, or a
-/// lower bound on it if the probe has a shortfall.
+/// A reduced distance is the norm S of the embedding's promise, squared if it is L2, or a lower
+/// bound on that. It may carry the relative rounding error of any sum over the columns, and may
+/// have underflowed or overflowed. Without an embedding it is the distance, with infinity for NaN,
+/// or a lower bound on it. Every conversion errs on the side that keeps a row from being lost.
 class BoundConverter {
  public:
-  /// Keys are distances.
-  explicit BoundConverter(double least = -infinity) : bounds_{.min_distance = least} {}
+  /// Reduced distances are distances.
+  explicit BoundConverter(double min_distance = -infinity)
+      : bounds_{.min_distance = min_distance} {}
 
-  /// The points were multiplied by `zoom`, and the placement's slack is in those units.
-  BoundConverter(const FittedMetric& measure, QueryBounds bounds, double scale)
-      : metric_(&measure), bounds_(bounds) {
-    const Embedding& embedding = *measure.traits().embedding;
+  /// The points were multiplied by `scale`, and the slack in `bounds` is in those units.
+  BoundConverter(const FittedMetric& metric, QueryBounds bounds, double scale)
+      : metric_(&metric), bounds_(bounds) {
+    const Embedding& embedding = *metric.traits().embedding;
     squared_ = embedding.norm == Norm::l2;
-    // A key and a distance each take at most columns + 3 roundings. The rest covers libm, and the
+    // A norm and a distance each take at most columns + 3 roundings. The rest covers libm, and the
     // rounded exponent in pow(x, 1 / p), which costs up to |log x| < 745 roundings.
     const double error = static_cast<double>(embedding.columns + 4096) * 2 * unit_roundoff;
     high_ = embedding.high * scale * (1 + error);
@@ -31,39 +28,39 @@ class BoundConverter {
     ratio_ = high_ / low_;
     bounds_.slack *= 1 + error;
     is_norm_ = embedding.norm == Norm::l2
-                   ? measure.traits().reduced == MetricTraits::Reduced::square
-                   : measure.traits().reduced == MetricTraits::Reduced::distance;
+                   ? metric.traits().reduced == MetricTraits::Reduced::square
+                   : metric.traits().reduced == MetricTraits::Reduced::distance;
   }
 
   bool reduced_is_distance() const { return metric_ == nullptr; }
-  /// Whether rows with clearly different keys have their distances in the same order.
+  /// Whether rows with clearly different reduced distances have their distances in the same order.
   bool is_tight() const { return ratio_ < 1.001 && bounds_.slack < infinity; }
   double min_distance() const { return bounds_.min_distance; }
   bool is_equidistant() const { return bounds_.is_equidistant; }
   double slack() const { return bounds_.slack; }
   double norm_to_reduced(double norm) const { return squared_ ? norm * norm : norm; }
-  double reduced_to_norm(double key) const { return squared_ ? std::sqrt(key) : key; }
+  double reduced_to_norm(double reduced) const { return squared_ ? std::sqrt(reduced) : reduced; }
 
-  /// No row at or within `distance` has a larger key.
+  /// No row at or within `distance` has a larger reduced distance.
   double to_reduced(double distance) const {
     if (!(distance < infinity)) return infinity;
     if (reduced_is_distance()) return distance;
 
     // Adding the smallest normal number covers a distance that was rounded among the subnormals.
     const double norm = high_ * to_norm(distance + tiny) + bounds_.slack;
-    return norm < huge ? norm_to_reduced(std::max(norm, faint)) : infinity;
+    return norm < max_safe_norm ? norm_to_reduced(std::max(norm, min_safe_norm)) : infinity;
   }
 
-  /// A row whose key is no mere bound, and at most this, is within `distance`: its span is
-  /// strictly the smaller, and to_norm() never decreases.
+  /// A row whose reduced distance is at most this, and is no mere lower bound, is within
+  /// `distance`: to_norm() of its distance is strictly the smaller, and to_norm() never decreases.
   double to_reduced_inside(double distance) const {
     if (reduced_is_distance()) return std::min(distance, std::numeric_limits<double>::max());
     const double norm = low_ * to_norm(distance - tiny) - bounds_.slack;
-    return norm > faint ? norm_to_reduced(std::min(norm, huge)) : -1;
+    return norm > min_safe_norm ? norm_to_reduced(std::min(norm, max_safe_norm)) : -1;
   }
 
-  /// About the reach of the farthest row that could have this key, if keys fall `shortfall` below
-  /// the norm. Only a guess: whoever uses it checks it against reach() afterwards.
+  /// Estimates to_reduced() of the largest distance that a row could have, given a lower bound
+  /// whose norm is about `underestimate` too low. Whoever prunes with it must check it afterwards.
   class Guess {
    public:
     Guess() = default;
@@ -75,11 +72,12 @@ class BoundConverter {
 
     bool is_useful() const { return offset_ < infinity; }
 
-    double operator()(double key) const {
-      if (plain_) return offset_ < infinity ? key + offset_ : infinity;
-      if (!squared_) return std::max(key, 2 * faint) * factor_ + offset_;
-      key = std::max(key, 4 * faint * faint);
-      return offset_ == 0 ? key * square(factor_) : square(std::sqrt(key) * factor_ + offset_);
+    double operator()(double reduced) const {
+      if (plain_) return offset_ < infinity ? reduced + offset_ : infinity;
+      if (!squared_) return std::max(reduced, 2 * min_safe_norm) * factor_ + offset_;
+      reduced = std::max(reduced, 4 * min_safe_norm * min_safe_norm);
+      return offset_ == 0 ? reduced * square(factor_)
+                          : square(std::sqrt(reduced) * factor_ + offset_);
     }
 
    private:
@@ -89,9 +87,9 @@ class BoundConverter {
     double offset_ = 0;
   };
 
-  /// Between these norms, over- and underflow leave a key's relative error as it was.
-  static constexpr double faint = 1e-140;
-  static constexpr double huge = 1e150;
+  /// Between these norms, over- and underflow leave the relative error of a sum as it is.
+  static constexpr double min_safe_norm = 1e-140;
+  static constexpr double max_safe_norm = 1e150;
 
  private:
   static constexpr double tiny = std::numeric_limits<double>::min();

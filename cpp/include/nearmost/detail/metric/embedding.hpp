@@ -1,4 +1,4 @@
-// How a metric lets trees and screens rule rows out.
+// How a metric lets trees and filters rule rows out.
 //
 // A metric may map each row to a point such that a plain norm between two points tracks the
 // distance between their rows. With S that norm, taken exactly between the points as stored, and D
@@ -9,9 +9,6 @@
 // for a to_norm() that never decreases. The relative rounding error of a sum over the columns may
 // be left out, because BoundConverter allows for it.
 #pragma once
-
-#include <cstddef>
-#include <cstdint>
 
 #include "nearmost/detail/core/basics.hpp"
 
@@ -30,7 +27,7 @@ struct Embedding {
 struct QueryBounds {
   double slack = 0;             ///< infinite if no promise holds for this query
   double size = 1;              ///< handed back to to_norm()
-  bool is_equidistant = false;  ///< every row is at exactly `least`
+  bool is_equidistant = false;  ///< every row is at exactly `min_distance`
   double min_distance = 0;      ///< no row is nearer than this
 };
 

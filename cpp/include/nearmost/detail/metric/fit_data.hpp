@@ -1,13 +1,11 @@
 // The indexed rows, as a metric sees them while it takes its parameters from them.
 #pragma once
 
-#include <functional>
 #include <map>
-#include <string>
 
-#include "nearmost/detail/core/checks.hpp"
 #include "nearmost/detail/core/copy.hpp"
 #include "nearmost/detail/core/parallel.hpp"
+#include "nearmost/detail/core/sparse_row.hpp"
 #include "nearmost/detail/metric/sums.hpp"
 
 namespace nearmost {
@@ -49,6 +47,8 @@ struct FitData {
   Parameters saved = {};  ///< what the metric reported when its index was saved
 
   std::size_t columns() const { return rows.columns; }
+  /// Whether a metric with a sparse form will read only the stored values.
+  bool stays_sparse() const { return rows.is_sparse() && box_size.empty(); }
 
   /// Calls use(Row) on each row in order, once it is known to be finite.
   void for_each_row(const std::function<void(Row)>& use) const {
@@ -62,6 +62,24 @@ struct FitData {
       for (std::size_t i = 0; i < count; ++i) {
         if (!finite) check_finite(&values[i * columns()], columns(), Role::data, first + i);
         use(Row(values).subspan(i * columns(), columns()));
+      }
+    }
+  }
+
+  /// Calls use(column, value) on each stored value in order, once its row is known to be finite.
+  template <class Use>
+  void for_each_value(const Use& use) const {
+    if (!rows.is_sparse()) {
+      return for_each_row([&](Row row) {
+        for (std::size_t c = 0; c < row.size(); ++c) use(c, row[c]);
+      });
+    }
+    for (std::size_t number = 0; number < rows.rows; ++number) {
+      if (number % 64 == 0) job.checkpoint();
+      const SparseRow row = SparseRow::of(rows, number);
+      row.check(Role::data, number);
+      for (std::size_t i = 0; i < row.size(); ++i) {
+        use(static_cast<std::size_t>(row.columns[i]), row.values[i]);
       }
     }
   }
@@ -101,6 +119,7 @@ struct FitData {
   /// A place among the rows. An embedding that rounds subtracts it first, so that its error follows
   /// the spread of the rows and not their offset. Subtracting it from a double cannot overflow.
   std::vector<double> origin() const {
+    if (stays_sparse()) return std::vector<double>(columns());
     return saved_or("origin", columns(), [&] {
       return sample_medians(
           columns(), [](Row row, std::size_t c) { return std::abs(row[c]) < 1e290 ? row[c] : 0; });

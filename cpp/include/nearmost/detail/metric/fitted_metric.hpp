@@ -1,18 +1,9 @@
 // A fitted metric behind one run-time interface, so that trees and scans are compiled once for all.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <functional>
-#include <map>
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "nearmost/detail/metric/embedding.hpp"
 #include "nearmost/detail/metric/fit_data.hpp"
 #include "nearmost/detail/metric/lower_bounds.hpp"
-#include "nearmost/detail/platform/resources.hpp"
 
 namespace nearmost::detail {
 
@@ -30,37 +21,61 @@ struct OverlapLimit {
   double differing = 0, both = 0, columns = 0;
 };
 
+/// The formula of a metric to which a column where both rows are zero adds nothing.
+struct SparseForm {
+  enum class Kind : std::uint8_t {
+    norm,  ///< the p-norm of the gaps, for a finite p
+    chebyshev,
+    sqeuclidean,
+    canberra,
+    braycurtis,
+    cosine,
+    inner_product,
+  };
+
+  Kind kind;
+  double p;  ///< the power of a value that counts towards the size of its row
+
+  static SparseForm norm(double p) {
+    return p < infinity ? SparseForm{Kind::norm, p} : SparseForm{Kind::chebyshev, 1};
+  }
+};
+
 /// One column of the points in a periodic box.
 struct PeriodicColumn {
   double period;    ///< infinite if the column is open
   Interval extent;  ///< covers the points of the indexed rows
 };
 
-/// What the rest of the library may assume of a metric.
+/// What the rest of the library may assume of a metric. The flags about its optional members are
+/// explained with those, in metric.hpp.
 struct MetricTraits {
+  /// What the embedding's reduced distance is, up to 16 columns and summed in column order.
+  enum class Reduced : std::uint8_t { bound, distance, square };
+
   std::size_t columns = 0;
-  std::size_t prepared_columns =
-      0;  ///< of a prepared row: the columns, then whatever prepare() adds
+  std::size_t prepared_columns = 0;  ///< the columns, then whatever prepare() adds
   bool prepares = false;
-  bool embeds = false;         ///< otherwise a prepared row is its own point
-  bool moves_queries = false;  ///< a row has another point when it is a query
+  bool embeds = false;                 ///< otherwise a prepared row is its own point
+  bool embeds_asymmetrically = false;  ///< a row has another point when it is a query
   bool restricts_values = false;
   bool allows_nan = false;
   bool triangle_inequality = false;
-  bool counts_bits = false;       ///< from_overlap() gives the distance of rows of zeros and ones
-  bool has_lower_bounds = false;  ///< floors() is quicker than distances()
-  bool reads_truth = false;       ///< any value but zero counts as one
-  bool weighs_gaps = false;       ///< a function of |a - b| by column, embedded by scaling columns
-  /// Up to 16 columns, the distance is the embedding's key, summed in column order, or its root.
-  enum class Reduced : std::uint8_t { bound, distance, square } reduced = Reduced::bound;
+  bool counts_bits = false;
+  bool has_lower_bounds = false;
+  bool is_boolean = false;       ///< any value but zero counts as one
+  bool depends_on_gaps = false;  ///< only on each column's |a - b|, so that it can be periodic
+  Reduced reduced = Reduced::bound;
   double min_distance = -infinity;  ///< no distance is smaller
   double extra_cost = 0;            ///< rough nanoseconds a column, beyond what a plain norm takes
   std::optional<Embedding> embedding = {};
-  Row column_factors = {};  ///< what an embedding that only scales columns multiplies them by
+  std::optional<SparseForm> sparse_form = {};
+  Row column_factors = {};  ///< what a weighted norm multiplies each gap by; otherwise empty
   std::vector<PeriodicColumn> periods = {};  ///< empty without a periodic box
 };
 
-/// A metric fitted to a column count. Rows lie `width` values apart and are prepared, unless said.
+/// A metric fitted to a table. Each function applies the member of the same name that metric.hpp
+/// describes. Rows are prepared, and lie `prepared_columns` values apart, unless said otherwise.
 class FittedMetric {
  public:
   FittedMetric() = default;
@@ -73,8 +88,7 @@ class FittedMetric {
   /// Empty for a user's metric.
   virtual std::string name() const = 0;
   virtual Parameters parameters() const = 0;
-  /// Refuses an unprepared row outside the metric's domain.
-  virtual void check(const double* row, Role role, std::size_t number) const = 0;
+  virtual void check(const double* /*unprepared*/, Role /*role*/, std::size_t /*number*/) const {}
   virtual void prepare(double* rows, std::size_t count) const = 0;
   /// To `count` of the rows: the `chosen` ones or, if that is null, the first.
   virtual void distances(const double* query, const double* rows, const Id* chosen,
@@ -86,21 +100,18 @@ class FittedMetric {
   virtual void from_overlap(std::int32_t /*ones*/, const std::int32_t* /*row_ones*/,
                             const std::int32_t* /*both*/, std::size_t /*count*/,
                             double* /*out*/) const {}
-  /// For a distance in [0, 1).
   virtual OverlapLimit overlap_limit(double /*distance*/) const { return {}; }
-  /// Lower bounds on the distances to rows that lie InterleavedRows, NaN only where the distance
-  /// is. Writes whole vectors.
+  /// For rows that lie as InterleavedRows. Writes whole vectors.
   virtual void lower_bounds(const double* /*query*/, const double* /*rows*/, std::size_t /*count*/,
                             double* /*out*/) const {}
+  /// The distance, without column factors, between two unprepared rows of any one size. It may
+  /// overwrite them, and one more value after each.
+  virtual double merged_distance(double* /*a*/, double* /*b*/, std::size_t /*size*/) const {
+    return not_a_number;
+  }
 
  protected:
   MetricTraits traits_;
 };
-
-template <class M>
-const char* registered_name() {
-  if constexpr (requires { M::registered_name; }) return M::registered_name;
-  return "";
-}
 
 }  // namespace nearmost::detail

@@ -1,10 +1,6 @@
 // Minus the dot product, so that the largest product is the nearest.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <cstddef>
-
 #include "nearmost/detail/metric/metric.hpp"
 
 namespace nearmost {
@@ -12,42 +8,44 @@ namespace nearmost {
 class InnerProduct {
  public:
   static constexpr const char* registered_name = "inner_product";
+  static detail::SparseForm sparse_form() { return {detail::SparseForm::Kind::inner_product, 2}; }
 
   /// `longest` is no less than the length of any indexed row; 0 has it measured.
   explicit InnerProduct(double longest = 0) : longest_(longest) {}
 
   void fit(const detail::FitData& data) {
-    if (longest_ > 0) return;
+    if (longest_ > 0 || data.stays_sparse()) return;
     data.for_each_row([&](Row row) { longest_ = std::max(longest_, detail::length(row)); });
   }
 
-  /// A row x becomes x / longest, with one more column that brings it to length 1. A query q
-  /// becomes q / |q| and 0. Then S^2 = 2 + 2 D / (longest |q|).
+  /// This is the usual reduction of maximum inner product search to a Euclidean one. A row x
+  /// becomes x / longest, with one more column that brings it to length 1. A query q becomes q /
+  /// |q| and 0. Then S^2 = 2 + 2 D / (longest |q|).
   void describe(detail::MetricTraits& traits) const {
-    traits.embeds = traits.moves_queries = is_ordinary(longest_);
+    traits.min_distance = -detail::infinity;
+    traits.embeds = traits.embeds_asymmetrically = is_moderate(longest_);
     if (traits.embeds) traits.embedding = {detail::Norm::l2, traits.columns + 1};
   }
 
   Parameters parameters() const { return {{"longest", {longest_}}}; }
 
   void embed(Row row, detail::Role role, double* point) const {
-    const double own = detail::length(row);
+    const double norm = detail::length(row);
     const bool is_data = role == detail::Role::data;
-    const double factor = is_data ? 1 / longest_ : is_ordinary(own) ? 1 / own : 0;
+    const double factor = is_data ? 1 / longest_ : is_moderate(norm) ? 1 / norm : 0;
     for (std::size_t c = 0; c < row.size(); ++c) point[c] = row[c] * factor;
-    point[row.size()] = is_data ? std::sqrt(std::max(0.0, 1 - detail::square(own * factor))) : 0;
+    point[row.size()] = is_data ? std::sqrt(std::max(0.0, 1 - detail::square(norm * factor))) : 0;
   }
 
   /// The two lengths and the product each put at most 2 (d + 4) roundings into S^2, and an error
   /// e in a square is at most sqrt(e) in its root.
   detail::QueryBounds query_bounds(Row query, Row /*point*/) const {
-    const double own = detail::length(query);
-    if (own == 0) return {.slack = detail::infinity, .is_equidistant = true, .min_distance = 0};
-    const double least = -detail::infinity;
-    if (!is_ordinary(own) || !is_ordinary(own * longest_))
-      return {.slack = detail::infinity, .min_distance = least};
+    const double norm = detail::length(query);
+    if (norm == 0) return {.slack = detail::infinity, .is_equidistant = true, .min_distance = 0};
+    if (!is_moderate(norm) || !is_moderate(norm * longest_))
+      return {.slack = detail::infinity, .min_distance = -detail::infinity};
     const double error = 16 * static_cast<double>(query.size() + 4) * detail::unit_roundoff;
-    return {.slack = std::sqrt(error), .size = own * longest_, .min_distance = least};
+    return {.slack = std::sqrt(error), .size = norm * longest_, .min_distance = -detail::infinity};
   }
 
   static double to_norm(double distance, double size) {
@@ -60,7 +58,7 @@ class InnerProduct {
   }
 
  private:
-  static bool is_ordinary(double size) { return size > 1e-280 && size < 1e280; }
+  static bool is_moderate(double size) { return size > 1e-280 && size < 1e280; }
 
   /// For products that overflow: their sum may still fit, and otherwise has a sign.
   static double rescaled(Row a, Row b) {

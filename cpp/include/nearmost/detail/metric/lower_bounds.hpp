@@ -1,12 +1,9 @@
 // For metrics that no norm bounds well: a lower bound on the distance, to many rows at once.
 #pragma once
 
-#include <bit>
-#include <cstddef>
-#include <cstdint>
-#include <limits>
 #include <numbers>
 
+#include "nearmost/detail/core/basics.hpp"
 #include "nearmost/detail/simd/vectors.hpp"
 
 namespace nearmost::detail {
@@ -23,7 +20,7 @@ struct InterleavedRows {
 /// The sum of term(column), none of them negative, less 2^-20 of it. That is far more than another
 /// order of summation, a fused product and the few roundings that follow can change it by.
 template <class Term>
-[[gnu::always_inline]] inline simd::Doubles sum_floor(std::size_t columns, Term term) {
+[[gnu::always_inline]] inline simd::Doubles sum_lower_bound(std::size_t columns, Term term) {
   simd::Doubles sum{};
   for (std::size_t column = 0; column < columns; ++column) sum += term(column);
   return sum * (1 - 0x1p-20);
@@ -34,7 +31,7 @@ template <class Term>
 ///
 /// With x = 2^e m, ln m = 2 (s + s^3 / 3 + ...) for s = (m - 1) / (m + 1). With p log2 x = n + f,
 /// 2^f = 1 + t + t^2 / 2 + ... for t = f ln 2. No term is negative, so cutting them short is safe.
-inline simd::Doubles power_floor(simd::Doubles x, double p) {
+inline simd::Doubles pow_lower_bound(simd::Doubles x, double p) {
   using simd::Doubles;
   using Bits = simd::Vector<std::uint64_t>;
   constexpr auto one = std::bit_cast<std::uint64_t>(1.0);

@@ -1,19 +1,68 @@
 // sqrt((a - b)' VI (a - b)), measured as the length of F (a - b) for a triangle with F' F = VI.
 #pragma once
 
-#include <cmath>
-#include <cstddef>
-#include <limits>
-#include <optional>
-#include <utility>
-#include <vector>
+#include <Eigen/Core>
 
+#include "nearmost/detail/core/buffer.hpp"
+#include "nearmost/detail/core/cost_model.hpp"
 #include "nearmost/detail/core/thread_scratch.hpp"
-#include "nearmost/detail/metric/cholesky.hpp"
 #include "nearmost/detail/metric/metric.hpp"
 #include "nearmost/detail/metric/moments.hpp"
 
 namespace nearmost {
+namespace detail {
+
+/// Only stores values. The factors below are plain loops, not Eigen's, because they decide returned
+/// distances, and Eigen's bits change with the SIMD level.
+using SquareMatrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+
+/// The first `count` values of a row.
+inline Row row_of(const SquareMatrix& matrix, Eigen::Index row, Eigen::Index count) {
+  return {matrix.data() + row * matrix.cols(), static_cast<std::size_t>(count)};
+}
+
+inline double dot(Row a, Row b) {
+  return sum_columns(a.size(), [a, b](auto at) { return at(a) * at(b); });
+}
+
+/// A lower triangle L with L L' = `matrix`, or nothing if the matrix is not positive semi-definite.
+/// A column that depends on the earlier ones, to rounding, is left zero.
+inline std::optional<SquareMatrix> cholesky(const SquareMatrix& matrix, Job& job) {
+  SquareMatrix lower = SquareMatrix::Zero(matrix.rows(), matrix.rows());
+  const double noise = 64 * static_cast<double>(matrix.rows()) * unit_roundoff;
+  for (Eigen::Index r = 0; r < matrix.rows(); ++r) {
+    job.checkpoint();
+    for (Eigen::Index c = 0; c <= r; ++c) {
+      const double rest = matrix(r, c) - dot(row_of(lower, r, c), row_of(lower, c, c));
+      const double scale = std::sqrt(matrix(r, r)) * std::sqrt(matrix(c, c));
+      if (c < r && lower(c, c) > 0) {
+        lower(r, c) = rest / lower(c, c);
+      } else if (c == r && rest > noise * scale) {
+        lower(r, r) = std::sqrt(rest);
+      } else if (!(std::abs(rest) <= 1e-6 * scale)) {
+        return std::nullopt;
+      }
+    }
+  }
+  return lower;
+}
+
+/// The inverse of the Cholesky factor, or nothing if the covariance is not positive definite.
+inline std::optional<SquareMatrix> whitening(const SquareMatrix& covariance, Job& job) {
+  const std::optional<SquareMatrix> lower = cholesky(covariance, job);
+  SquareMatrix columns = SquareMatrix::Zero(covariance.rows(), covariance.rows());
+  for (Eigen::Index r = 0; r < covariance.rows(); ++r) {
+    job.checkpoint();
+    if (!lower || (*lower)(r, r) == 0) return std::nullopt;
+    for (Eigen::Index c = 0; c <= r; ++c) {
+      const double known = dot(row_of(*lower, r, r), row_of(columns, c, r));
+      columns(c, r) = ((r == c ? 1.0 : 0.0) - known) / (*lower)(r, r);
+    }
+  }
+  return SquareMatrix(columns.transpose());
+}
+
+}  // namespace detail
 
 class Mahalanobis {
  public:
@@ -27,10 +76,11 @@ class Mahalanobis {
 
   void fit(const detail::FitData& data) {
     factor_ = given_.empty() ? estimated_factor(data) : given_factor(data);
-    const detail::Square columns = factor_.transposed();
-    for (std::size_t i = 0; i < data.columns(); ++i) {
-      column_lengths_.push_back(detail::length(columns.row(i)));
-      if (i == 0 || detail::largest_magnitude(factor_.row(i)) > 0) bands_.push_back(band_of(i));
+    const detail::SquareMatrix columns = factor_.transpose();
+    for (Eigen::Index i = 0; i < columns.rows(); ++i) {
+      column_lengths_.push_back(detail::length(detail::row_of(columns, i, columns.cols())));
+      const Row row = detail::row_of(factor_, i, factor_.cols());
+      if (i == 0 || detail::largest_magnitude(row) > 0) bands_.push_back(band_of(row, i));
     }
     origin_ = data.origin();
     magnitude_ = data.saved_or("magnitude", 2, [&] { return bound_magnitudes(data); });
@@ -48,16 +98,17 @@ class Mahalanobis {
   /// whatever the rank of F. Doubling covers the roundings in these terms themselves.
   void describe(detail::MetricTraits& traits) const {
     const double error = 4 * rounding() * magnitude_[1];
-    traits.min_distance = 0;
-    traits.extra_cost = 0.1 * static_cast<double>(bands_.size());
+    traits.extra_cost = detail::cost::column_products(bands_.size());
     traits.embedding = {detail::Norm::l2, bands_.size(), 1 - error, 1 + error};
   }
 
   Parameters parameters() const {
-    return {{"factor", factor_.values}, {"origin", origin_}, {"magnitude", magnitude_}};
+    return {{"factor", {factor_.data(), factor_.data() + factor_.size()}},
+            {"origin", origin_},
+            {"magnitude", magnitude_}};
   }
 
-  void embed(Row row, detail::Role /*role*/, double* point) const {
+  [[gnu::flatten]] void embed(Row row, detail::Role /*role*/, double* point) const {
     Scratch scratch;
     const Row centred = difference(row, origin_, 1, *scratch);
     for (const Band& band : bands_) *point++ = product(band, centred);
@@ -89,34 +140,34 @@ class Mahalanobis {
 
   /// A band starts at a multiple of 8 and has over 16 columns, or else is the whole row. Its sum is
   /// then added in the same order as the whole row's, and has the same bits.
-  Band band_of(std::size_t row) const {
-    std::size_t begin = factor_.size;
+  static Band band_of(Row values, Eigen::Index row) {
+    std::size_t begin = values.size();
     std::size_t end = 17;
-    for (std::size_t c = 0; c < factor_.size; ++c) {
-      if (factor_(row, c) == 0) continue;
+    for (std::size_t c = 0; c < values.size(); ++c) {
+      if (values[c] == 0) continue;
       begin = std::min(begin, c);
       end = std::max(end, c + 1);
     }
-    end = detail::round_up(end, 8);
-    const std::size_t last_start = std::max<std::size_t>(std::min(end, factor_.size), 17) - 17;
-    return {row, {std::min(begin, last_start) / 8 * 8, std::min(end, factor_.size)}};
+    end = std::min(detail::round_up(end, 8), values.size());
+    begin = std::min(begin, std::max<std::size_t>(end, 17) - 17) / 8 * 8;
+    return {static_cast<std::size_t>(row), {begin, end}};
   }
 
   double product(const Band& band, Row v) const {
-    const auto [begin, end] = band.columns;
-    return detail::dot(factor_.row(band.row).subspan(begin, end - begin), v.subspan(begin));
+    const Row row(factor_.data() + band.row * v.size(), band.columns.end);
+    return detail::dot(row.subspan(band.columns.begin), v.subspan(band.columns.begin));
   }
 
-  /// (a - b) unit, in the first half of `scratch`.
+  /// (a - b) unit, in `scratch`.
   static Row difference(Row a, Row b, double unit, std::vector<double>& scratch) {
-    scratch.resize(2 * a.size());
-    simd::convert(a.data(), a.size(), scratch.data(), [&]<class V>(V value, std::size_t c) {
+    double* gaps = detail::reserve_aligned(scratch, 2 * a.size());
+    simd::convert(a.data(), a.size(), gaps, [&]<class V>(V value, std::size_t c) {
       return simd::unfused(value * unit) - simd::unfused(simd::load<V>(&b[c]) * unit);
     });
-    return Row(scratch).first(a.size());
+    return {gaps, a.size()};
   }
 
-  /// F v, in the second half of `scratch`.
+  /// F v, at the end of `scratch`, after the difference v.
   Row image_of(Row v, std::vector<double>& scratch) const {
     const std::span image = std::span(scratch).last(v.size());
     std::ranges::fill(image, 0.0);
@@ -150,15 +201,11 @@ class Mahalanobis {
     return {ordinary, max_ratio};
   }
 
-  double rounding() const { return static_cast<double>(factor_.size + 2) * detail::unit_roundoff; }
-
-  static std::optional<detail::Square> whitening(const detail::Square& covariance,
-                                                 const detail::FitData& data) {
-    const auto lower = detail::cholesky(covariance, [&] { data.job.checkpoint(); });
-    return lower ? detail::invert_lower(*lower, [&] { data.job.checkpoint(); }) : std::nullopt;
+  double rounding() const {
+    return static_cast<double>(factor_.rows() + 2) * detail::unit_roundoff;
   }
 
-  detail::Square given_factor(const detail::FitData& data) const {
+  detail::SquareMatrix given_factor(const detail::FitData& data) const {
     const std::size_t columns = data.columns();
     const auto& [name, values] = *given_.begin();
     if (values.size() != columns * columns || !detail::all_finite(values.data(), values.size())) {
@@ -166,47 +213,50 @@ class Mahalanobis {
                             " matrix, but has ", values.size(),
                             " values or one that is not finite");
     }
-    detail::Square matrix{columns, values};
+    const auto size = static_cast<Eigen::Index>(columns);
+    detail::SquareMatrix matrix(size, size);
+    std::ranges::copy(values, matrix.data());
     if (name == "factor") return matrix;
     // Only the symmetric part counts in a quadratic form.
-    for (std::size_t r = 0; r < columns; ++r) {
-      for (std::size_t c = 0; c < r; ++c) matrix(r, c) = (matrix(r, c) + matrix(c, r)) / 2;
+    for (Eigen::Index r = 0; r < size; ++r) {
+      for (Eigen::Index c = 0; c < r; ++c) matrix(r, c) = (matrix(r, c) + matrix(c, r)) / 2;
     }
-    const auto factor = name == "V" ? whitening(matrix, data)
-                                    : detail::cholesky(matrix, [&] { data.job.checkpoint(); });
+    const auto factor = (name == "V" ? detail::whitening : detail::cholesky)(matrix, data.job);
     if (!factor) {
       detail::throw_invalid(name, " must be positive ", name == "V" ? "definite" : "semi-definite");
     }
-    return name == "V" ? *factor : factor->transposed();
+    return name == "V" ? *factor : detail::SquareMatrix(factor->transpose());
   }
 
-  static detail::Square estimated_factor(const detail::FitData& data) {
+  static detail::SquareMatrix estimated_factor(const detail::FitData& data) {
     const detail::Moments moments(data, "VI");
-    detail::Square covariance{data.columns()};
+    const auto size = static_cast<Eigen::Index>(data.columns());
+    detail::SquareMatrix covariance = detail::SquareMatrix::Zero(size, size);
     std::vector<double> deviations(data.columns());
     data.for_each_row([&](Row row) {
       for (std::size_t r = 0; r < row.size(); ++r) {
-        deviations[r] = moments.deviation(row, r);
+        deviations[r] = moments.deviation(r, row[r]);
         for (std::size_t c = 0; c <= r; ++c) {
-          covariance(r, c) += simd::unfused(deviations[r] * deviations[c]);
+          covariance.data()[r * row.size() + c] += simd::unfused(deviations[r] * deviations[c]);
         }
       }
     });
-    for (double& value : covariance.values) value /= static_cast<double>(data.rows.rows - 1);
-    auto factor = data.rows.rows > data.columns() ? whitening(covariance, data) : std::nullopt;
+    covariance /= static_cast<double>(data.rows.rows - 1);
+    auto factor =
+        data.rows.rows > data.columns() ? detail::whitening(covariance, data.job) : std::nullopt;
     if (!factor) {
       detail::throw_invalid("cannot estimate VI because the covariance of the data (",
                             data.rows.rows, " rows, ", data.columns(),
                             " columns) is singular; drop the dependent columns ", "or pass VI");
     }
-    for (std::size_t i = 0; i < factor->values.size(); ++i) {
-      factor->values[i] *= moments.units[i % data.columns()];
+    for (std::size_t i = 0; i < detail::square(data.columns()); ++i) {
+      factor->data()[i] *= moments.units[i % data.columns()];
     }
     return *factor;
   }
 
   Parameters given_;
-  detail::Square factor_{0};
+  detail::SquareMatrix factor_;
   std::vector<double> column_lengths_;
   std::vector<Band> bands_;
   std::vector<double> origin_;

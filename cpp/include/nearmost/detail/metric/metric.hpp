@@ -1,15 +1,24 @@
 // Turns any metric type, a user's included, into a FittedMetric.
+//
+// A metric type needs only `double operator()(Row, Row) const`. A built-in one also has a
+// `registered_name` and a line in registry.hpp, and may have any of these members:
+//
+//   triangle_inequality         If true, a ball tree prunes with the distance itself.
+//   fit(FitData)                Checks its parameters against the data, or estimates them. Comes
+//                               first, and is the only member that may change the metric.
+//   describe(MetricTraits&)     Sets the traits that the members below do not imply.
+//   parameters()                What a saved index stores: enough to fit it again without rows.
+//   check(Row, Role, number)    Refuses a row outside its domain. Sets `restricts_values`.
+//   prepare(span<double>)       Rewrites a row once, before any other member but check() sees it.
+//   embed(Row, Role, point)     The three parts of the promise in embedding.hpp, for a metric whose
+//   query_bounds(row, point)    describe() sets `embedding`. By default a row is its own point,
+//   to_norm(distance, size)     there is no slack, and the distance is the norm.
+//   lower_bounds(Row, rows)     Quick bounds to InterleavedRows, NaN only where the distance is.
+//   from_overlap(Overlap)       The distance between rows of zeros and ones. Sets `counts_bits`.
+//   overlap_limit(distance)     A linear test on an Overlap, for a distance in [0, 1).
+//   sparse_form()               Lets sparse rows be measured by their stored values alone.
+//   unweighted(Row, Row)        For a sparse form: the distance if every column factor were 1.
 #pragma once
-
-#include <algorithm>
-#include <concepts>
-#include <cstddef>
-#include <cstdint>
-#include <functional>
-#include <memory>
-#include <span>
-#include <string>
-#include <utility>
 
 #include "nearmost/detail/metric/fitted_metric.hpp"
 
@@ -24,8 +33,16 @@ concept Distance = requires(const M& metric, Row row) {
 
 namespace detail {
 
-/// Fills in whatever the metric type M leaves out. The members that it looks for are the ones
-/// named in a `requires` below.
+template <class M>
+constexpr const char* registered_name() {
+  if constexpr (requires { M::registered_name; }) return M::registered_name;
+  return "";
+}
+
+template <class M>
+concept HasSparseForm = requires(const M& metric) { SparseForm(metric.sparse_form()); };
+
+/// Fills in whatever the metric type M leaves out.
 template <Distance M>
 class FittedMetricAdapter final : public FittedMetric {
  public:
@@ -38,6 +55,8 @@ class FittedMetricAdapter final : public FittedMetric {
                .restricts_values = restricts_values,
                .counts_bits = counts_bits,
                .has_lower_bounds = has_lower_bounds};
+    if constexpr (is_built_in) traits_.min_distance = 0;
+    if constexpr (HasSparseForm<M>) traits_.sparse_form = metric_.sparse_form();
     if constexpr (requires { M::triangle_inequality; }) {
       traits_.triangle_inequality = M::triangle_inequality;
     }
@@ -66,8 +85,7 @@ class FittedMetricAdapter final : public FittedMetric {
   void distances(const double* query, const double* rows, const Id* chosen, std::size_t count,
                  double* out) const override {
     // A user's metric could call into any amount of code, which must not all be inlined.
-    if constexpr (requires { M::registered_name; })
-      return inlined_distances(query, rows, chosen, count, out);
+    if constexpr (is_built_in) return inlined_distances(query, rows, chosen, count, out);
     each_distance(query, rows, chosen, count, out);
   }
 
@@ -126,6 +144,18 @@ class FittedMetricAdapter final : public FittedMetric {
     }
   }
 
+  double merged_distance(double* a, double* b, std::size_t size) const override {
+    if constexpr (requires(Row row) { metric_.unweighted(row, row); }) {
+      return metric_.unweighted(Row(a, size), Row(b, size));
+    } else if constexpr (HasSparseForm<M>) {
+      size += traits_.prepared_columns - traits_.columns;
+      if constexpr (prepares) metric_.prepare(std::span(a, size));
+      if constexpr (prepares) metric_.prepare(std::span(b, size));
+      return metric_(Row(a, size), Row(b, size));
+    }
+    return not_a_number;
+  }
+
  private:
   void each_distance(const double* query, const double* rows, const Id* chosen, std::size_t count,
                      double* out) const {
@@ -141,6 +171,7 @@ class FittedMetricAdapter final : public FittedMetric {
     each_distance(query, rows, chosen, count, out);
   }
 
+  static constexpr bool is_built_in = *registered_name<M>() != 0;
   static constexpr bool has_lower_bounds =
       requires(const M m, Row row) { m.lower_bounds(row, InterleavedRows{}); };
   static constexpr bool prepares = requires(const M m, std::span<double> row) { m.prepare(row); };
@@ -168,12 +199,14 @@ class Metric {
   template <Distance M>
   Metric(M metric)
       : name_(detail::registered_name<M>()),
+        has_sparse_form_(detail::HasSparseForm<M>),
         fit_([held = std::move(metric)](const detail::FitData& data) {
           return detail::fit_metric<M>(held, data);
         }) {}
 
   /// Empty for a user's metric.
   const char* name() const { return name_; }
+  bool has_sparse_form() const { return has_sparse_form_; }
 
   std::shared_ptr<const detail::FittedMetric> fit(const detail::FitData& data) const {
     return fit_(data);
@@ -181,6 +214,7 @@ class Metric {
 
  private:
   const char* name_;
+  bool has_sparse_form_;
   std::function<std::shared_ptr<const detail::FittedMetric>(const detail::FitData&)> fit_;
 };
 

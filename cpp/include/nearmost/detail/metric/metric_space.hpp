@@ -1,58 +1,44 @@
 // A metric fitted to some data: turns input rows into prepared rows, and those into points.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <cstddef>
-#include <memory>
-#include <optional>
-#include <string>
-#include <string_view>
-#include <utility>
-#include <vector>
-
-#include "nearmost/detail/core/buffer.hpp"
-#include "nearmost/detail/core/checks.hpp"
-#include "nearmost/detail/core/rows.hpp"
 #include "nearmost/detail/metric/bound_converter.hpp"
+#include "nearmost/detail/metric/norms.hpp"
 #include "nearmost/detail/metric/periodic.hpp"
 #include "nearmost/detail/metric/sparse.hpp"
 
 namespace nearmost::detail {
 
+/// A row has three forms. The input row is checked and *prepared*, which is what the metric
+/// measures. The prepared row is embedded and multiplied by the scale, which gives the *point* that
+/// trees and filters bound. For a plain norm on data of ordinary size, all three are the same.
 class MetricSpace {
  public:
   /// Fits the metric to `data`. `box_size` has each column's period, or is empty.
   MetricSpace(const Rows& data, const Metric& metric, Row box_size, Job& job)
       : MetricSpace(metric, {data, job, box_size}, 1) {
-    if (traits().embedding && !merged_metric(data)) scale_ = scale_for(data);
+    if (traits().embedding && !sparse_metric_for(data)) scale_ = scale_for(data);
   }
 
   /// With the scale given, as a saved index has it: a power of two that multiplies every point.
-  MetricSpace(const Metric& metric, FitData data, double scale) : scale_(scale) {
-    const bool periodic = !data.box_size.empty();
-    if (merges(data.rows, metric.name(), periodic)) {
-      data.rows.rows = 0;  // a SparseMetric takes nothing from the data
-    } else if (data.columns() > max_dense_columns) {
+  MetricSpace(const Metric& metric, const FitData& data, double scale) : scale_(scale) {
+    const auto check_columns = [&](bool has_sparse_form) {
+      if (data.columns() <= max_dense_columns || (has_sparse_form && data.stays_sparse())) return;
       throw_invalid(
           "the data has ", data.columns(), " columns, but the most is ", max_dense_columns,
-          "; only sparse data with euclidean, sqeuclidean, manhattan, cosine or inner_product ",
-          "may have more");
-    }
-    if (periodic) check_per_column(data.box_size, "box_size", data.columns());
+          "; sparse data may have more under a metric that reads only the stored values, ",
+          "such as euclidean, manhattan, cosine or minkowski");
+    };
+    check_columns(metric.has_sparse_form());
+    if (!data.box_size.empty()) check_per_column(data.box_size, "box_size", data.columns());
     metric_ = metric.fit(data);
-    if (periodic) metric_ = std::make_shared<Periodic>(metric_, data);
+    if (!data.box_size.empty()) metric_ = std::make_shared<Periodic>(metric_, data);
+    check_columns(traits().sparse_form.has_value());
   }
 
-  /// Whether these rows are measured by a SparseMetric, and so are never made dense.
-  static bool merges(const Rows& data, std::string_view metric, bool periodic) {
-    return data.is_sparse() && !periodic && SparseMetric::named(metric);
-  }
-
-  /// What measures these rows as they are, if they are merged.
-  std::optional<SparseMetric> merged_metric(const Rows& data) const {
-    const std::string name = data.is_sparse() ? metric_->name() : "";
-    return merges(data, name, !traits().periods.empty()) ? SparseMetric::named(name) : std::nullopt;
+  /// What measures these rows by their stored values. Without one, they are made dense.
+  std::optional<SparseMetric> sparse_metric_for(const Rows& data) const {
+    if (!data.is_sparse() || !traits().sparse_form) return {};
+    return SparseMetric(*metric_);
   }
 
   const FittedMetric& metric() const { return *metric_; }
@@ -70,7 +56,7 @@ class MetricSpace {
   /// Whether any finite row is valid and already prepared.
   bool takes_rows_as_given() const { return !traits().prepares && !traits().restricts_values; }
 
-  /// Reads, checks and prepares rows, width() values apart.
+  /// Reads, checks and prepares rows, and writes them prepared_columns() values apart.
   void load(const Rows& from, std::size_t first, std::size_t count, Role role, double* rows) const {
     const std::size_t columns = from.columns;
     from.read(first, count, rows, prepared_columns());
@@ -95,15 +81,16 @@ class MetricSpace {
   const double* embed(const double* rows, std::size_t count, Role role, double* points) const {
     if (points_are_rows()) return rows;
     metric_->embed(rows, count, role, points);
-    // Pulling a coordinate in from beyond `wall` brings it no farther from any query that
-    // margin() makes a promise for, and leaves it too far to be inside any radius.
-    simd::convert(
-        points, count * point_columns(), points,
-        [scale = scale_](auto value, std::size_t) { return simd::clamp(value * scale, wall); });
+    // Clamping a coordinate brings it no farther from any query that converter() makes a promise
+    // for, and leaves it too far to be inside any radius.
+    simd::convert(points, count * point_columns(), points,
+                  [scale = scale_](auto value, std::size_t) {
+                    return simd::clamp(value * scale, max_coordinate);
+                  });
     return points;
   }
 
-  /// For keys between points.
+  /// For reduced distances from the point of this prepared query.
   BoundConverter converter(const double* row, const double* point) const {
     if (!traits().embedding) return BoundConverter(traits().min_distance);
     const std::size_t columns = point_columns();
@@ -115,21 +102,22 @@ class MetricSpace {
     QueryBounds bounds = metric_->query_bounds(row, scale_ == 1 ? point : unscaled.data());
     bounds.slack *= scale_;
     if (!points_are_rows() &&
-        !(largest_magnitude({point, columns}) < BoundConverter::huge && bounds.slack >= 0)) {
+        !(largest_magnitude({point, columns}) < BoundConverter::max_safe_norm &&
+          bounds.slack >= 0)) {
       bounds.slack = infinity;
     }
     return {*metric_, bounds, scale_};
   }
 
-  /// Measures `count` rows, each written in prepared form by fetch(i, row).
+  /// The distances to `count` rows, each written in prepared form by fetch(i, row).
   template <class Fetch>
   void distances(const double* query, std::size_t count, const Fetch& fetch, double* out,
                  std::vector<double>& scratch) const {
     const std::size_t stride = prepared_columns();
-    const std::size_t most = stride <= 16 ? 64 : 1;
-    double* rows = reserve_aligned(scratch, most * stride);
-    for (std::size_t first = 0; first < count; first += most) {
-      const std::size_t some = std::min(most, count - first);
+    const std::size_t batch = stride <= 16 ? 64 : 1;
+    double* rows = reserve_aligned(scratch, batch * stride);
+    for (std::size_t first = 0; first < count; first += batch) {
+      const std::size_t some = std::min(batch, count - first);
       for (std::size_t i = 0; i < some; ++i) fetch(first + i, rows + i * stride);
       metric_->distances(query, rows, nullptr, some, out + first);
     }
@@ -146,9 +134,10 @@ class MetricSpace {
   }
 
  private:
-  static constexpr double wall = 1e300;
+  static constexpr double max_coordinate = 1e300;
 
-  /// Keys stop telling rows apart beyond about 1e+-140, so data of such a scale is brought to 1.
+  /// Reduced distances stop telling rows apart beyond about 1e+-140, so data of such a scale is
+  /// brought to 1.
   double scale_for(const Rows& data) const {
     const std::size_t samples = std::min<std::size_t>(data.rows, 16);
     const std::size_t columns = point_columns();
@@ -161,16 +150,17 @@ class MetricSpace {
       metric_->embed(row.data(), 1, Role::data, &points[i % 2 * columns]);
       const Row both = points;
       const double gap = Chebyshev{}(both.first(columns), both.last(columns));
-      if (i > 0 && gap > 0) gaps.push_back(std::min(gap, wall));
+      if (i > 0 && gap > 0) gaps.push_back(std::min(gap, max_coordinate));
     }
     if (gaps.empty()) return 1;
     std::sort(gaps.begin(), gaps.end());
     // Not the median, which a sentinel such as the largest double could take over.
     const int exponent = std::ilogb(gaps[gaps.size() / 4]);
-    // An embedding can overflow before the zoom. That takes a row beyond about 1e295, which this
-    // floor keeps beyond BoundConverter::huge, where nothing is promised.
-    const int floor = traits().embeds ? -460 : -1000;
-    return std::abs(exponent) < 330 ? 1 : std::ldexp(1.0, std::clamp(-exponent, floor, 1000));
+    // An embedding can overflow before it is scaled. That takes a row beyond about 1e295, which
+    // this limit keeps beyond BoundConverter::max_safe_norm, where nothing is promised.
+    const int min_exponent = traits().embeds ? -460 : -1000;
+    return std::abs(exponent) < 330 ? 1
+                                    : std::ldexp(1.0, std::clamp(-exponent, min_exponent, 1000));
   }
 
   std::shared_ptr<const FittedMetric> metric_;

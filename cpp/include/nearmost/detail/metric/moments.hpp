@@ -1,60 +1,55 @@
 // Column means and variances for the metrics that estimate their parameters from the data.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <cstddef>
-#include <vector>
-
-#include "nearmost/detail/metric/metric.hpp"
+#include "nearmost/detail/metric/fit_data.hpp"
 
 namespace nearmost::detail {
 
 /// Each column is first multiplied by its unit, a power of two. The unit is 1 unless the column's
-/// variance might not fit a float64.
+/// variance might not fit a float64. The zeros that sparse rows leave out are added in one step.
 struct Moments {
   std::vector<double> units, means, variances;
 
   /// `parameter` is what the user may pass in place of the estimate.
-  Moments(const FitData& data, const char* parameter)
-      : units(data.columns()), means(data.columns()), variances(data.columns()) {
+  Moments(const FitData& data, const char* parameter) {
+    const auto refuse = [&](const auto&... column) {
+      throw_invalid("cannot estimate ", parameter, " because ", column...,
+                    " of the data is constant; drop that column or pass ", parameter);
+    };
     if (data.rows.rows == 0) throw_invalid("cannot estimate ", parameter, " without rows");
-    std::vector<double> first;
-    data.for_each_row([&](Row row) {
-      if (first.empty()) first.assign(row.begin(), row.end());
-      for (std::size_t c = 0; c < row.size(); ++c) units[c] = std::max(units[c], std::abs(row[c]));
-    });
-    for (double& unit : units) {
-      const bool extreme = unit > 1e100 || (unit > 0 && unit < 1e-100);
-      unit = extreme ? std::ldexp(1.0, -std::max(std::ilogb(unit), -1000)) : 1;
-    }
-    // Summing gaps from the first row gives a constant column a variance of exactly 0.
-    data.for_each_row([&](Row row) {
-      for (std::size_t c = 0; c < row.size(); ++c) {
-        means[c] += simd::unfused(row[c] * units[c]) - simd::unfused(first[c] * units[c]);
-      }
-    });
+    const std::size_t columns = data.columns();
+    if (data.rows.stored_values() < columns) refuse("a column of zeros");
+    units = means = variances = std::vector<double>(columns);
     const auto count = static_cast<double>(data.rows.rows);
-    for (std::size_t c = 0; c < data.columns(); ++c) {
-      means[c] = means[c] / count + simd::unfused(first[c] * units[c]);
-    }
-    data.for_each_row([&](Row row) {
-      for (std::size_t c = 0; c < row.size(); ++c) {
-        variances[c] += simd::unfused(square(deviation(row, c)));
-      }
+    std::vector<double> zeros(columns, count);
+    data.for_each_value([&](std::size_t c, double x) {
+      units[c] = std::max(units[c], std::abs(x));
+      --zeros[c];
     });
-    for (std::size_t c = 0; c < data.columns(); ++c) {
-      if (variances[c] == 0) {
-        throw_invalid("cannot estimate ", parameter, " because column ", c,
-                      " of the data is constant; drop that column or pass ", parameter);
-      }
+    // Summing gaps from the first row gives a constant column a variance of exactly 0.
+    std::vector<double> first(columns);
+    data.rows.read(0, 1, first.data(), columns);
+    for (std::size_t c = 0; c < columns; ++c) {
+      const bool extreme = units[c] > 1e100 || (units[c] > 0 && units[c] < 1e-100);
+      units[c] = extreme ? std::ldexp(1.0, -std::max(std::ilogb(units[c]), -1000)) : 1;
+      first[c] *= units[c];
+      means[c] -= simd::unfused(zeros[c] * first[c]);
+    }
+    data.for_each_value(
+        [&](std::size_t c, double x) { means[c] += simd::unfused(x * units[c]) - first[c]; });
+    for (std::size_t c = 0; c < columns; ++c) {
+      means[c] = means[c] / count + first[c];
+      variances[c] = zeros[c] * square(means[c]);
+    }
+    data.for_each_value(
+        [&](std::size_t c, double x) { variances[c] += simd::unfused(square(deviation(c, x))); });
+    for (std::size_t c = 0; c < columns; ++c) {
+      if (variances[c] == 0) refuse("column ", c);
       variances[c] /= count - 1;
     }
   }
 
-  double deviation(Row row, std::size_t c) const {
-    return simd::unfused(row[c] * units[c]) - means[c];
-  }
+  double deviation(std::size_t c, double x) const { return simd::unfused(x * units[c]) - means[c]; }
 };
 
 }  // namespace nearmost::detail

@@ -1,8 +1,6 @@
 // Euclidean distance over the columns that both rows have, scaled up to all the columns.
 #pragma once
 
-#include <cmath>
-
 #include "nearmost/detail/metric/metric.hpp"
 
 namespace nearmost {
@@ -11,10 +9,7 @@ namespace nearmost {
 struct NanEuclidean {
   static constexpr const char* registered_name = "nan_euclidean";
 
-  static void describe(detail::MetricTraits& traits) {
-    traits.allows_nan = true;
-    traits.min_distance = 0;
-  }
+  static void describe(detail::MetricTraits& traits) { traits.allows_nan = true; }
 
   double operator()(Row a, Row b) const {
     const auto gap = [a, b](auto at) {
@@ -29,20 +24,20 @@ struct NanEuclidean {
     const double sum =
         detail::sum_columns(a.size(), [&](auto at) { return detail::square(gap(at)); });
     if (detail::in_safe_range(sum)) return std::sqrt(sum * weight);
-    return detail::rescaled_length(a.size(), gap) * std::sqrt(weight);
+    return detail::rescaled_norm(a.size(), gap) * std::sqrt(weight);
   }
 
-  /// Taking the least safe sum off covers squares that were rounded among the subnormals.
+  /// Taking min_safe_sum off covers squares that were rounded among the subnormals.
   static simd::Doubles lower_bounds(Row a, detail::InterleavedRows b) {
     simd::Doubles shared{};
-    const simd::Doubles sum = detail::sum_floor(a.size(), [&](std::size_t c) {
+    const simd::Doubles sum = detail::sum_lower_bound(a.size(), [&](std::size_t c) {
       const simd::Doubles square = detail::square(a[c] - b[c]);
       shared = square >= 0 ? shared + 1 : shared;
       return simd::max(square, simd::Doubles{});
     });
     const simd::Doubles safe = simd::max(
         simd::min(sum, simd::splat(detail::max_safe_sum)) - detail::min_safe_sum, simd::Doubles{});
-    return detail::power_floor(safe * static_cast<double>(a.size()) / shared, 0.5);
+    return detail::pow_lower_bound(safe * static_cast<double>(a.size()) / shared, 0.5);
   }
 };
 

@@ -23,7 +23,7 @@ class Periodic final : public FittedMetric {
         box_size_(data.box_size.begin(), data.box_size.end()),
         zeros_(data.columns()) {
     traits_ = inner_->traits();
-    if (!traits_.weighs_gaps) {
+    if (!traits_.depends_on_gaps) {
       throw_invalid(
           "box_size works with euclidean, sqeuclidean, manhattan, chebyshev, minkowski and ",
           "seuclidean, not with this metric");
@@ -33,11 +33,12 @@ class Periodic final : public FittedMetric {
     std::vector<double> corners(2 * columns);
     inner_->embed(extent_.data(), 2, Role::data, corners.data());
     for (std::size_t c = 0; c < columns; ++c) {
-      const double period = box_size_[c] * (traits_.embeds ? traits_.column_factors[c] : 1);
+      const double period = period_among_points(c);
       traits_.periods.push_back(
           {period > 0 ? period : infinity, {corners[c], corners[columns + c]}});
     }
     traits_.prepares = true;
+    traits_.sparse_form.reset();
     traits_.has_lower_bounds = false;
   }
 
@@ -49,8 +50,6 @@ class Periodic final : public FittedMetric {
     all["extent"] = extent_;
     return all;
   }
-
-  void check(const double* /*row*/, Role /*role*/, std::size_t /*number*/) const override {}
 
   void prepare(double* rows, std::size_t count) const override {
     for (std::size_t i = 0; i < count; ++i) {
@@ -89,9 +88,8 @@ class Periodic final : public FittedMetric {
     const std::size_t columns = traits_.columns;
     for (std::size_t c = 0; c < columns; ++c) {
       const double span = std::max(query[c], extent_[columns + c]) - std::min(query[c], extent_[c]);
-      if (box_size_[c] == 0 || span <= box_size_[c] * (63.0 / 64)) continue;
-      const double factor = traits_.embeds ? traits_.column_factors[c] : 1;
-      bounds.slack += 16 * unit_roundoff * (box_size_[c] * factor);
+      if (span > box_size_[c] * (63.0 / 64))
+        bounds.slack += 16 * unit_roundoff * period_among_points(c);
     }
     return bounds;
   }
@@ -101,6 +99,11 @@ class Periodic final : public FittedMetric {
   }
 
  private:
+  double period_among_points(std::size_t c) const {
+    return box_size_[c] > 0 && traits_.embeds ? box_size_[c] * traits_.column_factors[c]
+                                              : box_size_[c];
+  }
+
   static std::vector<double> extent_of(const FitData& data) {
     const std::size_t columns = data.columns();
     std::vector<double> extent(columns, infinity);

@@ -1,9 +1,6 @@
 // Gaps relative to the size of the values. 0 / 0 counts as 0.
 #pragma once
 
-#include <cmath>
-#include <limits>
-
 #include "nearmost/detail/metric/metric.hpp"
 
 namespace nearmost {
@@ -12,8 +9,7 @@ namespace nearmost {
 struct Canberra {
   static constexpr const char* registered_name = "canberra";
   static constexpr bool triangle_inequality = true;
-
-  static void describe(detail::MetricTraits& traits) { traits.min_distance = 0; }
+  static detail::SparseForm sparse_form() { return {detail::SparseForm::Kind::canberra, 1}; }
 
   double operator()(Row a, Row b) const {
     return detail::sum_columns(a.size(), [&](auto at) {
@@ -29,7 +25,7 @@ struct Canberra {
 
   /// A term whose size overflows counts as 0.
   static simd::Doubles lower_bounds(Row a, detail::InterleavedRows b) {
-    return detail::sum_floor(a.size(), [&](std::size_t c) {
+    return detail::sum_lower_bound(a.size(), [&](std::size_t c) {
       return simd::max(simd::abs(a[c] - b[c]) / (std::abs(a[c]) + simd::abs(b[c])),
                        simd::Doubles{});
     });
@@ -40,11 +36,11 @@ struct Canberra {
 /// divides by the sum of |a + b|, which differs where signs do.
 struct BrayCurtis {
   static constexpr const char* registered_name = "braycurtis";
+  static detail::SparseForm sparse_form() { return {detail::SparseForm::Kind::braycurtis, 1}; }
 
   /// A prepared row ends with the sum of its magnitudes.
   static void describe(detail::MetricTraits& traits) {
     traits.prepared_columns = traits.columns + 1;
-    traits.min_distance = 0;
   }
 
   static void prepare(std::span<double> row) {
@@ -68,7 +64,7 @@ struct BrayCurtis {
     const std::size_t columns = a.size() - 1;
     const simd::Doubles size = a.back() + b[columns];
     const auto sum =
-        detail::sum_floor(columns, [&](std::size_t c) { return simd::abs(a[c] - b[c]); });
+        detail::sum_lower_bound(columns, [&](std::size_t c) { return simd::abs(a[c] - b[c]); });
     return size < 1e300 ? simd::max(sum / size, simd::Doubles{}) : simd::Doubles{};
   }
 };

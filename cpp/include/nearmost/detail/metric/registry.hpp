@@ -1,23 +1,16 @@
 // The table of built-in metrics by name, for Python and for saved indexes.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <string>
 #include <string_view>
-#include <vector>
 
 #include "nearmost/detail/metric/angular.hpp"
 #include "nearmost/detail/metric/boolean.hpp"
 #include "nearmost/detail/metric/inner_product.hpp"
 #include "nearmost/detail/metric/mahalanobis.hpp"
-#include "nearmost/detail/metric/metric.hpp"
-#include "nearmost/detail/metric/minkowski.hpp"
 #include "nearmost/detail/metric/nan_euclidean.hpp"
-#include "nearmost/detail/metric/norms.hpp"
 #include "nearmost/detail/metric/ratios.hpp"
 #include "nearmost/detail/metric/spherical.hpp"
-#include "nearmost/detail/metric/standardized.hpp"
+#include "nearmost/detail/metric/weighted_norms.hpp"
 
 namespace nearmost {
 namespace detail {
@@ -49,8 +42,9 @@ inline Metric make_minkowski(const Parameters& given) {
   return Minkowski(p, weights);
 }
 
+/// For a metric without parameters.
 template <class M>
-MetricEntry plain(std::vector<std::string> aliases = {}) {
+MetricEntry entry_for(std::vector<std::string> aliases = {}) {
   aliases.insert(aliases.begin(), M::registered_name);
   const auto make = [](const Parameters&) -> Metric { return M{}; };
   return {aliases, {}, make, std::is_base_of_v<Boolean<M>, M>};
@@ -59,10 +53,10 @@ MetricEntry plain(std::vector<std::string> aliases = {}) {
 inline const std::vector<MetricEntry>& metric_table() {
   using P = const Parameters&;
   static const std::vector<MetricEntry> table = {
-      plain<Euclidean>({"l2"}),
-      plain<SquaredEuclidean>(),
-      plain<Manhattan>({"cityblock", "l1"}),
-      plain<Chebyshev>({"infinity"}),
+      entry_for<Euclidean>({"l2"}),
+      entry_for<SquaredEuclidean>(),
+      entry_for<Manhattan>({"cityblock", "l1"}),
+      entry_for<Chebyshev>({"infinity"}),
       {{"minkowski", "p"}, {"p", "w"}, make_minkowski},
       {{"seuclidean"},
        {"V"},
@@ -70,23 +64,23 @@ inline const std::vector<MetricEntry>& metric_table() {
          return StandardizedEuclidean(values_of(p, "V"), values_of(p, "units"));
        }},
       {{"mahalanobis"}, {"V", "VI"}, [](P p) -> Metric { return Mahalanobis(p); }},
-      plain<Cosine>(),
-      plain<Correlation>(),
+      entry_for<Cosine>(),
+      entry_for<Correlation>(),
       {{"inner_product"},
        {},
        [](P p) -> Metric { return InnerProduct(number_of(p, "longest", 0)); }},
-      plain<Haversine>(),
-      plain<GreatCircle>(),
-      plain<Canberra>(),
-      plain<BrayCurtis>(),
-      plain<NanEuclidean>(),
-      plain<Hamming>(),
-      plain<Jaccard>(),
-      plain<Dice>(),
-      plain<RogersTanimoto>({"sokalmichener"}),
-      plain<RussellRao>(),
-      plain<SokalSneath>(),
-      plain<Yule>(),
+      entry_for<Haversine>(),
+      entry_for<GreatCircle>(),
+      entry_for<Canberra>(),
+      entry_for<BrayCurtis>(),
+      entry_for<NanEuclidean>(),
+      entry_for<Hamming>(),
+      entry_for<Jaccard>(),
+      entry_for<Dice>(),
+      entry_for<RogersTanimoto>({"sokalmichener"}),
+      entry_for<RussellRao>(),
+      entry_for<SokalSneath>(),
+      entry_for<Yule>(),
   };
   return table;
 }
@@ -101,8 +95,6 @@ inline const MetricEntry& metric_entry(std::string_view name) {
   std::vector<std::string> known;
   for (const MetricEntry& entry : metric_table()) {
     if (std::count(entry.names.begin(), entry.names.end(), name) != 0) return entry;
-  }
-  for (const MetricEntry& entry : metric_table()) {
     known.insert(known.end(), entry.names.begin(), entry.names.end());
   }
   std::sort(known.begin(), known.end());
@@ -111,10 +103,6 @@ inline const MetricEntry& metric_entry(std::string_view name) {
 
 /// The metric with the name and the parameters that a fitted one reported.
 inline Metric fitted_metric(const std::string& name, const Parameters& parameters) {
-  // Even where p is 1 or 2: sparse rows are summed in another order under those metrics' own names.
-  if (name == Minkowski::registered_name) {
-    return Minkowski(number_of(parameters, "p", 2), values_of(parameters, "w"));
-  }
   if (name == Mahalanobis::registered_name && parameters.contains("factor")) {
     return Mahalanobis({{"factor", values_of(parameters, "factor")}});
   }

@@ -1,79 +1,117 @@
-// The metrics that measure sparse rows by merging them, at a cost that ignores the column count.
+// Measures sparse rows by merging them, at a cost that ignores the column count.
 #pragma once
 
-#include <algorithm>
-#include <bit>
-#include <cmath>
-#include <cstddef>
-#include <cstdint>
-#include <optional>
-#include <span>
-#include <string_view>
-#include <vector>
-
-#include "nearmost/detail/core/sparse_row.hpp"
-#include "nearmost/detail/metric/angular.hpp"
-#include "nearmost/detail/metric/inner_product.hpp"
-#include "nearmost/detail/metric/norms.hpp"
+#include "nearmost/detail/core/buffer.hpp"
+#include "nearmost/detail/metric/fitted_metric.hpp"
 
 namespace nearmost::detail {
 
-/// A distance is the dense metric's, over the columns where either row is nonzero. Rows that share
-/// no such column are instead apart() by their bulks alone, which agrees with that to rounding and
-/// lets a search rank them without reading them.
+/// A row whose nonzero values are all equal, as in one-hot data. For any other, `value` is NaN.
+struct Indicator {
+  double value = not_a_number;
+  std::size_t count = 0;
+
+  explicit Indicator(Row values = {}) {
+    for (const double x : values) {
+      if (x == 0) continue;
+      value = count++ == 0 || x == value ? x : not_a_number;
+      if (std::isnan(value)) return;
+    }
+  }
+};
+
+/// A distance is the dense metric's, over the columns where either row is nonzero. Two exceptions
+/// agree with that to rounding, and let a search rank rows without reading them:
+/// disjoint_distance() and depends_on_counts().
 class SparseMetric {
  public:
-  enum class Kind : std::uint8_t { euclidean, sqeuclidean, manhattan, cosine, inner_product };
+  using Kind = SparseForm::Kind;
 
-  static std::optional<SparseMetric> named(std::string_view name) {
-    if (name == Euclidean::registered_name) return SparseMetric(Kind::euclidean);
-    if (name == SquaredEuclidean::registered_name) return SparseMetric(Kind::sqeuclidean);
-    if (name == Manhattan::registered_name) return SparseMetric(Kind::manhattan);
-    if (name == Cosine::registered_name) return SparseMetric(Kind::cosine);
-    if (name == InnerProduct::registered_name) return SparseMetric(Kind::inner_product);
-    return {};
-  }
+  /// The metric has a sparse form, and must outlive this.
+  explicit SparseMetric(const FittedMetric& metric)
+      : metric_(&metric),
+        factors_(metric.traits().column_factors),
+        kind_(metric.traits().sparse_form->kind),
+        power_(metric.traits().sparse_form->p) {}
 
   bool is(Kind kind) const { return kind_ == kind; }
+  const Power& power() const { return power_; }
+  /// Whether terms() raises values to the power p, because p is neither 1 nor 2.
+  bool has_powers() const { return power_.whole != 1 && power_.whole != 2; }
 
-  /// The sum of magnitudes for manhattan, and otherwise of squares. Zeros do not change its bits.
-  double bulk(Row values, double scale = 1) const {
+  /// Each value times its column's factor; then raised to p if has_powers(), or 1 for canberra.
+  Row terms(SparseRow row, std::vector<double>& scratch) const {
+    if (factors_.empty() && !has_powers() && !is(Kind::canberra)) return row.values;
+    double* terms = reserve_values(scratch, row.size());
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      const double value = row.values[i] * factor(row.columns[i]);
+      terms[i] = has_powers() ? power_(std::abs(value)) : value;
+      if (is(Kind::canberra)) terms[i] = value == 0 ? 0 : 1;
+    }
+    return {terms, row.size()};
+  }
+
+  double factor(std::int64_t column) const {
+    return factors_.empty() ? 1 : factors_[static_cast<std::size_t>(column)];
+  }
+
+  /// A row's norm without its root, from its terms(). Zeros do not change its bits.
+  double reduced_norm(Row terms, double scale = 1) const {
+    if (is(Kind::chebyshev)) return largest_magnitude(terms) * scale;
     double sum = 0;
-    for (const double value : values) {
-      sum += simd::unfused(is(Kind::manhattan) ? std::abs(value * scale) : square(value * scale));
+    for (const double term : terms) {
+      sum += simd::unfused(power_.whole == 2 ? square(term * scale) : std::abs(term * scale));
     }
     return sum;
   }
 
-  /// NaN for bulks so extreme that the rows must be merged after all. Otherwise it never falls as
-  /// a bulk grows.
-  double apart(double a, double b) const {
+  /// The distance between rows that share no nonzero column, from their reduced norms. It is NaN
+  /// for norms so extreme that the rows must be merged after all, and otherwise never falls as one
+  /// grows.
+  double disjoint_distance(double a, double b) const {
     if (is(Kind::cosine)) return 1;
     if (is(Kind::inner_product)) return 0;
+    if (is(Kind::braycurtis)) return a + b > 0 ? 1 : 0;
+    if (is(Kind::chebyshev)) return std::max(a, b);
     if (a + b < min_safe_sum || std::max(a, b) > max_safe_sum) return not_a_number;
-    return is(Kind::euclidean) ? std::sqrt(a + b) : a + b;
+    if (!has_powers()) return is(Kind::norm) ? power_.root(a + b) : a + b;
+    // pow() need not be monotone between adjacent numbers. It is between multiples of over 2p last
+    // places, whose roots differ by a whole last place.
+    const std::uint64_t step = std::uint64_t{1} << std::clamp(std::ilogb(power_.p) + 2, 0, 52);
+    const std::uint64_t rounded = (std::bit_cast<std::uint64_t>(a + b) + step / 2) & ~(step - 1);
+    return power_.root(std::bit_cast<double>(rounded));
   }
 
-  /// So far below the largest bulk that apart() takes, that rows beyond that are farther too.
-  static constexpr double large_bulk = 1e299;
+  /// So far below max_safe_sum that a row with a reduced norm beyond that is farther than this one.
+  static constexpr double large_norm = 1e299;
+
+  /// Whether every column where two rows differ adds the same term. Their distance then depends
+  /// only on how many values they have and share, because merging puts such rows in one fixed
+  /// order.
+  bool depends_on_counts(Indicator a, Indicator b) const {
+    return a.value == b.value && factors_.empty() && (!is(Kind::cosine) || a.count == b.count);
+  }
 
   double operator()(SparseRow a, SparseRow b, std::vector<double>& scratch) const {
     const std::size_t stride = a.size() + b.size() + 1;
-    scratch.resize(std::max(scratch.size(), 2 * stride));
-    const auto [size, shared] = merge(a, b, scratch.data(), &scratch[stride]);
-    const std::span x(scratch.data(), size);
-    const std::span y(&scratch[stride], size);
-    const double unshared = shared ? not_a_number : apart(bulk(x), bulk(y));
-    if (!std::isnan(unshared)) return unshared;
-    if (is(Kind::euclidean)) return Euclidean{}(x, y);
-    if (is(Kind::sqeuclidean)) return SquaredEuclidean{}(x, y);
-    if (is(Kind::manhattan)) return Manhattan{}(x, y);
-    if (is(Kind::inner_product)) return InnerProduct()(x, y);
-    const std::span marked_x(x.data(), size + 1);
-    const std::span marked_y(y.data(), size + 1);
-    Cosine::prepare(marked_x);
-    Cosine::prepare(marked_y);
-    return Cosine{}(marked_x, marked_y);
+    double* x = reserve_values(scratch, 2 * stride);
+    double* y = x + stride;
+    auto [size, shared] = factors_.empty() ? merge<false>(a, b, x, y) : merge<true>(a, b, x, y);
+    if (shared == 0) {
+      const double norm = reduced_norm(terms(a, scratch));
+      const double distance = disjoint_distance(norm, reduced_norm(terms(b, scratch)));
+      if (!std::isnan(distance)) return distance;
+      factors_.empty() ? merge<false>(a, b, x, y) : merge<true>(a, b, x, y);  // terms() used x
+    } else if (size > 16) {  // shorter sums are taken in order, where zeros change nothing
+      const Indicator first(a.values);
+      const Indicator second(b.values);
+      const std::size_t longer = std::max(first.count, second.count);
+      for (std::size_t i = 0; depends_on_counts(first, second) && i < size; ++i) {
+        x[i] = i < longer ? first.value : 0;
+        y[i] = i < shared || i >= longer ? first.value : 0;
+      }
+    }
+    return metric_->merged_distance(x, y, size);
   }
 
   void distances(SparseRow query, const Rows& data, std::span<const Id> rows, double* out,
@@ -83,41 +121,41 @@ class SparseMetric {
   }
 
  private:
-  struct Merged {
-    std::size_t size = 0;
-    bool shared = false;
-  };
-
-  explicit SparseMetric(Kind kind) : kind_(kind) {}
-
-  /// Writes both rows' values in the columns where either is nonzero.
-  static Merged merge(SparseRow a, SparseRow b, double* x, double* y) {
+  /// Writes both rows' values in the columns where either is nonzero or, with factors, their scaled
+  /// gap and 0. Returns the number of those columns, and of the columns where both are nonzero.
+  template <bool Weighted>
+  std::pair<std::size_t, std::size_t> merge(SparseRow a, SparseRow b, double* x, double* y) const {
     using Bits = std::uint64_t;
     std::size_t size = 0;
-    bool shared = false;
-    const auto put = [&](Bits from_a, Bits from_b) {
+    std::size_t shared = 0;
+    const auto put = [&](Bits from_a, Bits from_b, std::int64_t column) {
       x[size] = std::bit_cast<double>(from_a);
       y[size] = std::bit_cast<double>(from_b);
+      if (Weighted) x[size] = scaled_gap(x[size], std::exchange(y[size], 0), factor(column));
       size += (from_a | from_b) << 1U != 0 ? 1U : 0U;
-      shared |= std::min(from_a << 1U, from_b << 1U) != 0;
+      shared += std::min(from_a << 1U, from_b << 1U) != 0 ? 1U : 0U;
     };
     const auto bits = [](double value) { return std::bit_cast<Bits>(value); };
     std::size_t i = 0;
     std::size_t j = 0;
     while (i < a.size() && j < b.size()) {
-      // Masks spare a branch that nothing could predict, and that any comparison here becomes.
+      // Compilers turn a comparison here into a branch that cannot be predicted, so these are
+      // masks.
       const auto in_a = static_cast<Bits>(~(b.columns[j] - a.columns[i]) >> 63);
       const auto in_b = static_cast<Bits>(~(a.columns[i] - b.columns[j]) >> 63);
-      put(bits(a.values[i]) & in_a, bits(b.values[j]) & in_b);
+      put(bits(a.values[i]) & in_a, bits(b.values[j]) & in_b, std::min(a.columns[i], b.columns[j]));
       i -= in_a;
       j -= in_b;
     }
-    for (; i < a.size(); ++i) put(bits(a.values[i]), 0);
-    for (; j < b.size(); ++j) put(0, bits(b.values[j]));
+    for (; i < a.size(); ++i) put(bits(a.values[i]), 0, a.columns[i]);
+    for (; j < b.size(); ++j) put(0, bits(b.values[j]), b.columns[j]);
     return {size, shared};
   }
 
+  const FittedMetric* metric_;
+  Row factors_;
   Kind kind_;
+  Power power_;
 };
 
 }  // namespace nearmost::detail

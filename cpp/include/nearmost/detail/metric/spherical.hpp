@@ -1,11 +1,7 @@
 // Distances along a sphere between (latitude, longitude) pairs, by the haversine formula.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <cstddef>
 #include <numbers>
-#include <span>
 
 #include "nearmost/detail/metric/metric.hpp"
 
@@ -24,7 +20,6 @@ struct Spherical {
 
   static void describe(MetricTraits& traits) {
     traits.prepared_columns = 3;
-    traits.min_distance = 0;
     traits.embedding = {Norm::l2, 3};
   }
 
@@ -45,11 +40,11 @@ struct Spherical {
     if (turn > Self::half_turn) turn -= 2 * Self::half_turn;
     const double north = std::sin(radians(a[0] - b[0]) / 2);
     const double east = std::sin(radians(turn) / 2);
-    const double narrowing = a[2] * b[2];
-    const double sum = simd::unfused(north * north) + simd::unfused(narrowing * east * east);
+    const double cosines = a[2] * b[2];
+    const double sum = simd::unfused(north * north) + simd::unfused(cosines * east * east);
     const double half_chord = in_safe_range(std::abs(sum))
                                   ? std::sqrt(std::clamp(sum, 0.0, 1.0))
-                                  : std::hypot(north, std::sqrt(std::abs(narrowing)) * east);
+                                  : std::hypot(north, std::sqrt(std::abs(cosines)) * east);
     return 2 * Self::radius * std::asin(half_chord);
   }
 

@@ -1,12 +1,7 @@
 // The one order in which a distance adds up its columns, and its rescue from over- and underflow.
 #pragma once
 
-#include <algorithm>
-#include <array>
-#include <cmath>
-#include <cstddef>
-#include <span>
-
+#include "nearmost/detail/core/basics.hpp"
 #include "nearmost/detail/simd/vectors.hpp"
 
 namespace nearmost {
@@ -52,7 +47,7 @@ inline double fold_columns(std::size_t columns, Term term, Join join) {
     });
     running[v] = join(running[v], last);
   });
-  const auto part = [&](std::size_t v) { return simd::fold_neighbours(running[v], join); };
+  const auto part = [&](std::size_t v) { return simd::fold_pairwise(running[v], join); };
   if constexpr (vectors == 1)
     return part(0);
   else if constexpr (vectors == 2)
@@ -82,30 +77,59 @@ inline constexpr double max_safe_sum = 1e300;
 
 /// Whether a plain sum of powers has neither overflowed nor lost digits to underflow, given the
 /// largest factor that was applied to a power after it was rounded.
-inline bool in_safe_range(double sum, double largest_weight = 1) {
-  return sum >= min_safe_sum * largest_weight && sum <= max_safe_sum;
+inline bool in_safe_range(double sum, double max_weight = 1) {
+  return sum >= min_safe_sum * max_weight && sum <= max_safe_sum;
 }
 
-/// root(sum of power(value)), with each value first divided by the largest.
-template <class Value, class Power, class Root>
-[[gnu::noinline]] double rescaled_norm(std::size_t columns, Value value, Power power, Root root) {
+/// Raises magnitudes to the power p, and takes the p-th root of their sum.
+struct Power {
+  double p;
+  int whole;  ///< p, if it is a whole number small enough to multiply out; otherwise 0
+
+  explicit Power(double exponent)
+      : p(exponent), whole(p >= 1 && p <= 16 && p == std::floor(p) ? static_cast<int>(p) : 0) {}
+
+  /// V is a double or a vector of them.
+  template <class V>
+  V operator()(V size) const {
+    V result = size;
+    if (whole > 0) {
+      for (int i = 1; i < whole; ++i) result *= size;
+    } else if constexpr (std::is_same_v<V, double>) {
+      result = std::pow(size, p);
+    } else {
+      result = simd::from_lanes([&](std::size_t lane) { return std::pow(size[lane], p); });
+    }
+    return result;
+  }
+
+  double root(double sum) const {
+    if (whole == 1) return sum;
+    return whole == 2 ? std::sqrt(sum) : std::pow(sum, 1 / p);
+  }
+};
+
+/// The p-norm of value(at) over the columns, with each value first divided by the largest.
+template <class Value>
+[[gnu::noinline]] double rescaled_norm(std::size_t columns, Value value, Power power = Power(2)) {
   const double largest = max_columns(columns, [&](auto at) { return simd::abs(value(at)); });
   if (largest == 0 || std::isinf(largest)) return largest;
   const auto term = [&](auto at) { return power(simd::abs(value(at)) / largest); };
-  return simd::unfused(largest * root(sum_columns(columns, term)));
+  return simd::unfused(largest * power.root(sum_columns(columns, term)));
 }
 
-template <class Value>
-[[gnu::noinline]] double rescaled_length(std::size_t columns, Value value) {
-  return rescaled_norm(
-      columns, value, [](auto v) { return v * v; }, [](double sum) { return std::sqrt(sum); });
+/// |a - b| times a factor, which may fit a double even if the gap does not.
+template <class V>
+inline V scaled_gap(V a, V b, V factor) {
+  const V gap = simd::abs(a - b);
+  return gap < infinity ? gap * factor : simd::abs(a / 2 - b / 2) * factor * 2;
 }
 
 /// The Euclidean length of value(at) over the columns, at any scale.
 template <class Value>
 inline double length(std::size_t columns, Value value) {
   const double sum = sum_columns(columns, [&](auto at) { return square(value(at)); });
-  return in_safe_range(sum) ? std::sqrt(sum) : rescaled_length(columns, value);
+  return in_safe_range(sum) ? std::sqrt(sum) : rescaled_norm(columns, value);
 }
 
 inline double length(Row row) {

@@ -18,12 +18,12 @@ inline Cascade starting_with(std::optional<Plan> first, Cascade cascade) {
   return cascade;
 }
 
-inline Cascade plan_metric_filters(const ScanIndex& index, Workload /*expect*/,
+inline Cascade plan_metric_filters(const ScanIndex& index, Workload expect,
                                    std::optional<Plan> first, Job& job) {
   const Dataset& dataset = index.dataset();
   if (dataset.sparse_metric) {
     return {
-        std::make_shared<SparseFilter>(dataset.data, *dataset.sparse_metric, WantedColumns(), job)};
+        std::make_shared<SparseFilter>(dataset.data, *dataset.sparse_metric, expect.queries, job)};
   }
   Cascade cascade;
   if (SetFilter::suits(dataset)) {

@@ -97,7 +97,7 @@ struct Dataset {
   Dataset(MetricSpace metric_space, Rows rows)
       : space(std::move(metric_space)),
         data(std::move(rows)),
-        sparse_metric(space.merged_metric(data)) {}
+        sparse_metric(space.sparse_metric_for(data)) {}
 
   MetricSpace space;
   Rows data;

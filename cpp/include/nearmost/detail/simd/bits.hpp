@@ -29,21 +29,21 @@ inline std::uint32_t nonzero_bytes(const std::uint8_t* bytes) {
 #endif
 }
 
-/// Up to this many results of bit_tally() may be added up for one call of total_bits().
-inline constexpr std::size_t most_tallies = 31;
+/// Up to this many results of partial_popcount() may be added up for one call of total_popcount().
+inline constexpr std::size_t max_partial_popcounts = 31;
 
 #if defined(NEARMOST_AVX512) && defined(__AVX512VPOPCNTDQ__)
 
-inline Words bit_tally(Words bits) {
+inline Words partial_popcount(Words bits) {
   return std::bit_cast<Words>(_mm512_popcnt_epi32(std::bit_cast<__m512i>(bits)));
 }
 
-inline Ints total_bits(Words tallies) { return std::bit_cast<Ints>(tallies); }
+inline Ints total_popcount(Words partial) { return std::bit_cast<Ints>(partial); }
 
 #else
 
 /// The set bits of each byte.
-inline Words bit_tally(Words bits) {
+inline Words partial_popcount(Words bits) {
 #if defined(__AVX2__) && !defined(NEARMOST_AVX512)
   const auto look_up = [](Words nibbles) {
     const __m256i counts =
@@ -62,8 +62,8 @@ inline Words bit_tally(Words bits) {
 }
 
 /// The set bits of each lane.
-inline Ints total_bits(Words tallies) {
-  const Words pairs = (tallies & 0x00FF00FF) + ((tallies >> 8) & 0x00FF00FF);
+inline Ints total_popcount(Words partial) {
+  const Words pairs = (partial & 0x00FF00FF) + ((partial >> 8) & 0x00FF00FF);
   return std::bit_cast<Ints>((pairs & 0xFFFF) + (pairs >> 16));
 }
 

@@ -1,4 +1,4 @@
-// The integer arithmetic behind the scan's screens. All sums wrap on overflow.
+// The integer arithmetic of the quantized filters. All sums wrap on overflow.
 #pragma once
 
 #include <bit>
@@ -11,8 +11,8 @@ namespace nearmost::simd {
 using Bytes = Vector<std::uint8_t>;
 using Shorts = Vector<std::int16_t>;
 
-/// Has `value` computed here and now. Left alone, GCC starts all of a kernel's products before it
-/// adds any, runs out of registers, and halves the speed.
+/// A scheduling barrier: `value` is computed at this point. Without it, GCC starts all of a
+/// kernel's products before it adds any, runs out of registers, and halves the speed.
 inline Ints in_turn(Ints value) {
 #if defined(__SSE2__)
   asm volatile("" : "+v"(value));

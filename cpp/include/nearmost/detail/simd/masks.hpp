@@ -1,4 +1,4 @@
-// Comparisons that give one bit a lane, lowest lane first, and moves that those bits steer.
+// Comparisons that give one bit a lane, lowest lane first, and operations on the chosen lanes.
 #pragma once
 
 #include <array>
@@ -16,8 +16,11 @@ using Ints = Vector<std::int32_t>;
 /// As many 32-bit lanes as Doubles has.
 using Ids = Vector<std::uint32_t, vector_bytes / 2>;
 
+inline Floats to_floats(Ints values) { return __builtin_convertvector(values, Floats); }
+
 inline constexpr std::uint32_t all_lanes = (1U << lanes<double>)-1;
 
+/// The number of chosen lanes of Doubles.
 inline std::size_t count(std::uint32_t chosen) {
 #if defined(__AVX2__)
   return static_cast<std::size_t>(std::popcount(chosen));
@@ -88,7 +91,7 @@ inline Doubles blend(std::uint32_t chosen, Doubles a, Doubles b) {
 #endif
 }
 
-/// Moves the chosen lanes to the front, in order. V is Doubles or Ids.
+/// Compresses the chosen lanes to the front, in order. V is Doubles or Ids.
 template <class V>
 inline V pack(V values, std::uint32_t chosen) {
 #if defined(NEARMOST_AVX512)

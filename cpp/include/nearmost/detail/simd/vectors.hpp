@@ -94,7 +94,7 @@ inline Doubles from_lanes(Lane lane) {
   }(std::make_index_sequence<lanes<double>>{});
 }
 
-/// Lane by lane; a NaN in `a` gives `b`.
+/// The larger or the smaller value in each lane. If either is NaN, the result is `b`.
 template <bool Largest, class V>
 inline V extreme(V a, V b) {
 #if defined(__AVX2__) && !defined(__clang__)
@@ -156,7 +156,7 @@ inline V unfused(V value) {
 
 /// The lanes First, First + 1, ... of `a` followed by `b`.
 template <std::size_t First, class V, std::size_t... Lane>
-inline auto window(V a, V b, std::index_sequence<Lane...> /*lanes<double>*/) {
+inline auto window(V a, V b, std::index_sequence<Lane...> /*lanes*/) {
   return __builtin_shufflevector(a, b, (First + Lane)...);
 }
 
@@ -180,15 +180,14 @@ inline Doubles flip_lanes(Doubles value) {
   }(std::make_index_sequence<lanes<double>>{});
 }
 
-/// Folds the lanes in a fixed tree: each with its neighbour, then each pair with its own, and so
-/// on.
-template <std::size_t Apart = 1, class Join>
-inline double fold_neighbours(Doubles value, Join join) {
-  const Doubles joined = join(value, flip_lanes<Apart>(value));
-  if constexpr (2 * Apart == lanes<double>) {
+/// Folds the lanes in a fixed order: adjacent lanes, then adjacent pairs, and so on.
+template <std::size_t Stride = 1, class Join>
+inline double fold_pairwise(Doubles value, Join join) {
+  const Doubles joined = join(value, flip_lanes<Stride>(value));
+  if constexpr (2 * Stride == lanes<double>) {
     return joined[0];
   } else {
-    return fold_neighbours<2 * Apart>(joined, join);
+    return fold_pairwise<2 * Stride>(joined, join);
   }
 }
 
@@ -271,7 +270,7 @@ template <std::size_t Count, class Step>
   }(std::make_index_sequence<Count>{});
 }
 
-/// Turns as many vectors as each has lanes, so that lane j of vector i becomes lane i of vector j.
+/// Transposes a square of vectors: lane j of vector i becomes lane i of vector j.
 template <class V, std::size_t Count>
 [[gnu::always_inline]] inline void transpose(V (&vectors)[Count]) {
   static_assert(sizeof(V) == Count * sizeof(vectors[0][0]));

@@ -11,8 +11,9 @@ namespace nearmost::detail {
 /// plus an allowance for underflow, or else it has overflowed. NaN bounds nothing.
 template <class V>
 std::pair<V, V> between_balls(V centres, V radii) {
-  radii = radii * (1 + 1e-8) + 4 * BoundConverter::faint;
-  const V least = simd::min(simd::splat<V>(BoundConverter::huge), centres) * (1 - 1e-8) - radii;
+  radii = radii * (1 + 1e-8) + 4 * BoundConverter::min_safe_norm;
+  const V least =
+      simd::min(simd::splat<V>(BoundConverter::max_safe_norm), centres) * (1 - 1e-8) - radii;
   return {simd::max(least, simd::splat<V>(-infinity)),
           simd::min(centres * (1 + 1e-8) + radii, simd::splat<V>(infinity))};
 }

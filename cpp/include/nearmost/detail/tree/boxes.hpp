@@ -20,7 +20,7 @@ class BoxBounds final : public NormBounds<Kernel> {
       bounds[v] = kernel_.total([&](std::size_t c) {
         const double* low = boxes + 2 * Tree::block_size * c + v * simd::lanes<double>;
         const double* high = low + Tree::block_size;
-        return kernel_.least_gap(simd::load(low), simd::load(high), point[c], point[c], c);
+        return kernel_.min_gap(simd::load(low), simd::load(high), point[c], point[c], c);
       });
     }
   }
@@ -34,8 +34,7 @@ class BoxBounds final : public NormBounds<Kernel> {
     const simd::Pair both = kernel_.total([&](std::size_t c) {
       const Interval a = tree_.side(node, c);
       const Interval b{box.low[c * box.stride], box.high[c * box.stride]};
-      return simd::Pair{kernel_.least_gap(a.low, a.high, b.low, b.high, c),
-                        kernel_.largest_gap(a, b, c)};
+      return simd::Pair{kernel_.min_gap(a.low, a.high, b.low, b.high, c), kernel_.max_gap(a, b, c)};
     });
     return {both[0], both[1]};
   }

@@ -1,39 +1,32 @@
 // Plain norms between points, boxes and blocks of points.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <cstddef>
-#include <cstdint>
-#include <memory>
-#include <utility>
-#include <vector>
-
 #include "nearmost/detail/metric/periodic.hpp"
 #include "nearmost/detail/tree/tree.hpp"
 
 namespace nearmost::detail {
 
-/// Adds gaps up to a key, under one norm, in open or in periodic space. `Fixed` is the column
-/// count, or 0 if that is known only at run time.
-template <Norm Kind, bool Wraps, std::size_t Fixed = 0>
+/// Adds gaps up to a reduced distance, under one norm, in open or in periodic space. `Fixed` is the
+/// column count, or 0 if that is known only at run time. V is a double or a vector of them.
+template <Norm Kind, bool IsPeriodic, std::size_t Fixed = 0>
 class NormKernel {
  public:
   NormKernel(std::size_t columns, std::vector<PeriodicColumn> periods)
       : columns_(columns), periods_(std::move(periods)) {}
 
   std::size_t columns() const { return Fixed == 0 ? columns_ : Fixed; }
+
   template <class V>
   static V norm_to_reduced(V norm) {
     return Kind == Norm::l2 ? norm * norm : norm;
   }
 
   template <class V>
-  static V reduced_to_norm(V key) {
-    return Kind == Norm::l2 ? simd::sqrt(key) : key;
+  static V reduced_to_norm(V reduced) {
+    return Kind == Norm::l2 ? simd::sqrt(reduced) : reduced;
   }
 
-  /// The key of gap(column) over the columns; signs do not matter. Up to 16 columns, `Exact` gives
+  /// The reduced norm of gap(column), whose sign does not matter. Up to 16 columns, `Exact` gives
   /// the bits that fold_columns() does.
   template <bool Exact = false, class Gap>
   auto total(Gap gap) const {
@@ -47,7 +40,7 @@ class NormKernel {
       return even;
     }
     std::size_t c = 1;
-    if (columns_ > 16) {
+    if (columns_ > 16) {  // two chains of additions run side by side
       V odd{};
       for (; c + 1 < columns_; c += 2) {
         odd = join(odd, term(gap(c)));
@@ -62,21 +55,22 @@ class NormKernel {
   /// The gap between two coordinates that differ by `difference`.
   template <class V>
   V gap(V difference, std::size_t column) const {
-    if constexpr (!Wraps) return difference;
+    if constexpr (!IsPeriodic) return difference;
     return periodic_gap(simd::abs(difference), periods_[column].period);
   }
 
-  /// The least gap between a coordinate in [low, high] and one in [from, to].
+  /// The smallest gap between a coordinate in [low, high] and one in [from, to].
   template <class V>
-  V least_gap(V low, V high, double from, double to, std::size_t column) const {
+  V min_gap(V low, V high, double from, double to, std::size_t column) const {
     const V direct = simd::max(simd::max(low - to, from - high), V{});
-    if constexpr (!Wraps) return direct;
+    if constexpr (!IsPeriodic) return direct;
     return min_periodic_gap(direct, simd::max(to - low, high - from), column);
   }
 
-  double largest_gap(Interval a, Interval b, std::size_t column) const {
+  /// At least the gap between any coordinate in `a` and any in `b`.
+  double max_gap(Interval a, Interval b, std::size_t column) const {
     const double direct = std::max(a.high - b.low, b.high - a.low);
-    if constexpr (!Wraps) return direct;
+    if constexpr (!IsPeriodic) return direct;
     const double period = periods_[column].period;
     const double nearest = std::max(a.low - b.high, b.low - a.high);
     return simd::min(simd::min(std::max(period - nearest, direct - period), period / 2), direct);
@@ -87,13 +81,13 @@ class NormKernel {
   double to_split_plane(const double* point, const Node& node) const {
     const double at = point[node.column];
     const double direct = std::abs(at - node.split_value);
-    if constexpr (!Wraps) return norm_to_reduced(direct);
+    if constexpr (!IsPeriodic) return norm_to_reduced(direct);
     const Interval extent = periods_[node.column].extent;
     const double farthest = at > node.split_value ? at - extent.low : extent.high - at;
     return norm_to_reduced(min_periodic_gap(direct, farthest, node.column));
   }
 
-  /// The keys from the point to a vector of positions that lies within one block.
+  /// The reduced distances from the point to a vector of positions that lies within one block.
   simd::Doubles to_positions(const double* points, const double* point,
                              std::size_t position) const {
     const double* first = points + Tree::offset(position, columns());

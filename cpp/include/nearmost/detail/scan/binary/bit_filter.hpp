@@ -1,92 +1,158 @@
-// Measures rows of zeros and ones by counting bits.
+// Measures rows of zeros and ones by packing them into bits, and counting those.
 #pragma once
 
-#include <algorithm>
-#include <bit>
-#include <cstddef>
-#include <cstdint>
-#include <memory>
-#include <span>
-#include <utility>
-#include <vector>
-
-#include "nearmost/detail/scan/binary/bit_rows.hpp"
-#include "nearmost/detail/scan/filter.hpp"
+#include "nearmost/detail/core/buffer.hpp"
+#include "nearmost/detail/scan/binary/overlaps.hpp"
+#include "nearmost/detail/scan/dataset.hpp"
+#include "nearmost/detail/simd/bits.hpp"
 
 namespace nearmost::detail {
 
+/// Writes a bit for each value, set unless it is zero. A row's words lie `stride` apart, and the
+/// next row's beside them. Returns whether every value is 0 or 1.
+template <class T>
+bool pack_bits(const T* rows, std::size_t count, std::size_t columns, std::uint32_t* words,
+               std::size_t stride, std::vector<std::uint8_t>& scratch) {
+  std::uint8_t* __restrict flags = reserve_values(scratch, count * columns + 32);
+  std::uint8_t others = 0;
+  for (std::size_t i = 0; i < count * columns; ++i) {
+    flags[i] = rows[i] != 0 ? 1 : 0;
+    others |= static_cast<std::uint8_t>(rows[i] != 1 ? flags[i] : 0);
+  }
+  for (std::size_t c = 0; c < columns; c += 32, words += stride) {
+    const std::uint32_t used = UINT32_MAX >> (32 - std::min<std::size_t>(columns - c, 32));
+    for (std::size_t i = 0; i < count; ++i)
+      words[i] = simd::nonzero_bytes(flags + i * columns + c) & used;
+  }
+  return others == 0;
+}
+
+/// Stores the rows in panels, so that one query meets many of them at once. A panel holds the first
+/// word of each of its rows, then the second, and so on.
 class BitFilter final : public Filter {
  public:
-  /// Null unless the metric counts bits, and bits can stand for the rows.
+  /// Null unless the metric counts bits, and bits say all that it reads of the rows.
   static std::shared_ptr<const Filter> make(const Dataset& dataset, Job& job) {
     if (!dataset.space.traits().counts_bits) return nullptr;
-    BitRows rows(dataset, job);
-    return rows.valid() ? std::make_shared<BitFilter>(dataset, std::move(rows)) : nullptr;
+    const auto filter = std::make_shared<BitFilter>(dataset, job);
+    return filter->is_valid_ ? filter : nullptr;
   }
 
-  BitFilter(const Dataset& dataset, BitRows rows) : dataset_(dataset), rows_(std::move(rows)) {
+  /// Reads and checks every row, unless it finds one that bits cannot stand for.
+  BitFilter(const Dataset& dataset, Job& job)
+      : dataset_(dataset),
+        words_(divide_up(dataset.data.columns, 32)),
+        ones_(round_up(dataset.data.rows, panel_rows)),
+        bits_(ones_.size() * words_) {
     profile_ = {.plan = Plan::bits,
                 .row_step = panel_rows,
                 .first_tile = panel_rows,
-                .max_tile = round_up(1 + 8000 / rows_.words(), panel_rows),
+                .max_tile = round_up(1 + 8000 / words_, panel_rows),
                 .max_block = dataset.block_up_to(256),
-                .pair_cost = cost::bit_vector(rows_.words()) / BitRows::lanes,
-                .bytes = rows_.bytes()};
+                .pair_cost = cost::bit_vector(words_) / lanes,
+                .bytes = ones_.bytes() + bits_.bytes()};
+    const std::vector<std::uint32_t> full(words_, UINT32_MAX);
+    job.for_ranges(ones_.size() / panel_rows, panel_rows * dataset.read_cost(), [&](Range panels) {
+      RowReader reader(dataset.space);
+      std::vector<std::uint8_t> scratch;
+      for (std::size_t panel = panels.begin; panel < panels.end && is_valid_; ++panel) {
+        pack_panel(panel * panel_rows, reader, scratch);
+        simd::store(&ones_[panel * panel_rows], shared_with(full.data(), panel * panel_rows));
+      }
+    });
   }
 
   std::unique_ptr<FilterWorker> worker(std::size_t /*max_queries*/) const override {
-    return std::make_unique<Counting>(dataset_.space, rows_);
+    return std::make_unique<Worker>(*this);
   }
 
  private:
-  static constexpr std::size_t panel_rows = BitRows::panel_rows;
+  static constexpr std::size_t lanes = simd::lanes<std::uint32_t>;
+  static constexpr std::size_t panel_rows = OverlapWorker::panel_rows;
 
-  class Counting final : public FilterWorker {
+  void pack_panel(std::size_t first, RowReader& reader, std::vector<std::uint8_t>& scratch) {
+    const Rows& data = dataset_.data;
+    std::uint32_t* bits = &bits_[first * words_];
+    const std::size_t count = std::min(panel_rows, data.rows - first);
+    if (count < panel_rows) std::fill_n(bits, panel_rows * words_, 0);
+    const std::size_t run = 1 + 4096 / data.columns;
+    for (std::size_t i = 0; i < count; i += run) {
+      const Range some{first + i, first + std::min(i + run, count)};
+      const auto pack = [&](const auto* rows) {
+        return pack_bits(rows, some.size(), data.columns, bits + i, panel_rows, scratch);
+      };
+      const bool is_binary =
+          data.element == Element::uint8 && data.is_contiguous()
+              ? pack(static_cast<const std::uint8_t*>(data.values) + some.begin * data.columns)
+              : pack(reader.rows(data, some));
+      if (!is_binary && !dataset_.space.traits().is_boolean) is_valid_ = false;
+    }
+  }
+
+  /// How many set bits each row of the panel at `first` shares with the query.
+  [[gnu::always_inline]] SharedCounts shared_with(const std::uint32_t* query,
+                                                  std::size_t first) const {
+    constexpr std::size_t vectors = panel_rows / lanes;
+    const std::uint32_t* bits = &bits_[first * words_];
+    SharedCounts counts{};
+    for (std::size_t word = 0; word < words_;) {
+      std::array<simd::Words, vectors> partial{};
+      const std::size_t end = std::min(words_, word + simd::max_partial_popcounts);
+      for (; word < end; ++word) {
+        simd::unrolled<vectors>([&](std::size_t v) {
+          const auto rows = simd::load<simd::Words>(bits + word * panel_rows + v * lanes);
+          partial[v] += simd::partial_popcount(rows & query[word]);
+        });
+      }
+      simd::unrolled<vectors>(
+          [&](std::size_t v) { counts[v] += simd::total_popcount(partial[v]); });
+    }
+    return counts;
+  }
+
+  class Worker final : public OverlapWorker {
    public:
-    Counting(const MetricSpace& space, const BitRows& rows)
-        : space_(space),
-          rows_(rows),
-          reader_(space),
-          packer_(space.prepared_columns()),
-          overlaps_(space.metric(), rows.ones()) {}
+    explicit Worker(const BitFilter& filter)
+        : OverlapWorker(filter.dataset_.space.metric(), filter.ones_.data()),
+          filter_(filter),
+          reader_(filter.dataset_.space) {}
 
-    void prepare(const Rows& queries, std::span<PreparedQuery> probes, Job& job) override {
-      reader_.load(queries, probes, false, job);
-      reserve_values(queries_, probes.size());
-      reserve_values(bits_, probes.size() * rows_.words());
-      for (std::size_t i = 0; i < probes.size(); ++i) {
-        // Another value differs from every row's, and its bit from only some: a lower bound.
-        const bool binary = packer_.pack(probes[i].row, 1, bits_of(i), 1);
-        if (!binary && !space_.traits().reads_truth) probes[i].underestimate = infinity;
-        queries_[i] = {};
-        for (const std::uint32_t word : std::span(bits_of(i), rows_.words()))
-          queries_[i].ones += std::popcount(word);
+    void prepare(const Rows& source, std::span<PreparedQuery> queries, Job& job) override {
+      reader_.load(source, queries, false, job);
+      std::uint32_t* bits = reserve_values(bits_, queries.size() * filter_.words_);
+      ones_.assign(queries.size(), 0);
+      for (std::size_t i = 0; i < queries.size(); ++i) {
+        // Any other value differs from every row's, and its bit from only some: a lower bound.
+        const bool is_binary = pack_bits(queries[i].row, 1, source.columns, bits, 1, scratch_);
+        if (!is_binary && !filter_.dataset_.space.traits().is_boolean)
+          queries[i].underestimate = infinity;
+        for (std::size_t word = 0; word < filter_.words_; ++word)
+          ones_[i] += std::popcount(*bits++);
       }
     }
 
     void scan_tile(Range tile, std::span<ResultSet* const> results) override {
       for (std::size_t i = 0; i < results.size(); ++i) {
         if (results[i] == nullptr) continue;
-        overlaps_.scan_tile(
-            tile, queries_[i], *results[i],
-            [&, bits = bits_of(i)](std::size_t first) { return rows_.shared_with(bits, first); });
+        const std::uint32_t* bits = &bits_[i * filter_.words_];
+        scan(tile, ones_[i], *results[i],
+             [&](std::size_t first) { return filter_.shared_with(bits, first); });
       }
     }
 
    private:
-    std::uint32_t* bits_of(std::size_t query) { return &bits_[query * rows_.words()]; }
-
-    const MetricSpace& space_;
-    const BitRows& rows_;
+    const BitFilter& filter_;
     RowReader reader_;
-    BitPacker packer_;
-    Overlaps overlaps_;
-    std::vector<OverlapQuery> queries_;
+    std::vector<std::uint8_t> scratch_;
+    std::vector<std::int32_t> ones_;  // of each query
     std::vector<std::uint32_t> bits_;
   };
 
   const Dataset& dataset_;
-  BitRows rows_;
+  std::size_t words_;
+  Buffer<std::int32_t> ones_;  // of each row
+  Buffer<std::uint32_t> bits_;
+  std::atomic<bool> is_valid_ = true;
 };
 
 }  // namespace nearmost::detail

@@ -72,8 +72,8 @@ class DifferenceFilter final : public Filter {
         });
         const std::vector<double> moved(rounded, rounded + columns_);
         query_errors_.push_back(norm(point, moved) * (1 + 1e-9) + (sizeof(T) == 4 ? 2e-19 : 0));
-        query.underestimate =
-            2 * query_errors_.back() + 4 * error_ * norm(point, some_row) + BoundConverter::faint;
+        query.underestimate = 2 * query_errors_.back() + 4 * error_ * norm(point, some_row) +
+                              BoundConverter::min_safe_norm;
         rounded += stride_;
       }
     }

@@ -1,145 +1,261 @@
 // Sparse rows in float32, and what their sums prove about a distance.
 //
-// Each metric is a rising function of  V = w (B(q) + B(x)) - 2 G.  B is a row's bulk, and w is 0
-// for inner_product and otherwise 1. G adds a gain for each shared column: the product of the two
-// values or, for manhattan, the smaller magnitude if their signs agree. Rows are first scaled by
-// a power of two or, for cosine, to length 1, with a bulk of 1 even if they are zero.
+// Let B be a row's reduced norm, and let G add up a gain for each column that two rows share. Then
+//
+//     V  =  B(q) + B(x) - 2 G
+//
+// is at most the distance raised to p. The gain of two terms is their product for p = 2, and for
+// p = 1 the smaller magnitude if their signs agree; in both cases V is exact. PowerGain serves
+// other p and canberra. The rest are variations. Cosine is V / 2 for rows of length 1, where a zero
+// row has B = 1 too. Braycurtis is V / (B(q) + B(x)), and inner_product is -G. Chebyshev is at
+// least B(x) - 2 G for a gain of |q| / 2, because the query can only shrink the row's largest value
+// by its own value in that column.
 //
 // Let u = 2^-24, and let the rows share at most n columns. The gains' magnitudes add up to at most
-// (B(q) + B(x)) / 2. Rounding the codes, multiplying and adding them therefore moves 2 G by at most
-// (n + 3) u (B(q) + B(x)). The few float32 steps that follow, the gap between a float32 and the
-// next, and the float64 roundings of the distance and the bulks (of under 2^30 values) add less
-// than 29 u of the same. Raising a code to `faint` moves a gain by at most `faint`, or by a part
-// of u B that the 29 covers. So, with e = (n + 32) u,
+// (B(q) + B(x)) / 2; chebyshev needs only its largest. Rounding the codes, multiplying and adding
+// them therefore moves 2 G by at most (n + 3) u (B(q) + B(x)). The few float32 steps that follow,
+// the gap between a float32 and the next, and the float64 roundings of the distance and the norms
+// (of under 2^30 values) add less than 29 u of the same. Raising a code to `min_code` moves a gain
+// by at most `min_code`, or by a part of u B that the 29 covers. So, with e = (n + 32) u and the
+// float32 G,
 //
-//     V  >  (w - e) B(x) - 2 G  +  (w - e) B(q) - 4 (n + 1) faint,
+//     V  >  (1 - e) (B(q) + B(x)) - 2 G - 4 (n + 1) min_code.
 //
-// where G is the float32 sum. A bulk so large that a sum could overflow is NaN, and proves nothing.
+// A norm so large that a sum could overflow is coded as NaN, and proves nothing.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <cstddef>
-#include <limits>
-#include <utility>
-
 #include "nearmost/detail/metric/sparse.hpp"
+#include "nearmost/detail/scan/sparse/postings.hpp"
 
 namespace nearmost::detail {
 
-/// Codes the values of one row.
-class SparseCoder {
-  using Kind = SparseMetric::Kind;
+/// The power of two that brings these terms to about 1.
+inline int exponent_of(Row terms) {
+  const double largest = largest_magnitude(terms);
+  return largest == 0 ? 0 : std::clamp(std::ilogb(largest), -1000, 1000);
+}
 
- public:
+/// A row's terms in float32, divided by a power of two or, for cosine, by their length.
+struct CodedRow {
   /// No nonzero value has a smaller code, so no product of two is zero or subnormal.
-  static constexpr double faint = 0x1p-60;
+  static constexpr double min_code = 0x1p-60;
 
-  /// The power of two that brings these values to about 1.
-  static int exponent_of(Row values) {
-    const double largest = largest_magnitude(values);
-    return largest == 0 ? 0 : std::clamp(std::ilogb(largest), -1000, 1000);
-  }
+  std::vector<float> codes;  ///< that of a zero is of no use
+  double norm = 0;           ///< the exact reduced norm
+  float coded_norm = 0;
 
-  /// For a finite row with this bulk, divided by 2^exponent unless the metric is cosine.
-  SparseCoder(const SparseMetric& metric, Row values, double bulk, int exponent) {
-    if (metric.is(Kind::cosine)) exponent = in_safe_range(bulk) ? 0 : exponent_of(values);
-    if (exponent != 0) {
-      scale_ = std::ldexp(1.0, -exponent);
-      bulk = metric.bulk(values, scale_);
-    }
-    if (metric.is(Kind::cosine)) factor_ = 1 / std::sqrt(std::exchange(bulk, 1));
-    bulk_ = static_cast<float>(bulk < 0x1p100 ? bulk : not_a_number);
-  }
-
-  /// Writes the code of each value. That of a zero is of no use.
-  void encode(Row values, float* codes) const {
-    simd::convert(values.data(), values.size(), codes, [this]<class V>(V value, std::size_t) {
-      const V size = simd::max(simd::abs(value) * scale_ * factor_, simd::splat<V>(faint));
-      return simd::with_sign(simd::min(size, simd::splat<V>(0x1p100)), value);
+  void assign(const SparseMetric& metric, Row terms, int exponent) {
+    const bool is_cosine = metric.is(SparseMetric::Kind::cosine);
+    norm = metric.reduced_norm(terms);
+    if (is_cosine) exponent = in_safe_range(norm) ? 0 : exponent_of(terms);
+    const double scale = exponent == 0 ? 1 : std::ldexp(1.0, -exponent);
+    const double scaled = exponent == 0 ? norm : metric.reduced_norm(terms, scale);
+    const double factor = is_cosine ? 1 / std::sqrt(scaled) : 1;
+    coded_norm = static_cast<float>(is_cosine ? 1 : scaled < 0x1p100 ? scaled : not_a_number);
+    float* out = reserve_values(codes, terms.size());
+    simd::convert(terms.data(), terms.size(), out, [=]<class V>(V term, std::size_t) {
+      const V size = simd::max(simd::abs(term) * scale * factor, simd::splat<V>(min_code));
+      return simd::with_sign(simd::min(size, simd::splat<V>(0x1p100)), term);
     });
   }
-
-  float bulk() const { return bulk_; }
-
- private:
-  double scale_ = 1;
-  double factor_ = 1;
-  float bulk_ = 0;
 };
 
-/// The bound above for one query. A row's score is the part of it that depends on the row.
-class SparseBound {
-  using Kind = SparseMetric::Kind;
-
+/// Half of what two terms s <= t add to their norms, less a lower bound on what their column adds
+/// to the distance, which is (t^(1/p) - s^(1/p))^p or more.
+///
+/// For p < 1 that is at least t - s. For p > 1 and any w in (0, 1), Hoelder's inequality makes it
+/// at least w^(p-1) t - (w / (1 - w))^(p-1) s. Shrinking the first factor covers the rounding.
+class PowerGain {
  public:
-  SparseBound() = default;
-
-  /// The data were divided by 2^exponent, and the query by 2^own_exponent.
-  SparseBound(const SparseMetric& metric, float bulk, std::size_t shared, int exponent,
-              int own_exponent)
-      : bulk_(bulk),
-        error_(static_cast<double>(shared + 32) * 0x1p-24),
-        floor_(4 * static_cast<double>(shared + 1) * SparseCoder::faint),
-        least_(metric.is(Kind::inner_product) ? -infinity : 0),
-        rooted_(metric.is(Kind::euclidean)) {
-    const double weight = (metric.is(Kind::inner_product) ? 0 : 1) - error_;
-    weight_ = static_cast<float>(weight);
-    offset_ = weight * bulk_ - floor_;
-    if (!rooted_ && !metric.is(Kind::manhattan)) exponent += own_exponent;
-    if (metric.is(Kind::cosine) || metric.is(Kind::inner_product)) --exponent;
-    unit_ = {std::ldexp(1.0, exponent / 2), std::ldexp(1.0, exponent - exponent / 2)};
-    per_unit_ = {1 / unit_.first, 1 / unit_.second};
+  explicit PowerGain(const SparseMetric& metric) {
+    const double p = std::max(metric.power().p, 1.0);
+    if (!metric.has_powers() || p > 64) return;  // then the bound on the column is 0
+    for (std::size_t i = 0; const double w : {0.5, 0.8}) {
+      lines_[i++] = {static_cast<float>(std::pow(w, p - 1) * (1 - 0x1p-19)),
+                     static_cast<float>(std::pow(w / (1 - w), p - 1))};
+    }
   }
 
   /// V is a float or a vector of them.
   template <class V>
-  V score(V bulk, V gain) const {
-    return weight_ * bulk - 2 * gain;
-  }
-
-  /// No more than the distance of a row with this score.
-  double key(float score) const {
-    const double value = score + offset_;
-    return simd::max(unit_(rooted_ ? std::sqrt(std::max(value, 0.0)) : value) - tiny, least_);
-  }
-
-  /// No row at or within `distance` has this score or more.
-  float bar(double distance) const {
-    // An inner product that overflowed may stand for any that is large enough.
-    const double value = per_unit_(std::max(distance, -largest) + tiny);
-    const double score = (rooted_ ? value * std::abs(value) : value) - offset_;
-    return static_cast<float>(std::clamp(score, -0x1p120, 0x1p120));
-  }
-
-  /// About how far a key falls short of the distance, for rows up to this bulk.
-  double underestimate(float bulk) const {
-    const double value = 2 * (error_ * (bulk_ + bulk) + floor_);
-    return simd::min(unit_(rooted_ ? std::sqrt(value) : value) + 2 * tiny, infinity);
+  V operator()(V a, V b) const {
+    V bound{};
+    for (const auto& [of_larger, of_smaller] : lines_) {
+      bound = simd::max(of_larger * simd::max(a, b) - of_smaller * simd::min(a, b), bound);
+    }
+    return (a + b - bound) / 2;
   }
 
  private:
-  /// Covers a distance that was rounded among the subnormals.
+  std::array<std::pair<float, float>, 2> lines_{};
+};
+
+/// One tile's postings with their codes, and what a search needs to know of each of its rows.
+struct CodedTile {
+  struct [[gnu::packed]] Entry {
+    float code;
+    std::uint16_t row;
+  };
+  using List = Postings<Entry>::List;
+
+  std::vector<double> norms;  ///< padded to whole vectors, as are the next three arrays
+  std::vector<float> coded_norms;
+  /// How many values each row has, if they all equal `common_value`; otherwise NaN. The rows with a
+  /// count are short enough for a float32 sum of equal gains to tell how many there were.
+  std::vector<float> counts;
+  Buffer<float> dense_codes;  ///< for each long list, every row's code or 0
+  std::vector<List> long_lists;
+  Postings<Entry> postings;
+  double common_value = not_a_number;
+  double min_norm = SparseMetric::large_norm;
+  float max_coded_norm = 0;
+
+  CodedTile() = default;
+
+  /// Checks the rows.
+  CodedTile(const Rows& data, Range tile, const SparseMetric& metric, int exponent,
+            const ColumnFilter& wanted)
+      : norms(round_up(tile.size(), simd::lanes<float>)),
+        coded_norms(norms.size()),
+        counts(coded_norms.size(), std::numeric_limits<float>::quiet_NaN()) {
+    CodedRow coded;
+    std::vector<double> scratch;
+    postings = Postings<Entry>(data, tile, wanted, [&](std::uint16_t row) {
+      const SparseRow stored = SparseRow::of(data, tile.begin + row);
+      coded.assign(metric, metric.terms(stored, scratch), exponent);
+      norms[row] = coded.norm;
+      coded_norms[row] = coded.coded_norm;
+      min_norm = std::min(min_norm, coded.norm);
+      max_coded_norm = simd::max(coded.coded_norm, max_coded_norm);
+      const Indicator indicator(stored.values);
+      if (std::isnan(common_value)) common_value = indicator.value;
+      if (indicator.value == common_value && indicator.count <= 1024) {
+        counts[row] = static_cast<float>(indicator.count);
+      }
+      return [row, codes = coded.codes.data()](std::size_t i) { return Entry{codes[i], row}; };
+    });
+    for (std::size_t slot = 0; slot < postings.slots(); ++slot) {
+      if (is_long(postings.list_at(slot))) long_lists.push_back(postings.list_at(slot));
+    }
+    dense_codes = Buffer<float>(long_lists.size() * padded_rows());
+    std::ranges::fill(dense_codes, 0.0F);
+    for (float* codes = dense_codes.data(); const List list : long_lists) {
+      for (const Entry entry : list) codes[entry.row] = entry.code;
+      codes += padded_rows();
+    }
+  }
+
+  std::size_t padded_rows() const { return coded_norms.size(); }
+
+  /// Adding a whole vector of codes costs about as much as adding two single ones.
+  bool is_long(List list) const { return list.size() > padded_rows() / 8; }
+
+  const float* dense_codes_of(List list) const {
+    const auto rank = std::ranges::partition_point(
+                          long_lists, [&](List other) { return other.data() < list.data(); }) -
+                      long_lists.begin();
+    return &dense_codes[static_cast<std::size_t>(rank) * padded_rows()];
+  }
+
+  std::size_t bytes() const {
+    return postings.bytes() + 4 * dense_codes.size() + 16 * padded_rows();
+  }
+};
+
+/// The bound at the top of this file, for one query.
+class SparseBound {
+  using Kind = SparseMetric::Kind;
+
+ public:
+  /// A row can be within some distance only if score() is not at or above `limit`.
+  struct Test {
+    float weight = 0;
+    float limit = 0;
+
+    /// V is a float or a vector of them.
+    template <class V>
+    V score(V coded_norm, V gain) const {
+      return weight * coded_norm - 2 * gain;
+    }
+  };
+
+  SparseBound() = default;
+
+  /// The rows were divided by 2^exponent, and the query by 2^query_exponent. They share at most
+  /// `shared` columns.
+  SparseBound(const SparseMetric& metric, float coded_norm, std::size_t shared, int exponent,
+              int query_exponent)
+      : norm_(coded_norm),
+        error_(static_cast<double>(shared + 32) * 0x1p-24),
+        underflow_(4 * static_cast<double>(shared + 1) * CodedRow::min_code),
+        is_ratio_(metric.is(Kind::braycurtis)),
+        is_signed_(metric.is(Kind::inner_product)),
+        is_loose_(metric.has_powers() || metric.is(Kind::canberra) || metric.is(Kind::chebyshev)),
+        power_(metric.is(Kind::norm) ? metric.power() : Power(1)) {
+    weight_ = (is_signed_ ? 0 : 1) - error_;
+    offset_ = (metric.is(Kind::chebyshev) ? -error_ : weight_) * norm_ - underflow_;
+    if (metric.power().whole == 2 && !metric.is(Kind::norm)) exponent += query_exponent;
+    if (metric.is(Kind::cosine) || is_signed_) --exponent;
+    // The scale may be a power of two that a double cannot hold, so it is applied in two halves.
+    scale_ = {std::ldexp(1.0, exponent / 2), std::ldexp(1.0, exponent - exponent / 2)};
+  }
+
+  /// At most the distance to a row.
+  double lower_bound(float coded_norm, float gain) const {
+    const double value = weight_ * coded_norm - 2.0 * gain + offset_;
+    if (is_ratio_) return simd::max(value / (norm_ + coded_norm), 0.0);
+    return simd::max(to_distance(value), is_signed_ ? -infinity : 0);
+  }
+
+  Test test(double distance) const {
+    const double ratio = is_ratio_ ? std::clamp(distance, 0.0, 1.0) : 0;
+    const double limit = (is_ratio_ ? ratio * norm_ : from_distance(distance)) - offset_;
+    return {static_cast<float>(weight_ - ratio),
+            static_cast<float>(std::clamp(limit, -0x1p120, 0x1p120))};
+  }
+
+  /// About how far lower_bound() falls short of the distance, for rows up to this norm.
+  double underestimate(float coded_norm) const {
+    if (is_ratio_) return 4 * error_;
+    const double error = to_distance(2 * (error_ * (norm_ + coded_norm) + underflow_));
+    return is_loose_ ? infinity : simd::min(error + 4 * tiny, infinity);
+  }
+
+ private:
+  /// Covers a distance or a term that was rounded among the subnormals.
   static constexpr double tiny = std::numeric_limits<double>::min();
   static constexpr double largest = std::numeric_limits<double>::max();
 
-  /// Multiplies by a power of two that a double may not hold.
-  struct Scale {
-    double first = 1;
-    double second = 1;
+  /// Errs low. Squares are scaled after their root, and other powers before it. The margin of 2^-40
+  /// covers pow(), whose rounded exponent 1 / p costs up to 745 roundings.
+  double to_distance(double value) const {
+    if (power_.whole == 2) value = std::sqrt(std::max(value, 0.0));
+    value = value * scale_.first * scale_.second - tiny;
+    if (power_.whole == 1 || power_.whole == 2) return value;
+    return power_.root(std::clamp(value, 0.0, largest)) * (1 - 0x1p-40) - tiny;
+  }
 
-    double operator()(double value) const { return value * first * second; }
-  };
+  /// The inverse, which errs high. An inner product that overflowed stands for any that is as
+  /// large.
+  double from_distance(double distance) const {
+    double value = std::max(distance, -largest) + tiny;
+    if (power_.whole != 1 && power_.whole != 2) {
+      value = power_(std::max(value, 0.0) * (1 + 0x1p-40)) + tiny;
+    }
+    value = value / scale_.first / scale_.second;
+    return power_.whole == 2 ? value * std::abs(value) : value;
+  }
 
-  double bulk_ = 0;
+  double norm_ = 0;
   double error_ = 0;
-  double floor_ = 0;
-  double least_ = 0;
-  bool rooted_ = false;
-  float weight_ = 0;
+  double underflow_ = 0;
+  bool is_ratio_ = false;
+  bool is_signed_ = false;
+  bool is_loose_ = false;
+  Power power_{1};
+  double weight_ = 0;
   double offset_ = 0;
-  Scale unit_;
-  Scale per_unit_;
+  std::pair<double, double> scale_;
 };
 
 }  // namespace nearmost::detail

@@ -1,153 +1,145 @@
-// One tile of sparse rows, turned round: for each column in use, the rows that hold it.
+// An inverted index of one tile of sparse rows: for each column in use, the rows that hold it.
 #pragma once
 
-#include <algorithm>
-#include <cstddef>
-#include <cstdint>
-#include <numeric>
-#include <optional>
-#include <span>
-#include <vector>
-
 #include "nearmost/detail/core/buffer.hpp"
-#include "nearmost/detail/scan/sparse/codes.hpp"
-#include "nearmost/detail/scan/sparse/columns.hpp"
+#include "nearmost/detail/core/cost_model.hpp"
+#include "nearmost/detail/scan/filter.hpp"
 
 namespace nearmost::detail {
 
+/// Fibonacci hashing into [0, size), where `size` is a power of two above 1.
+inline std::size_t hash_column(std::int64_t column, std::size_t size) {
+  const auto spare_bits = static_cast<unsigned>(std::countl_zero(size - 1));
+  return static_cast<std::uint64_t>(column) * 0x9E3779B97F4A7C15U >> spare_bits;
+}
+
+/// A Bloom filter, with one hash, of the columns that are worth posting. An empty one stands for
+/// all.
+using ColumnFilter = std::vector<bool>;
+
+inline ColumnFilter filter_of(std::span<const std::int64_t> columns) {
+  ColumnFilter filter(std::bit_ceil(2 + 32 * columns.size()));
+  for (const std::int64_t column : columns) filter[hash_column(column, filter.size())] = true;
+  return filter;
+}
+
+/// An Entry names a row, counting from the tile's first. Each list has one for every nonzero value
+/// of its column, in ascending order of row.
+template <class Entry>
 class Postings {
  public:
-  /// So that a float32 sum for each row stays in the fastest cache.
-  static constexpr std::size_t max_rows = 8192;
-  static constexpr std::size_t lanes = simd::lanes<float>;
-
-  struct [[gnu::packed]] Entry {
-    float code;
-    std::uint16_t row;
-  };
   using List = std::span<const Entry>;
 
   Postings() = default;
 
-  /// Reads and checks the rows.
-  Postings(const Rows& data, Range tile, const SparseMetric& metric, int exponent,
-           const WantedColumns& wanted)
-      : bulks_(tile.size()), coded_bulks_(round_up(tile.size(), lanes)) {
+  /// Checks the rows, and sorts their values by column with a counting sort. entries_of(row)
+  /// returns a function that gives the Entry for the row's i-th value.
+  template <class EntriesOf>
+  Postings(const Rows& data, Range tile, const ColumnFilter& wanted, const EntriesOf& entries_of) {
     const auto stored = static_cast<std::size_t>(data.offsets[tile.end] - data.offsets[tile.begin]);
-    // Posting every column in a slot of its own is quicker than asking which are wanted.
-    if (data.columns <= (wanted.are_all() ? 4 * stored : stored / 4)) {
-      starts_.resize(data.columns + 1);
-      fill(
-          data, tile, metric, exponent, [](std::int64_t /*column*/) { return true; },
-          [starts = starts_.data()](std::int64_t column) { ++starts[column]; },
-          [](std::int64_t column) { return static_cast<std::size_t>(column); });
-    } else {
-      starts_.resize(slots_.emplace().size() + 1);
-      fill(
-          data, tile, metric, exponent, wanted,
-          [&](std::int64_t column) { slots_->count(column, starts_); },
-          [&](std::int64_t column) { return slots_->find(column); });
+    // With few columns, giving each its own slot is quicker than hashing or filtering them.
+    if (data.columns > (wanted.empty() ? 4 * stored : stored / 4)) columns_.assign(16, -1);
+    starts_.resize((columns_.empty() ? data.columns : columns_.size()) + 1);
+    const std::size_t filter_size = columns_.empty() ? 0 : wanted.size();
+    const auto for_each_posted = [&](SparseRow row, const auto& use) {
+      for (std::size_t i = 0; i < row.size(); ++i) {
+        if (filter_size > 0 && !wanted[hash_column(row.columns[i], filter_size)]) continue;
+        if (row.values[i] != 0) use(i, slot_of(row.columns[i]));
+      }
+    };
+    for (std::size_t number = tile.begin, used = 0; number < tile.end; ++number) {
+      const SparseRow row = SparseRow::of(data, number);
+      row.check(Role::data, number);
+      for_each_posted(row, [&](std::size_t i, std::size_t slot) {
+        if (starts_[slot]++ > 0 || columns_.empty()) return;
+        columns_[slot] = row.columns[i];
+        if (2 * ++used > columns_.size()) rehash();
+      });
     }
-    spread_long_lists();
+    // Each slot's count becomes its end, and then its start as the list is filled backwards.
+    std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+    entries_ = Buffer<Entry>(starts_.back());
+    for (std::size_t row = tile.size(); row-- > 0;) {
+      const auto entry = entries_of(static_cast<std::uint16_t>(row));
+      for_each_posted(SparseRow::of(data, tile.begin + row), [&](std::size_t i, std::size_t slot) {
+        entries_[--starts_[slot]] = entry(i);
+      });
+    }
   }
 
-  /// Empty for a column that no row holds.
-  List list(std::int64_t column) const {
-    return list_at(slots_ ? slots_->find(column) : static_cast<std::size_t>(column));
-  }
-
-  /// Adding a whole vector of codes costs about as much as adding two single ones.
-  bool is_long(List list) const { return list.size() * 8 > padded(); }
-
-  /// A long list's code for each of the padded() rows, or 0 where it has none.
-  const float* spread(List list) const {
-    const auto rank = std::ranges::lower_bound(long_lists_, list.data()) - long_lists_.begin();
-    return &spread_[static_cast<std::size_t>(rank) * padded()];
-  }
-
-  void prefetch(std::int64_t column) const {
-    slots_ ? slots_->prefetch(column) : simd::prefetch(starts_.data() + column);
-  }
-
-  std::size_t padded() const { return coded_bulks_.size(); }
-  double bulk(std::size_t row) const { return bulks_[row]; }
-  const float* coded_bulks() const { return coded_bulks_.data(); }
-  double least_bulk() const { return least_bulk_; }
-  float largest_coded_bulk() const { return largest_coded_bulk_; }
-  /// The most values in one row.
-  std::size_t longest() const { return longest_; }
-  /// Rough nanoseconds that the lists take for a query like these rows, for each of them.
-  double pair_cost() const { return cost_ / square(static_cast<double>(bulks_.size())); }
-
-  std::size_t bytes() const {
-    return starts_.size() * (slots_ ? 16 : 8) + entries_.bytes() + spread_.bytes() + 12 * padded();
-  }
-
- private:
+  std::size_t slots() const { return starts_.size() - 1; }
   List list_at(std::size_t slot) const {
     return {entries_.data() + starts_[slot], entries_.data() + starts_[slot + 1]};
   }
+  /// Empty for a column that no row holds.
+  List list(std::int64_t column) const { return list_at(slot_of(column)); }
 
-  /// A counting sort. Each slot's start is first its count, then its end, and is filled backwards.
-  template <class Wanted, class Count, class Slot>
-  void fill(const Rows& data, Range tile, SparseMetric metric, int exponent, const Wanted& wanted,
-            const Count& count, const Slot& slot_of) {
-    const auto* values = static_cast<const double*>(data.values);
-    for (std::int64_t at = data.offsets[tile.begin], end = data.offsets[tile.end]; at < end; ++at) {
-      if (wanted(data.indices[at]) && values[at] != 0) count(data.indices[at]);
-    }
-    std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
-    entries_ = Buffer<Entry>(starts_.back());
-    Entry* entries = entries_.data();
-    std::size_t* starts = starts_.data();
-    std::vector<float> code_room;
-    for (std::size_t row = 0; row < tile.size(); ++row) {
-      const SparseRow held = SparseRow::of(data, tile.begin + row);
-      bulks_[row] = metric.bulk(held.values);
-      if (!std::isfinite(bulks_[row])) held.check(Role::data, tile.begin + row);
-      const SparseCoder code(metric, held.values, bulks_[row], exponent);
-      float* codes = reserve_values(code_room, held.size());
-      code.encode(held.values, codes);
-      for (std::size_t i = 0; i < held.size(); ++i) {
-        if (!wanted(held.columns[i]) || held.values[i] == 0) continue;
-        entries[--starts[slot_of(held.columns[i])]] = {codes[i], static_cast<std::uint16_t>(row)};
-      }
-      coded_bulks_[row] = code.bulk();
-      least_bulk_ = std::min(least_bulk_, bulks_[row]);
-      largest_coded_bulk_ = simd::max(code.bulk(), largest_coded_bulk_);
-      longest_ = std::max(longest_, held.size());
+  void prefetch(SparseRow query) const {
+    for (const std::int64_t column : query.columns) {
+      if (columns_.empty()) simd::prefetch(starts_.data() + column);
+      if (!columns_.empty()) simd::prefetch(&columns_[hash_column(column, columns_.size())]);
     }
   }
 
-  void spread_long_lists() {
-    std::vector<List> lists;
-    std::size_t steps = 0;
-    for (std::size_t slot = 0; slot + 1 < starts_.size(); ++slot) {
-      const List list = list_at(slot);
-      steps += list.size() * std::min(list.size(), padded() / 8);
-      if (is_long(list)) lists.push_back(list);
+  /// How many entries a query like the tile's `rows` visits for each of them, if no list costs more
+  /// than `max_size` entries do.
+  double visits_per_row(std::size_t rows, std::size_t max_size) const {
+    std::size_t visits = 0;
+    for (std::size_t slot = 0; slot < slots(); ++slot) {
+      visits += list_at(slot).size() * std::min(list_at(slot).size(), max_size);
     }
-    cost_ = 0.5 * static_cast<double>(steps);
-    spread_ = Buffer<float>(lists.size() * padded());
-    std::ranges::fill(spread_, 0.0F);
-    for (const List list : lists) {
-      float* codes = &spread_[long_lists_.size() * padded()];
-      for (const Entry entry : list) codes[entry.row] = entry.code;
-      long_lists_.push_back(list.data());
+    return static_cast<double>(visits) / static_cast<double>(rows * rows);
+  }
+
+  std::size_t bytes() const { return 8 * (starts_.size() + columns_.size()) + entries_.bytes(); }
+
+ private:
+  /// The slot of this column, or else a free one, by linear probing.
+  std::size_t slot_of(std::int64_t column) const {
+    if (columns_.empty()) return static_cast<std::size_t>(column);
+    const std::size_t mask = columns_.size() - 1;
+    std::size_t slot = hash_column(column, columns_.size());
+    while (columns_[slot] != column && columns_[slot] >= 0) slot = (slot + 1) & mask;
+    return slot;
+  }
+
+  [[gnu::noinline]] void rehash() {
+    const auto columns = std::exchange(columns_, std::vector<std::int64_t>(2 * slots(), -1));
+    const auto counts = std::exchange(starts_, std::vector<std::size_t>(columns_.size() + 1));
+    for (std::size_t old = 0; old < columns.size(); ++old) {
+      if (columns[old] < 0) continue;
+      const std::size_t slot = slot_of(columns[old]);
+      columns_[slot] = columns[old];
+      starts_[slot] = counts[old];
     }
   }
 
-  std::optional<ColumnSlots> slots_;  // without them, a column is its own slot
+  std::vector<std::int64_t> columns_;  // of each slot, or -1; if empty, a column is its own slot
   std::vector<std::size_t> starts_;
   Buffer<Entry> entries_;
-  std::vector<const Entry*> long_lists_;
-  Buffer<float> spread_;
-  std::vector<double> bulks_;
-  std::vector<float> coded_bulks_;
-  double least_bulk_ = SparseMetric::large_bulk;
-  float largest_coded_bulk_ = 0;
-  std::size_t longest_ = 0;
-  double cost_ = 0;
 };
+
+/// Tiles are about equal, so that threads are equally busy, and so small that a 32-bit sum for each
+/// row stays in the L1 cache.
+inline Filter::Profile postings_profile(const Rows& data) {
+  const std::size_t rows = divide_up(data.rows, divide_up(data.rows, 8192));
+  return {.plan = Plan::postings,
+          .row_step = rows,
+          .first_tile = rows,
+          .max_tile = rows,
+          .pair_cost = cost::posting_pair(0)};
+}
+
+/// make(Range) for each tile of the rows, in parallel.
+template <class Make>
+auto build_tiles(const Rows& data, Job& job, const Make& make) {
+  const std::size_t rows = postings_profile(data).row_step;
+  std::vector<decltype(make(Range{}))> tiles(divide_up(data.rows, rows));
+  const double work = cost::real(data.rows) * cost::post_row(data.stored_values() / data.rows);
+  job.for_each(tiles.size(), job.threads_for(work), [&](std::size_t t) {
+    tiles[t] = make(Range{t * rows, std::min((t + 1) * rows, data.rows)});
+  });
+  return tiles;
+}
 
 }  // namespace nearmost::detail

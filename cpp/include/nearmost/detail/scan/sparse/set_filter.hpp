@@ -1,45 +1,40 @@
 // Measures sparse rows under a metric that counts bits, from the columns that they share.
 #pragma once
 
-#include <algorithm>
-#include <cstddef>
-#include <cstdint>
-#include <memory>
-#include <span>
-#include <vector>
-
 #include "nearmost/detail/scan/binary/overlaps.hpp"
 #include "nearmost/detail/scan/dataset.hpp"
-#include "nearmost/detail/scan/sparse/tiles.hpp"
+#include "nearmost/detail/scan/sparse/postings.hpp"
 
 namespace nearmost::detail {
 
 class SetFilter final : public Filter {
  public:
-  /// Fuller rows are counted sooner as bits.
   static bool suits(const Dataset& dataset) {
     const Rows& data = dataset.data;
     return dataset.space.traits().counts_bits && data.is_sparse() &&
-           data.stored_values() / data.rows < data.columns / 40;
+           cost::sets_beat_bits(data.stored_values() / data.rows, data.columns);
   }
 
   /// Reads and checks every row.
   SetFilter(const Dataset& dataset, Job& job)
-      : dataset_(dataset),
-        tiles_(dataset.data, *SparseMetric::named(InnerProduct::registered_name), 0, {}, job),
-        ones_(dataset.data.rows + Overlaps::panel_rows) {
+      : dataset_(dataset), ones_(dataset.data.rows + OverlapWorker::panel_rows) {
+    const auto entries_of = [](std::uint16_t row) { return [row](std::size_t) { return row; }; };
+    tiles_ = build_tiles(dataset.data, job, [&](Range rows) {
+      return Postings<std::uint16_t>(dataset.data, rows, {}, entries_of);
+    });
     for (std::size_t row = 0; row < dataset.data.rows; ++row) {
-      const SparseRow held = SparseRow::of(dataset.data, row);
-      ones_[row] = ones_of(held);
-      is_exact_ = is_exact_ && is_counted_exactly(held);
+      const SparseRow stored = SparseRow::of(dataset.data, row);
+      ones_[row] = ones_of(stored);
+      is_exact_ = is_exact_ && is_counted_exactly(stored);
     }
-    profile_ = tiles_.profile();
+    profile_ = postings_profile(dataset.data);
     profile_.max_block = dataset.block_up_to(256);
-    profile_.bytes += 4 * ones_.size();
+    profile_.pair_cost = cost::posting_pair(tiles_[0].visits_per_row(profile_.row_step, SIZE_MAX));
+    for (const auto& tile : tiles_) profile_.bytes += tile.bytes() + 4 * profile_.row_step;
   }
 
   std::unique_ptr<FilterWorker> worker(std::size_t /*max_queries*/) const override {
-    return std::make_unique<Counting>(*this);
+    return std::make_unique<Worker>(*this);
   }
 
  private:
@@ -47,52 +42,51 @@ class SetFilter final : public Filter {
     return static_cast<std::int32_t>(std::ssize(row.values) - std::ranges::count(row.values, 0.0));
   }
 
-  /// Otherwise the columns where just one of two rows is zero are only some of those that differ.
+  /// Otherwise two rows may also differ where neither is zero, and the counts give a lower bound.
   bool is_counted_exactly(SparseRow row) const {
-    return dataset_.space.traits().reads_truth ||
+    return dataset_.space.traits().is_boolean ||
            std::ranges::all_of(row.values, [](double value) { return value == 0 || value == 1; });
   }
 
-  class Counting final : public FilterWorker {
+  class Worker final : public OverlapWorker {
    public:
-    explicit Counting(const SetFilter& filter)
-        : filter_(filter),
-          overlaps_(filter.dataset_.space.metric(), filter.ones_.data()),
-          shared_(round_up(filter.profile_.row_step, Overlaps::panel_rows)) {}
+    explicit Worker(const SetFilter& filter)
+        : OverlapWorker(filter.dataset_.space.metric(), filter.ones_.data()),
+          filter_(filter),
+          shared_(round_up(filter.profile_.row_step, panel_rows)) {}
 
-    void prepare(const Rows& queries, std::span<PreparedQuery> probes, Job& /*job*/) override {
+    void prepare(const Rows& source, std::span<PreparedQuery> queries, Job& /*job*/) override {
       const MetricSpace& space = filter_.dataset_.space;
-      Query* query = reserve_values(queries_, probes.size());
-      for (PreparedQuery& probe : probes) {
-        query->row = query->reader.read(queries, probe.number, Role::queries);
-        query->overlap = {.ones = ones_of(query->row)};
-        probe.converter = BoundConverter(space.traits().min_distance);
-        if (!filter_.is_exact_ || !filter_.is_counted_exactly(query->row))
-          probe.underestimate = infinity;
-        // Exact keys never guess wrong, and are measured only where they stand for an undefined
-        // distance, which takes a query without a one.
-        if (probe.underestimate > 0 || query->overlap.ones == 0) {
-          probe.row = reserve_values(query->dense, space.prepared_columns());
-          space.reload(queries, probe.number, 1, query->dense.data());
+      for (Query* own = reserve_values(queries_, queries.size()); PreparedQuery& query : queries) {
+        own->row = own->reader.read(source, query.number, Role::queries);
+        own->ones = ones_of(own->row);
+        query.converter = BoundConverter(space.traits().min_distance);
+        if (!filter_.is_exact_ || !filter_.is_counted_exactly(own->row))
+          query.underestimate = infinity;
+        // An exact distance is refined only if it is undefined, which takes a query without a one.
+        if (query.underestimate > 0 || own->ones == 0) {
+          query.row = reserve_values(own->dense, space.prepared_columns());
+          space.reload(source, query.number, 1, own->dense.data());
         }
-        ++query;
+        ++own;
       }
     }
 
     void scan_tile(Range tile, std::span<ResultSet* const> results) override {
-      const Postings& postings = filter_.tiles_.of(tile);
+      const auto& postings = filter_.tiles_[tile.begin / filter_.profile_.row_step];
       std::int32_t* shared = shared_.data();
       for (std::size_t i = 0; i < results.size(); ++i) {
         if (results[i] == nullptr) continue;
         const SparseRow row = queries_[i].row;
         for (std::size_t at = 0; at < row.size(); ++at) {
           if (row.values[at] == 0) continue;
-          for (const Postings::Entry& entry : postings.list(row.columns[at])) ++shared[entry.row];
+#pragma GCC unroll 4
+          for (const std::uint16_t other : postings.list(row.columns[at])) ++shared[other];
         }
-        overlaps_.scan_tile(tile, queries_[i].overlap, *results[i], [=](std::size_t first) {
-          Shared counts;
-          simd::unrolled<std::tuple_size_v<Shared>>([&](std::size_t v) {
-            std::int32_t* some = shared + (first - tile.begin) + v * Postings::lanes;
+        scan(tile, queries_[i].ones, *results[i], [=](std::size_t first) {
+          SharedCounts counts;
+          simd::unrolled<std::tuple_size_v<SharedCounts>>([&](std::size_t v) {
+            std::int32_t* some = shared + (first - tile.begin) + v * simd::lanes<std::int32_t>;
             counts[v] = simd::load<simd::Ints>(some);
             simd::store(some, simd::Ints{});
           });
@@ -105,18 +99,17 @@ class SetFilter final : public Filter {
     struct Query {
       SparseReader reader;
       SparseRow row;
-      OverlapQuery overlap;
+      std::int32_t ones = 0;
       std::vector<double> dense;
     };
 
     const SetFilter& filter_;
-    Overlaps overlaps_;
     std::vector<std::int32_t> shared_;  // with each row of a tile; zero between queries
     std::vector<Query> queries_;
   };
 
   const Dataset& dataset_;
-  PostedTiles tiles_;
+  std::vector<Postings<std::uint16_t>> tiles_;
   std::vector<std::int32_t> ones_;
   bool is_exact_ = true;
 };

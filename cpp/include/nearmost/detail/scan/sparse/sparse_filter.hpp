@@ -1,15 +1,7 @@
 // Rules sparse rows out by adding up, in float32, the columns that they share with a query.
 #pragma once
 
-#include <algorithm>
-#include <cstddef>
-#include <cstdint>
-#include <memory>
-#include <span>
-#include <vector>
-
-#include "nearmost/detail/scan/sparse/gains.hpp"
-#include "nearmost/detail/scan/sparse/tiles.hpp"
+#include "nearmost/detail/scan/sparse/accumulator.hpp"
 
 namespace nearmost::detail {
 
@@ -17,88 +9,108 @@ class SparseFilter final : public Filter {
   using Kind = SparseMetric::Kind;
 
  public:
-  /// Reads and checks every row.
-  SparseFilter(const Rows& data, SparseMetric metric, const WantedColumns& wanted, Job& job)
-      : metric_(metric),
-        exponent_(metric.is(Kind::cosine) ? 0 : usual_exponent(data)),
-        tiles_(data, metric, exponent_, wanted, job) {
-    profile_ = tiles_.profile();
-    for (const Postings& tile : tiles_.all()) {
-      longest_ = std::max(longest_, tile.longest());
-      largest_bulk_ = std::max(largest_bulk_, tile.largest_coded_bulk());
+  /// Checks and posts every row, unless there will be so few queries that it is quicker to post
+  /// just their columns while they are searched.
+  SparseFilter(const Rows& data, SparseMetric metric, std::size_t queries, Job& job)
+      : data_(data), metric_(metric), exponent_(median_exponent()) {
+    profile_ = postings_profile(data);
+    for (std::size_t row = 0; row < data.rows; ++row) {
+      max_row_size_ = std::max(max_row_size_, SparseRow::of(data, row).size());
+    }
+    const std::size_t row_size = divide_up(data.stored_values(), data.rows);
+    if (!cost::storing_postings_pays(data.rows, data.columns, row_size, queries)) {
+      profile_.row_cost = cost::post_row(row_size);
+      return;
+    }
+    tiles_ = build_tiles(data, job,
+                         [&](Range rows) { return CodedTile(data, rows, metric, exponent_, {}); });
+    const std::size_t rows = profile_.row_step;
+    profile_.pair_cost = cost::posting_pair(tiles_[0].postings.visits_per_row(rows, rows / 8));
+    max_coded_norm_ = 0;
+    for (const CodedTile& tile : tiles_) {
+      profile_.bytes += tile.bytes();
+      max_coded_norm_ = std::max(max_coded_norm_, tile.max_coded_norm);
     }
   }
 
   std::unique_ptr<FilterWorker> worker(std::size_t /*max_queries*/) const override {
-    return std::make_unique<Adding>(*this);
+    return std::make_unique<Worker>(*this);
   }
 
  private:
-  /// The median among a few rows that are not empty, or 0 if that does as well.
-  static int usual_exponent(const Rows& data) {
-    const std::span offsets(data.offsets, data.rows + 1);
+  /// The power of two that brings a typical row to about 1, or 0 if that does as well.
+  int median_exponent() const {
+    const std::span offsets(data_.offsets, data_.rows + 1);
     const std::int64_t stored = offsets.back() - offsets.front();
-    if (stored == 0) return 0;
-    std::vector<int> exponents;
-    for (std::int64_t i = 0; i < 31; ++i) {
-      const auto after = std::ranges::upper_bound(offsets, offsets.front() + i * stored / 31);
+    if (stored == 0 || metric_.is(Kind::cosine)) return 0;
+    std::array<int, 31> exponents{};
+    std::vector<double> scratch;
+    for (std::int64_t i = 0; int& exponent : exponents) {
+      const auto after = std::ranges::upper_bound(offsets, offsets.front() + i++ * stored / 31);
       const auto row = static_cast<std::size_t>(after - offsets.begin() - 1);
-      exponents.push_back(SparseCoder::exponent_of(SparseRow::of(data, row).values));
+      exponent = exponent_of(metric_.terms(SparseRow::of(data_, row), scratch));
     }
     std::ranges::sort(exponents);
-    const int median = exponents[exponents.size() / 2];
-    return std::abs(median) < 4 ? 0 : median;
+    return std::abs(exponents[15]) < 4 ? 0 : exponents[15];
   }
 
-  class Adding final : public FilterWorker {
+  class Worker final : public FilterWorker {
    public:
-    explicit Adding(const SparseFilter& filter)
-        : filter_(filter), gains_(filter.metric_, filter.tiles_.all()[0].padded()) {}
+    explicit Worker(const SparseFilter& filter)
+        : filter_(filter), accumulator_(filter.data_, filter.metric_) {}
 
-    void prepare(const Rows& queries, std::span<PreparedQuery> probes, Job& /*job*/) override {
+    void prepare(const Rows& source, std::span<PreparedQuery> queries, Job& /*job*/) override {
       const SparseMetric& metric = filter_.metric_;
       const bool is_product = metric.is(Kind::inner_product);
-      reserve_values(readers_, probes.size());
-      reserve_values(queries_, probes.size());
-      for (std::size_t i = 0; i < probes.size(); ++i) {
-        probes[i].sparse = &readers_[i].read(queries, probes[i].number, Role::queries);
-        CodedQuery& query = queries_[i];
-        query.row = *probes[i].sparse;
-        const Row values = query.row.values;
-        const int exponent = is_product ? SparseCoder::exponent_of(values) : filter_.exponent_;
-        query.bulk = metric.bulk(values);
-        const SparseCoder code(metric, values, query.bulk, exponent);
-        code.encode(values, reserve_values(query.codes, values.size()));
-        query.bound = {metric, code.bulk(), std::min(values.size(), filter_.longest_),
-                       filter_.exponent_, exponent};
-        probes[i].converter = BoundConverter(is_product ? -infinity : 0);
-        probes[i].underestimate = query.bound.underestimate(filter_.largest_bulk_);
+      std::vector<std::int64_t> columns;
+      for (SparseQuery* own = reserve_values(queries_, queries.size());
+           PreparedQuery& query : queries) {
+        own->row = own->reader.read(source, query.number, Role::queries);
+        const Row terms = metric.terms(own->row, scratch_);
+        const int exponent = is_product ? exponent_of(terms) : filter_.exponent_;
+        own->assign(metric, terms, exponent);
+        own->bound = {metric, own->coded_norm, std::min(terms.size(), filter_.max_row_size_),
+                      filter_.exponent_, exponent};
+        own->indicator = Indicator(own->row.values);
+        own->ties.clear();
+        query.sparse = &own->row;
+        query.converter = BoundConverter(is_product ? -infinity : 0);
+        query.underestimate = own->bound.underestimate(filter_.max_coded_norm_);
+        if (!filter_.stores_rows())
+          columns.insert(columns.end(), own->row.columns.begin(), own->row.columns.end());
+        ++own;
       }
+      if (!filter_.stores_rows()) wanted_ = filter_of(columns);
     }
 
-    void scan_tile(Range tile, std::span<ResultSet* const> results) override {
-      const Postings& postings = filter_.tiles_.of(tile);
+    void scan_tile(Range rows, std::span<ResultSet* const> results) override {
+      if (!filter_.stores_rows()) {
+        tile_ = CodedTile(filter_.data_, rows, filter_.metric_, filter_.exponent_, wanted_);
+      }
+      const CodedTile& tile =
+          filter_.stores_rows() ? filter_.tiles_[rows.begin / filter_.profile_.row_step] : tile_;
       for (std::size_t i = 0; i < results.size(); ++i) {
         if (results[i] == nullptr) continue;
-        if (i + 2 < results.size()) {
-          for (const std::int64_t column : queries_[i + 2].row.columns) postings.prefetch(column);
-        }
-        gains_.scan_tile(postings, tile, queries_[i], *results[i]);
+        if (i + 2 < results.size()) tile.postings.prefetch(queries_[i + 2].row);
+        accumulator_.scan(tile, rows, queries_[i], *results[i]);
       }
     }
 
    private:
     const SparseFilter& filter_;
-    Gains gains_;
-    std::vector<SparseReader> readers_;
-    std::vector<CodedQuery> queries_;
+    Accumulator accumulator_;
+    std::vector<SparseQuery> queries_;
+    std::vector<double> scratch_;
+    ColumnFilter wanted_;  // this and the tile are for a filter that stores no rows
+    CodedTile tile_;
   };
 
+  const Rows& data_;
   SparseMetric metric_;
   int exponent_;
-  PostedTiles tiles_;
-  std::size_t longest_ = 0;
-  float largest_bulk_ = 0;
+  std::vector<CodedTile> tiles_;
+  std::size_t max_row_size_ = 0;
+  float max_coded_norm_ = std::numeric_limits<float>::infinity();
 };
 
 }  // namespace nearmost::detail
