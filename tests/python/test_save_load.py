@@ -57,7 +57,7 @@ def test_every_way_of_copying_gives_the_same_bits(name, tmp_path):
 
 @pytest.mark.parametrize("mmap", [False, True])
 @pytest.mark.parametrize("name", CASES)
-@pytest.mark.parametrize("version", ["v1"])
+@pytest.mark.parametrize("version", ["v1", "v2"])
 def test_files_of_every_version_open(version, name, mmap):
     loaded = nearmost.load(SAVED / version / f"{name}.nearmost", mmap=mmap)
     assert_twins(loaded, build(name), CASES[name][1])
