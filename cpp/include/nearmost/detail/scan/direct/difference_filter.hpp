@@ -88,26 +88,32 @@ class DifferenceFilter final : public Filter {
         const Range run{first, std::min(first + step, tile.end)};
         const T* rows = unchecked_rows(run);
         const bool is_followed = is_in_place() && run.end + step <= data_.rows;
-        for (std::size_t s = 0; s < slices_; ++s) {
-          const Range slice =
-              slices_ == 1 ? Range{0, columns_} : Range{0, columns_}.part(s, slices_);
-          const T* later = s + 1 < slices_ ? rows + slice.size() - 1
-                           : is_followed   ? rows + step * columns_ - slice.begin
-                                           : rows;
-          for (std::size_t i = 0, count = 0; i < active_.size(); i += count, later = rows) {
-            count = std::bit_floor(std::min(active_.size() - i, group));
-            T* sums = &sums_[slices_ > 1 ? i * max_run : 0];
-            if (count == 1) add_up<1>(&active_[i], rows, run.size(), slice, later, sums);
-            if (count == 2) add_up<2>(&active_[i], rows, run.size(), slice, later, sums);
-            if (count == 4) add_up<group>(&active_[i], rows, run.size(), slice, later, sums);
-            for (std::size_t q = i; s + 1 == slices_ && q < i + count; ++q, sums += max_run)
-              push(sums, run, query_errors_[active_[q]], *results[active_[q]]);
-          }
+        Range last{0, columns_};
+        for (std::size_t s = 0; s + 1 < slices_; ++s) {
+          const Range slice = Range{0, columns_}.part(s, slices_);
+          scan_slice(run, rows, slice, rows + slice.size() - 1, results);
+          last.begin = slice.end;
         }
+        scan_slice(run, rows, last, is_followed ? rows + step * columns_ - last.begin : rows,
+                   results);
       }
     }
 
    private:
+    /// Takes every active query over a slice of the run, and pushes the sums if it is the last.
+    void scan_slice(Range run, const T* rows, Range slice, const T* later,
+                    std::span<ResultSet* const> results) {
+      for (std::size_t i = 0, count = 0; i < active_.size(); i += count, later = rows) {
+        count = std::bit_floor(std::min(active_.size() - i, group));
+        T* sums = &sums_[slices_ > 1 ? i * max_run : 0];
+        if (count == 1) add_up<1>(&active_[i], rows, run.size(), slice, later, sums);
+        if (count == 2) add_up<2>(&active_[i], rows, run.size(), slice, later, sums);
+        if (count == 4) add_up<group>(&active_[i], rows, run.size(), slice, later, sums);
+        for (std::size_t q = i; slice.end == columns_ && q < i + count; ++q, sums += max_run)
+          push(sums, run, query_errors_[active_[q]], *results[active_[q]]);
+      }
+    }
+
     bool is_in_place() const { return data_.is_contiguous() && data_.element_bytes() == sizeof(T); }
 
     /// A value that is not finite shows in the sums.

@@ -13,7 +13,7 @@ class DirectFilter final : public Filter {
     const MetricTraits& traits = dataset.space.traits();
     const auto width = static_cast<double>(traits.prepared_columns);
     const std::size_t tile = cost::direct_tile(traits.prepared_columns);
-    const double vectors = width / (width <= 16 ? 2 : lanes);
+    const double vectors = width / (width <= 16 ? 2 : double{lanes});
     profile_ = {.plan = plan,
                 .first_tile = tile,
                 .max_tile = tile,

@@ -72,7 +72,7 @@ class Gemm {
 
   /// out = a * transpose(b), where each entry is a sum of products in some order.
   template <class T>
-  void operator()(const MatrixView<T>& a, const MatrixView<T>& b, MatrixView<T> out) const {
+  void operator()(const MatrixView<T>& a, const MatrixView<T>& b, const MatrixView<T>& out) const {
     const auto gemm = std::get<Blas::Function<T>>(std::pair(blas_.sgemm, blas_.dgemm));
     const bool has_turn = callers.fetch_add(1) < max_callers && gemm != nullptr;
     if (has_turn) in_blocks(gemm, a, b, out);

@@ -34,7 +34,7 @@ class Panels {
     std::int32_t threshold;
     Record* records;        ///< has space for one a panel
     std::uint32_t* panels;  ///< the number of each record's panel
-    std::size_t count = 0;  ///< set by compare()
+    std::size_t count;      ///< set by compare()
   };
 
   Panels(std::size_t row_count, std::size_t columns)

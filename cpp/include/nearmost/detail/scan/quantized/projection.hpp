@@ -102,7 +102,8 @@ class Projection {
   /// than it gains, at run time and at compile time.
   static Floats principal_components(const Floats& sample, Eigen::Index rank, Job& job) {
     Floats basis(rank, sample.cols());
-    for (Eigen::Index r = 0; r < rank; ++r) basis.row(r) = sample.row(r * sample.rows() / rank);
+    for (Eigen::Index r = 0; r < rank; ++r)
+      std::copy_n(&sample(r * sample.rows() / rank, 0), sample.cols(), &basis(r, 0));
     orthonormalize(basis, job);
     basis = times_transposed<float>(times_transposed(basis, sample, job), sample.transpose(), job);
     orthonormalize(basis, job);
@@ -121,7 +122,9 @@ class Projection {
       if (share >= 0.998 && rank >= 16 && (rank & (rank - 1)) == 0) break;
       share += dot(images, rank, rank) / total;
     }
-    basis_.conservativeResize(rank, basis_.cols());
+    Floats first_rows(rank, basis_.cols());
+    std::copy_n(basis_.data(), first_rows.size(), first_rows.data());
+    basis_.swap(first_rows);
     return share > 0.85;
   }
 
@@ -141,13 +144,15 @@ class Projection {
         }
       }
     }
-    const Matrix<double> precise = basis_.cast<double>();
+    const std::span values(basis_.data(), bytes() / sizeof(float));
+    Matrix<double> precise(basis_.rows(), basis_.cols());
+    std::ranges::copy(values, precise.data());
     const Matrix<double> gram = times_transposed(precise, precise, job);
     double bound = 0;
     for (std::size_t r = 0; r < rank(); ++r)
       bound = std::max(bound, total_magnitude(Row(gram.data() + r * rank(), rank())));
     const auto factor = static_cast<float>((1 - 1e-5) / std::sqrt(bound));
-    basis_ *= factor;
+    for (float& value : values) value *= factor;
     return all_finite(gram.data(), rank() * rank()) && factor < 1e30F;
   }
 

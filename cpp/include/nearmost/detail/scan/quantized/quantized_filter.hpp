@@ -111,7 +111,8 @@ class QuantizedFilter final : public Filter {
                          .bias = encoder_.rounding(i).bias,
                          .threshold = max_total(i, results[i]->threshold()),
                          .records = &records_[count * max_panels_],
-                         .panels = &panel_numbers_[count * max_panels_]};
+                         .panels = &panel_numbers_[count * max_panels_],
+                         .count = 0};
         if (++count == Layout::group) scan_group(tile, std::exchange(count, 0), results);
       }
       scan_group(tile, count, results);
