@@ -204,7 +204,7 @@ void time_other_dense_scans(std::size_t columns) {
 void time_bit_scan(std::size_t words) {
   constexpr std::size_t queries = 1'000;
   time_scan(cut_from(bits, 30'000, 32 * words, queries), Jaccard{}, Plan::bits,
-            {{"bit_vector", real(queries) / BitRows::lanes, words}});
+            {{"bit_vector", real(queries) / simd::lanes<std::int32_t>, words}});
 }
 
 void time_sparse_scan(std::size_t size) {
