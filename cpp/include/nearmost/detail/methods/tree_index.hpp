@@ -41,7 +41,7 @@ class TreeIndex final : public StoredTree {
       pass.traverse = traverse<KnnRule, NodeBounds, Traversal::best_first>;
     }
     const bool is_dual = is_knn && params.traversal == Traversal::dual_tree && tree().depth() >= 3;
-    if (is_lone) return run(pass, batch, 1);
+    if (is_lone) return drive(pass, batch, {1, 1, 1});
     if (batch.queries == nullptr) {
       // The tree's nodes bound its rows as queries only if those have the same points. And each
       // query of a leaf needs a result set, so the leaves must be small.
@@ -98,10 +98,14 @@ class TreeIndex final : public StoredTree {
     const std::size_t groups = pass.query_tree == nullptr ? queries : pass.first_group + 1;
     const double work = static_cast<double>(queries) *
                         cost::tree_query_guess(size(), tree().columns, batch.params.k);
-    const std::size_t team = groups == 1 ? 1 : batch.job.threads_for(work);
+    const std::size_t team = batch.job.threads_for(work);
     const std::size_t runs = std::min(groups, 16 * team + cost::tasks_for(work));
     const bool caches = batch.params.k > 0 && queries >= 64 && groups == queries && is_plain_norm();
-    QueryDriver(*this, batch, {groups, runs, team, 1, caches}).run([&](Workspace& workspace) {
+    drive(pass, batch, {groups, runs, team, 1, caches});
+  }
+
+  void drive(const TreePass& pass, Batch& batch, Schedule schedule) const {
+    QueryDriver(*this, batch, schedule).run([&](Workspace& workspace) {
       return TreeSearcher(pass, workspace);
     });
   }

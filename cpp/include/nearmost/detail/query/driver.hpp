@@ -113,6 +113,10 @@ class QueryDriver {
   std::size_t answer_group(Worker& worker, Searcher& searcher, DuplicateQueryCache* cache,
                            std::size_t group, std::size_t part) {
     const std::span queries = searcher.prepare(group);
+    if (const auto* known = cache == nullptr ? nullptr : cache->recall(queries[0])) {
+      batch_.writer.write({queries[0].number, *known, known->size()}, worker.chunk);
+      return 1;
+    }
     if (worker.bound < queries.size()) bind_results(worker, queries.size());
     const std::span results(worker.started.data(), queries.size());
     const std::span active(worker.active.data(), queries.size());
@@ -120,8 +124,7 @@ class QueryDriver {
       results[i]->start(queries[i], batch_.params.limit(queries[i].number));
       active[i] = queries[i].converter.is_equidistant() ? nullptr : results[i];
     }
-    const bool is_cached = cache != nullptr && cache->recall(*results[0]);
-    if (!is_cached) searcher.search(active, part);
+    searcher.search(active, part);
 
     if (schedule_.parts > 1) partial_[group * schedule_.parts + part].resize(queries.size());
     worker.misguessed.clear();
@@ -139,7 +142,7 @@ class QueryDriver {
     for (std::size_t i = 0; i < queries.size(); ++i) {
       answered += deliver(worker, queries[i].number, active[i], group * schedule_.parts + part, i);
     }
-    if (cache != nullptr && !is_cached) cache->remember(*results[0]);
+    if (cache != nullptr) cache->remember(*results[0]);
     return answered;
   }
 

@@ -16,23 +16,29 @@ class DuplicateQueryCache {
   DuplicateQueryCache(const Refiner& index, std::size_t columns, std::size_t k)
       : index_(index),
         columns_(columns),
+        k_(k),
         entries_(std::min<std::size_t>(std::bit_floor(1 + (1U << 14U) / (k + columns)), 128)) {}
 
-  /// Pushes the cached neighbours to a result set that has just started, if there are any.
-  /// Otherwise it returns false, and the caller searches and then calls remember().
-  bool recall(ResultSet& result) {
-    const std::span row(result.query().row, columns_);
+  /// The query's answer, which lasts until the next call. If that is not known, the result is null,
+  /// and the caller searches and then calls remember().
+  const std::vector<Neighbor>* recall(const PreparedQuery& query) {
+    const std::span row(query.row, columns_);
     std::uint64_t hash = 0;
     for (const double value : row) {
       hash = std::rotl((hash + std::bit_cast<std::uint64_t>(value)) * 0x9E3779B97F4A7C15, 16);
     }
     entry_ = &entries_[hash & (entries_.size() - 1)];
     if (std::exchange(entry_->hash, hash) != hash) [[likely]]
-      return false;
+      return nullptr;
     credit_ = 64;
-    if (!std::ranges::equal(row, entry_->row)) return false;
-    result.push(entry_->neighbors);
-    return true;
+    if (!std::ranges::equal(row, entry_->row)) return nullptr;
+    const Id excluded =
+        query.excluded_id == invalid_id ? invalid_id : index_.row_at(query.excluded_id);
+    answer_ = entry_->neighbors;
+    const auto itself = std::ranges::find(answer_, excluded, &Neighbor::row);
+    if (itself != answer_.end()) answer_.erase(itself);
+    answer_.resize(std::min(answer_.size(), k_));
+    return &answer_;
   }
 
   /// Stores a finished answer, but only if queries have repeated lately. So a batch without repeats
@@ -46,6 +52,7 @@ class DuplicateQueryCache {
     neighbors.assign(result.neighbors().begin(), result.neighbors().end());
     if (query.excluded_id == invalid_id) return;
     const Neighbor itself{0, index_.row_at(query.excluded_id)};
+    if (!result.params().allows(itself.row)) return;
     neighbors.insert(std::ranges::lower_bound(neighbors, itself, nearer), itself);
   }
 
@@ -63,6 +70,8 @@ class DuplicateQueryCache {
 
   const Refiner& index_;
   std::size_t columns_;
+  std::size_t k_;
+  std::vector<Neighbor> answer_;
   std::vector<Entry> entries_;
   Entry* entry_ = nullptr;  // of the present query
   std::size_t credit_ = 0;  // how many more answers are worth storing
