@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from nearmost._errors import describe_position, short_repr
-from nearmost._frames import refuse_dates
+from nearmost._frames import refuse_dates, with_missing_categories_kept
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
@@ -28,6 +28,7 @@ def as_array(values: Any, name: str) -> NDArray[Any]:
     if type(values) not in (list, float, int):  # These checks would slow down one small query.
         _refuse_masked(values, name)
         refuse_dates(values, name)
+        values = with_missing_categories_kept(values)
     try:
         array = np.asarray(values)
     except (MemoryError, OSError):

@@ -72,5 +72,13 @@ def refuse_dates(table: Any, name: str) -> None:
                 )
 
 
+def with_missing_categories_kept(table: Any) -> Any:
+    """A pandas frame would cast a missing value among integer categories to an integer."""
+    if not (is_frame(table) and hasattr(type(table), "iloc")):
+        return table
+    categorical = [at for at, dtype in enumerate(table.dtypes) if dtype.name == "category"]
+    return table.astype(object) if any(table.iloc[:, at].hasnans for at in categorical) else table
+
+
 def _is_polars_frame(table: object) -> bool:
     return hasattr(type(table), "to_series") and hasattr(type(table), "columns")
