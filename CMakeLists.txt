@@ -11,6 +11,7 @@ add_library(nearmost::nearmost ALIAS nearmost)
 target_compile_features(nearmost INTERFACE cxx_std_20)
 target_include_directories(nearmost INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp/include>)
 nearmost_link_dependencies(nearmost)
+nearmost_add_compiled_library()
 
 if(SKBUILD)
   add_subdirectory(cpp/bindings)

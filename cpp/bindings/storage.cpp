@@ -69,7 +69,7 @@ auto with_path(const std::string& path, const Work& work) {
 
 void save_file(const Searchable& index, const std::string& path, const std::string& column_names) {
   with_path(path, [&](const Progress& progress) {
-    detail::save_with(index, path, progress, column_names);
+    detail::save_with(index.impl(), path, progress, column_names);
   });
 }
 
@@ -82,7 +82,7 @@ py::tuple load_file(const std::string& path, bool mmap) {
     return decode_index(sections);
   };
   Searchable index = with_path(path, [&](const Progress& progress) {
-    return detail::load_with(path, {mmap, progress}, decode);
+    return detail::load_with(path, mmap, progress, decode);
   });
   return py::make_tuple(std::move(index), py::bytes(column_names));
 }

@@ -62,6 +62,35 @@ def test_a_result_that_fits_only_once_is_returned(algorithm):
     under_a_cap(300, fill)
 
 
+@pytest.mark.parametrize("algorithm", ["kd_tree", "brute"])
+def test_many_threads_do_not_count_against_a_result_that_fits(algorithm):
+    index = nearmost.Index(np.tile(POINTS, (15, 1)), algorithm=algorithm)
+
+    def fill():
+        assert index.query_radius(POINTS[0], radius=9, threads=64).offsets[-1] == len(index)
+
+    under_a_cap(1800, fill)
+
+
+@pytest.mark.parametrize("algorithm", ["kd_tree", "brute"])
+@pytest.mark.parametrize("share", [1, 0.5])
+def test_a_huge_k_takes_at_most_four_times_its_result(algorithm, share, rng):
+    data = rng.random((1_500_000, 3))
+    index, k = nearmost.Index(data, algorithm=algorithm), int(share * len(data))
+    expected = np.argsort(((data - 0.5) ** 2).sum(axis=1), kind="stable")[:k]
+
+    def kibibytes(label):
+        return int(Path("/proc/self/status").read_text().split(label)[1].split()[0])
+
+    def search():
+        before = kibibytes("VmRSS:")
+        found = index.query([0.5, 0.5, 0.5], k)
+        assert 1024 * (kibibytes("VmHWM:") - before) < 4 * 16 * k
+        assert (found.indices == expected).mean() > 0.9999  # NumPy ranks the squares
+
+    assert in_child(search) == 0
+
+
 def test_an_index_that_cannot_fit_gives_the_way_out(tmp_path):
     data = np.broadcast_to(1.0, (4_000_000, 4))
     nearmost.Index(data[:2_500_000], algorithm="brute").save(tmp_path / "saved")

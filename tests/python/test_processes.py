@@ -1,6 +1,7 @@
 """Forks, Python threads, thread counts, and other libraries in the same process."""
 
 import copy
+import ctypes.util
 import importlib.util
 import os
 import subprocess
@@ -116,6 +117,24 @@ for _ in range(3):
     threading.Thread(target=keep_searching, daemon=True).start()
 searched.wait()
 print("done")
+""")
+
+
+@pytest.mark.parametrize("imported", ["before", "in the child"])
+def test_a_child_searches_after_another_library_used_the_same_openmp(imported):
+    if ctypes.util.find_library("gomp") is None:
+        pytest.skip("GCC's OpenMP is not installed")
+    assert "found" in run(f"""
+import ctypes, os, signal, numpy
+{"import nearmost" if imported == "before" else ""}
+ctypes.CDLL("libgomp.so.1").GOMP_parallel(ctypes.CDLL(None).getpid, None, 2, 0)
+if os.fork() == 0:
+    signal.alarm(60)
+    import nearmost
+    nearmost.knn(numpy.random.default_rng(0).random((20000, 3)), threads=2)
+    print("found")
+else:
+    os.wait()
 """)
 
 

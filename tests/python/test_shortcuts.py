@@ -72,11 +72,12 @@ def test_a_one_shot_search_still_checks_every_row(value, metric, queries, rng):
 @pytest.mark.parametrize("k", [1, 7, 20, 45])
 @pytest.mark.parametrize("max_distance", [0, 0.1, np.inf])
 @pytest.mark.parametrize("itself", [False, True])
-def test_repeated_rows_and_queries(itself, max_distance, k, rng):
+def test_equal_queries_share_an_answer(itself, max_distance, k, rng):
     data = rng.random((100, 2))[rng.integers(100, size=2000)]
-    queries = None if itself else data[::2]
-    found = nearmost.Index(data).query(queries, k, max_distance=max_distance)
+    queries, stats = None if itself else data[::2], nearmost.Stats()
+    found = nearmost.Index(data).query(queries, k, max_distance=max_distance, stats=stats)
     assert_same(found, Oracle(data, queries).query(k, max_distance=max_distance))
+    assert max_distance < np.inf or stats.measured < found.indices.size / 2 + 10_000
 
 
 def test_a_radius_that_holds_most_rows_of_a_scan(rng):

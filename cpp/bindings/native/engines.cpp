@@ -10,7 +10,7 @@ namespace nearmost::python {
 Searchable build_index(const Rows& data, const Options& options) { return Index(data, options); }
 
 Searchable decode_index(const detail::SectionReader& sections) {
-  return detail::Decoder(sections).index(make_fitted_metric);
+  return Searchable(detail::Decoder(sections).index(make_fitted_metric));
 }
 
 Rows decode_rows(const detail::SectionReader& sections) { return detail::Decoder(sections).rows(); }

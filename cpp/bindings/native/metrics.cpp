@@ -1,6 +1,6 @@
 // The built-in metrics.
+#include "nearmost/metrics.hpp"
 #include "native.hpp"
-#include "nearmost/detail/metric/registry.hpp"
 
 namespace nearmost::python {
 

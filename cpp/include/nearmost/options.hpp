@@ -1,12 +1,6 @@
 // The settings of a build and of a search. Fill them in with designated initializers.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <limits>
-#include <span>
-#include <vector>
-
 #include "nearmost/detail/core/parallel.hpp"
 #include "nearmost/detail/metric/metric.hpp"
 #include "nearmost/detail/metric/norms.hpp"
@@ -19,6 +13,12 @@ using Progress = std::function<void(std::size_t done, std::size_t total)>;
 
 /// The processors that this process may use: affinity, cgroup quota and OMP_NUM_THREADS.
 inline int default_threads() { return detail::usable_processors(); }
+
+#ifdef NEARMOST_COMPILED
+// The default metric is compiled once, with the rest of the library.
+extern template std::shared_ptr<const detail::FittedMetric> detail::fit_metric(const Euclidean&,
+                                                                               const FitData&);
+#endif
 
 enum class Algorithm : std::uint8_t { automatic, brute, kd_tree, ball_tree };
 enum class Traversal : std::uint8_t { depth_first, best_first, dual_tree };

@@ -1,8 +1,6 @@
 // What searches return. Each unpacks with a structured binding.
 #pragma once
 
-#include <cstdint>
-
 #include <Eigen/Core>
 
 #include "nearmost/detail/core/buffer.hpp"

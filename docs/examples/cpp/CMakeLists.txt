@@ -6,6 +6,6 @@ find_package(nearmost 0.1 REQUIRED)
 enable_testing()
 foreach(example searches custom_metric icp)
   add_executable(${example} ${example}.cpp)
-  target_link_libraries(${example} PRIVATE nearmost::nearmost)
+  target_link_libraries(${example} PRIVATE nearmost::compiled)  # or nearmost::nearmost
   add_test(NAME ${example} COMMAND ${example})
 endforeach()

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "cloud.hpp"
-#include "nearmost/detail/metric/registry.hpp"
+#include "nearmost/metrics.hpp"
 #include "nearmost/nearmost.hpp"
 
 namespace differential {

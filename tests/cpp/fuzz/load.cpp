@@ -63,7 +63,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   seal(file, job);
   attempt([&] {
     const SectionReader sections(file, /*checks_arrays=*/true, job);
-    const Searchable index = Decoder(sections).index(fitted_metric);
+    const Searchable index(Decoder(sections).index(fitted_metric));
     // A few sparse rows can have millions of columns, which are valid, but slow to search.
     if (index.columns() <= 4096) search(index);
   });

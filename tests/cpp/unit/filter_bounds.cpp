@@ -10,9 +10,9 @@
 
 #include <doctest/doctest.h>
 
-#include "nearmost/detail/metric/registry.hpp"
 #include "nearmost/detail/scan/binary/bit_filter.hpp"
 #include "nearmost/detail/scan/sparse/codes.hpp"
+#include "nearmost/metrics.hpp"
 
 namespace filter_bounds {
 

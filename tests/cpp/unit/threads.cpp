@@ -56,4 +56,28 @@ TEST_CASE_TEMPLATE("a metric's exception reaches the caller", Type, BallTree, Br
   CHECK((index.query(points, 3, {.threads = 2}) == before));
 }
 
+/// Counts the threads that call it, from when `arrivals` is set to 0. It is slow while there is one.
+struct ThreadCounter {
+  static constexpr bool triangle_inequality = true;
+  std::atomic<int>* arrivals;
+
+  double operator()(nearmost::Row a, nearmost::Row b) const {
+    thread_local const void* arrived_at = nullptr;
+    if (*arrivals >= 0 && std::exchange(arrived_at, arrivals) != arrivals) ++*arrivals;
+    if (*arrivals == 1) std::this_thread::sleep_for(std::chrono::microseconds(1));
+    return nearmost::Manhattan{}(a, b);
+  }
+};
+
+#ifdef _OPENMP
+TEST_CASE("a few queries that turn out to be long get more threads") {
+  const Eigen::MatrixXd points = Eigen::MatrixXd::Random(50'000, 1);
+  std::atomic<int> arrivals = -1;
+  const BallTree tree(points, {.metric = ThreadCounter{&arrivals}});
+  arrivals = 0;
+  CHECK(tree.query_radius(points.topRows(3), 9, {.threads = 2}).indices.size() == 150'000);
+  CHECK(arrivals == 2);
+}
+#endif
+
 }  // namespace threads

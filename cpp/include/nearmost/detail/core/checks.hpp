@@ -70,6 +70,19 @@ inline void check_finite(const double* row, std::size_t columns, Role role, std:
   }
 }
 
+/// Calls check(row) on a range of a table's rows. Threads and samples do not meet the rows in
+/// order, so if a row is refused, this checks all those before it, and the error names the first
+/// bad row.
+template <class Check>
+void check_in_order(Range rows, const Check& check) {
+  try {
+    for (std::size_t row = rows.begin; row < rows.end; ++row) check(row);
+  } catch (const std::invalid_argument&) {
+    for (std::size_t row = 0; row < rows.begin; ++row) check(row);
+    throw;
+  }
+}
+
 /// Refuses sparse rows whose offsets or columns would lead outside their arrays.
 inline void check_structure(const Rows& table, Role role) {
   if (!table.is_sparse()) return;

@@ -37,12 +37,18 @@ struct SparseRow {
   }
 };
 
+inline void check_sparse_rows(const Rows& table, Range rows, Role role) {
+  check_in_order(rows, [&](std::size_t row) { SparseRow::of(table, row).check(role, row); });
+}
+
 class SparseReader {
  public:
   /// Refuses NaN and infinity. The result lasts until the next call.
   const SparseRow& read(const Rows& from, std::size_t number, Role role) {
-    row_ = from.is_sparse() ? SparseRow::of(from, number) : compress(from, number);
-    row_.check(role, number);
+    check_in_order({number, number + 1}, [&](std::size_t row) {
+      row_ = from.is_sparse() ? SparseRow::of(from, row) : compress(from, row);
+      row_.check(role, row);
+    });
     return row_;
   }
 

@@ -6,7 +6,6 @@
 #include "nearmost/detail/methods/tree_index.hpp"
 #include "nearmost/detail/plan/filter_planner.hpp"
 #include "nearmost/detail/tree/balls.hpp"
-#include "nearmost/searchable.hpp"
 
 namespace nearmost::detail {
 
@@ -30,13 +29,10 @@ class Decoder {
     }
   }
 
-  Searchable index(MetricSource metrics) const { return Searchable(impl(metrics)); }
-
   /// The values are trusted; a filter that meets a bad one refuses it.
   Rows rows() const { return index_.sparse == 1 ? sparse_rows() : dense_rows(); }
 
- private:
-  std::shared_ptr<const IndexImpl> impl(MetricSource metrics) const {
+  std::shared_ptr<const IndexImpl> index(MetricSource metrics) const {
     const std::string metric = sections_.word("metric");
     if (metric == "precomputed") {
       if (!sections_.checks_arrays()) return std::make_shared<PrecomputedIndex>(rows());
@@ -63,6 +59,7 @@ class Decoder {
                                        space.is_plain() ? Rows{} : data);
   }
 
+ private:
   Parameters read_parameters() const {
     Parameters parameters;
     for (const std::string& name : sections_.names_after("metric.")) {

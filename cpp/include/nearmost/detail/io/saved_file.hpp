@@ -3,17 +3,8 @@
 
 #include "nearmost/detail/io/encode.hpp"
 #include "nearmost/detail/platform/files.hpp"
-#include "nearmost/searchable.hpp"
 
-namespace nearmost {
-
-struct LoadOptions {
-  /// Maps the file instead of reading it, and trusts its arrays unread. See docs/file-format.md.
-  bool mmap = false;
-  Progress progress = {};  ///< has nothing to count, but can cancel
-};
-
-namespace detail {
+namespace nearmost::detail {
 
 /// Puts the path in front of a refusal.
 template <class Work>
@@ -46,22 +37,21 @@ inline Buffer<std::byte> read_saved(const Path& path, bool mapped, Job& job) {
 
 /// Returns decode(sections).
 template <class Decode>
-Searchable load_with(const Path& path, const LoadOptions& options, const Decode& decode) {
-  Job job(0, &options.progress);
-  return naming(path, [&] {
-    return decode(SectionReader(read_saved(path, options.mmap, job), !options.mmap, job));
-  });
+auto load_with(const Path& path, bool mapped, const Progress& progress, const Decode& decode) {
+  Job job(0, &progress);
+  return naming(path,
+                [&] { return decode(SectionReader(read_saved(path, mapped, job), !mapped, job)); });
 }
 
 /// Saves an index. `column_names` goes unread into the section "columns", which only Python uses.
-inline void save_with(const Searchable& index, const Path& path, const Progress& progress,
+inline void save_with(const IndexImpl& index, const Path& path, const Progress& progress,
                       std::span<const char> column_names) {
-  if (metric_name(index.impl()).empty()) {
+  if (metric_name(index).empty()) {
     throw_invalid("cannot save an index whose metric is a callable, because a saved index holds ",
                   "no code; in Python, pickle it instead");
   }
   Job job(0, &progress);
-  SectionWriter sections = encode(index.impl(), job);
+  SectionWriter sections = encode(index, job);
   sections.add_copy("columns", column_names);
   naming(path, [&] {
     File::replace(path, [&](const File& file) {
@@ -70,13 +60,4 @@ inline void save_with(const Searchable& index, const Path& path, const Progress&
   });
 }
 
-}  // namespace detail
-
-/// Writes an index with a built-in metric. A crash or a full disk leaves the old file whole, and
-/// the new one is on the disk when this returns. Throws std::filesystem::filesystem_error.
-inline void save(const Searchable& index, const std::filesystem::path& path,
-                 const Progress& progress = {}) {
-  detail::save_with(index, path, progress, {});
-}
-
-}  // namespace nearmost
+}  // namespace nearmost::detail

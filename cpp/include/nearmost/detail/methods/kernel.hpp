@@ -1,11 +1,6 @@
 // The smoothing kernels, a vector of distances at a time.
 #pragma once
 
-#include <array>
-#include <bit>
-#include <cmath>
-#include <cstddef>
-#include <cstdint>
 #include <numbers>
 
 #include "nearmost/detail/simd/vectors.hpp"

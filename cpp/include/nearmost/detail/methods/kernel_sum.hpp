@@ -1,11 +1,6 @@
 // One query's weighted mean of a kernel, kept so that it cannot underflow far from the data.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <cstddef>
-#include <limits>
-
 #include "nearmost/detail/core/selection.hpp"
 #include "nearmost/detail/methods/kernel.hpp"
 #include "nearmost/detail/metric/embedding.hpp"

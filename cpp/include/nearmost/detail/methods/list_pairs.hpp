@@ -1,13 +1,6 @@
 // Lists the pairs of rows within a radius in tree order, which is faster than query_pairs().
 #pragma once
 
-#include <algorithm>
-#include <array>
-#include <atomic>
-#include <cstddef>
-#include <cstdint>
-#include <vector>
-
 #include "nearmost/detail/methods/pair_rule.hpp"
 
 namespace nearmost::detail {

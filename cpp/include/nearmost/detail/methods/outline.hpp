@@ -1,11 +1,6 @@
 // A tree's nodes in the coordinates of its input, for people to inspect. No search reads them.
 #pragma once
 
-#include <algorithm>
-#include <cstddef>
-#include <numeric>
-#include <vector>
-
 #include "nearmost/detail/tree/stored_tree.hpp"
 
 namespace nearmost::detail {

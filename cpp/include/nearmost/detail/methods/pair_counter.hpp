@@ -1,13 +1,6 @@
 // Adds up the pairs in each bin, and their weights.
 #pragma once
 
-#include <algorithm>
-#include <array>
-#include <cstddef>
-#include <cstdint>
-#include <utility>
-#include <vector>
-
 #include "nearmost/detail/methods/bins.hpp"
 #include "nearmost/detail/methods/weighted_tree.hpp"
 

@@ -2,14 +2,6 @@
 // alone.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <cstddef>
-#include <cstdint>
-#include <span>
-#include <utility>
-#include <vector>
-
 #include "nearmost/detail/core/buffer.hpp"
 #include "nearmost/detail/core/checks.hpp"
 #include "nearmost/detail/core/parallel.hpp"

@@ -62,11 +62,12 @@ class MetricSpace {
     from.read(first, count, rows, prepared_columns());
     if (prepared_columns() != columns || traits().restricts_values ||
         !all_finite(rows, count * columns)) {
-      for (std::size_t i = 0; i < count; ++i) {
-        check_finite(rows + i * prepared_columns(), columns, role, first + i, traits().allows_nan);
-        if (traits().restricts_values)
-          metric_->check(rows + i * prepared_columns(), role, first + i);
-      }
+      check_in_order({first, first + count}, [&](std::size_t number) {
+        if (number < first) from.read(number, 1, rows, columns);
+        const double* row = number < first ? rows : rows + (number - first) * prepared_columns();
+        check_finite(row, columns, role, number, traits().allows_nan);
+        if (traits().restricts_values) metric_->check(row, role, number);
+      });
     }
     if (traits().prepares) metric_->prepare(rows, count);
   }

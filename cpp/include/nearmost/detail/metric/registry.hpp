@@ -12,8 +12,7 @@
 #include "nearmost/detail/metric/spherical.hpp"
 #include "nearmost/detail/metric/weighted_norms.hpp"
 
-namespace nearmost {
-namespace detail {
+namespace nearmost::detail {
 
 struct MetricEntry {
   std::vector<std::string> names;       ///< the metric's own, then its aliases
@@ -109,21 +108,4 @@ inline Metric fitted_metric(const std::string& name, const Parameters& parameter
   return metric_entry(name).make(parameters);
 }
 
-}  // namespace detail
-
-/// The built-in metric with this name. A bad name or parameter gets an error that lists the
-/// valid ones.
-inline Metric metric_named(std::string_view name, const Parameters& parameters = {}) {
-  const detail::MetricEntry& entry = detail::metric_entry(name);
-  for (const auto& [key, values] : parameters) {
-    if (std::count(entry.parameters.begin(), entry.parameters.end(), key) == 0) {
-      detail::throw_invalid("metric '", name, "' has no parameter '", key,
-                            "'; its parameters are: ", detail::joined(entry.parameters),
-                            key == "p" ? " (did you mean metric 'minkowski'?)" : "");
-    }
-    if (values.empty()) detail::throw_invalid("the metric parameter '", key, "' is empty");
-  }
-  return entry.make(parameters);
-}
-
-}  // namespace nearmost
+}  // namespace nearmost::detail

@@ -105,12 +105,7 @@ struct Dataset {
 
   /// Throws for a value that the metric does not take.
   void check(Range rows, Job& job) const {
-    if (sparse_metric) {
-      for (std::size_t row = rows.begin; row < rows.end; ++row) {
-        SparseRow::of(data, row).check(Role::data, row);
-      }
-      return;
-    }
+    if (sparse_metric) return check_sparse_rows(data, rows, Role::data);
     RowReader reader(space);
     reader.for_runs(rows, [&](Range run) {
       if (run.begin % (1 + cost::cached_values / data.columns) < run.size()) job.checkpoint();

@@ -71,18 +71,15 @@ class TableIndex : public IndexImpl {
 
   /// Throws for NaN and infinity.
   static void check_values(const Rows& table, Role role, Job& job) {
-    job.for_ranges(table.rows, cost::read_row(2 * table.stored_values() / table.rows),
-                   [&](Range part) {
-                     std::vector<double> dense(table.is_sparse() ? 0 : table.columns);
-                     for (std::size_t row = part.begin; row < part.end; ++row) {
-                       if (table.is_sparse()) {
-                         SparseRow::of(table, row).check(role, row);
-                       } else {
-                         table.read(row, 1, dense.data(), dense.size());
-                         check_finite(dense.data(), dense.size(), role, row);
-                       }
-                     }
-                   });
+    const double cost = cost::read_row(2 * table.stored_values() / table.rows);
+    job.for_ranges(table.rows, cost, [&](Range part) {
+      if (table.is_sparse()) return check_sparse_rows(table, part, role);
+      std::vector<double> values(table.columns);
+      check_in_order(part, [&](std::size_t row) {
+        table.read(row, 1, values.data(), values.size());
+        check_finite(values.data(), values.size(), role, row);
+      });
+    });
   }
 
   Rows data_;

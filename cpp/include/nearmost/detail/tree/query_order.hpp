@@ -2,14 +2,6 @@
 // nodes in the cache.
 #pragma once
 
-#include <algorithm>
-#include <array>
-#include <cstddef>
-#include <cstdint>
-#include <numeric>
-#include <utility>
-#include <vector>
-
 #include "nearmost/detail/metric/metric_space.hpp"
 #include "nearmost/detail/tree/tree.hpp"
 

@@ -36,6 +36,7 @@ class Postings {
   /// returns a function that gives the Entry for the row's i-th value.
   template <class EntriesOf>
   Postings(const Rows& data, Range tile, const ColumnFilter& wanted, const EntriesOf& entries_of) {
+    check_sparse_rows(data, tile, Role::data);
     const auto stored = static_cast<std::size_t>(data.offsets[tile.end] - data.offsets[tile.begin]);
     // With few columns, giving each its own slot is quicker than hashing or filtering them.
     if (data.columns > (wanted.empty() ? 4 * stored : stored / 4)) columns_.assign(16, -1);
@@ -49,7 +50,6 @@ class Postings {
     };
     for (std::size_t number = tile.begin, used = 0; number < tile.end; ++number) {
       const SparseRow row = SparseRow::of(data, number);
-      row.check(Role::data, number);
       for_each_posted(row, [&](std::size_t i, std::size_t slot) {
         if (starts_[slot]++ > 0 || columns_.empty()) return;
         columns_[slot] = row.columns[i];

@@ -1,0 +1,22 @@
+// The definitions behind save_load.hpp.
+#pragma once
+
+#include "nearmost/detail/io/decode.hpp"
+#include "nearmost/detail/io/saved_file.hpp"
+#include "nearmost/detail/metric/registry.hpp"
+#include "nearmost/save_load.hpp"
+
+namespace nearmost {
+
+NEARMOST_INLINE void save(const Searchable& index, const std::filesystem::path& path,
+                          const Progress& progress) {
+  detail::save_with(index.impl(), path, progress, {});
+}
+
+NEARMOST_INLINE Searchable load(const std::filesystem::path& path, const LoadOptions& options) {
+  return detail::load_with(path, options.mmap, options.progress, [](const auto& sections) {
+    return Searchable(detail::Decoder(sections).index(detail::fitted_metric));
+  });
+}
+
+}  // namespace nearmost
