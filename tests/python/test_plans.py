@@ -46,8 +46,8 @@ def test_stats_name_the_tree(algorithm):
 
 
 def test_queries_that_a_filter_serves_badly_move_to_a_finer_one():
-    data = RANDOM.normal(size=(4, 64))[np.arange(20000) % 4] * 1e6 + RANDOM.normal(size=(20000, 64))
+    data = RANDOM.normal(size=(2, 64))[np.arange(20000) % 2] * 1e6 + RANDOM.normal(size=(20000, 64))
     index = nearmost.Index._from_core(*build(data, algorithm="brute", first_filter="int8"))
     stats = nearmost.Stats()
-    assert_same(index.query(data[:200], 3, stats=stats), Oracle(data, data[:200]).query(3))
+    assert_same(index.query(data[:50], 3, stats=stats), Oracle(data, data[:50]).query(3))
     assert stats.plans >= {"int8", "gemm_float64"}

@@ -9,8 +9,8 @@ namespace nearmost::detail {
 /// queries close together, so a small direct-mapped cache finds most of them.
 ///
 /// It is for queries that share one limit, under a metric that puts equal rows at distance 0. An
-/// entry holds a query's answer together with the row that the query left out. Those rows then
-/// include the answer of any equal query, whichever row that one leaves out.
+/// entry holds a query's answer together with the row that the query left out. That spare row
+/// lets it serve an equal query that leaves out another.
 class DuplicateQueryCache {
  public:
   DuplicateQueryCache(const Refiner& index, std::size_t columns, std::size_t k)
@@ -36,7 +36,10 @@ class DuplicateQueryCache {
         query.excluded_id == invalid_id ? invalid_id : index_.row_at(query.excluded_id);
     answer_ = entry_->neighbors;
     const auto itself = std::ranges::find(answer_, excluded, &Neighbor::row);
-    if (itself != answer_.end()) answer_.erase(itself);
+    if (itself != answer_.end()) {
+      if (answer_.size() == k_) return nullptr;  // the row that would take its place is not known
+      answer_.erase(itself);
+    }
     answer_.resize(std::min(answer_.size(), k_));
     return &answer_;
   }
