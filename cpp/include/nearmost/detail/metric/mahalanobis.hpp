@@ -21,7 +21,7 @@ inline Row row_of(const SquareMatrix& matrix, Eigen::Index row, Eigen::Index cou
   return {matrix.data() + row * matrix.cols(), static_cast<std::size_t>(count)};
 }
 
-inline double dot(Row a, Row b) {
+[[gnu::noinline]] inline double dot(Row a, Row b) {
   return sum_columns(a.size(), [a, b](auto at) { return at(a) * at(b); });
 }
 
@@ -108,7 +108,7 @@ class Mahalanobis {
             {"magnitude", magnitude_}};
   }
 
-  [[gnu::flatten]] void embed(Row row, detail::Role /*role*/, double* point) const {
+  void embed(Row row, detail::Role /*role*/, double* point) const {
     Scratch scratch;
     const Row centred = difference(row, origin_, 1, *scratch);
     for (const Band& band : bands_) *point++ = product(band, centred);
@@ -159,7 +159,7 @@ class Mahalanobis {
   }
 
   /// (a - b) unit, in `scratch`.
-  static Row difference(Row a, Row b, double unit, std::vector<double>& scratch) {
+  [[gnu::noinline]] static Row difference(Row a, Row b, double unit, std::vector<double>& scratch) {
     double* gaps = detail::reserve_aligned(scratch, 2 * a.size());
     simd::convert(a.data(), a.size(), gaps, [&]<class V>(V value, std::size_t c) {
       return simd::unfused(value * unit) - simd::unfused(simd::load<V>(&b[c]) * unit);
@@ -176,7 +176,7 @@ class Mahalanobis {
   }
 
   /// M(row - origin) unit.
-  double magnitude(Row row, double unit = 1) const {
+  [[gnu::noinline]] double magnitude(Row row, double unit = 1) const {
     return detail::sum_columns(row.size(), [&](auto at) {
       return simd::abs(at(row) - at(origin_)) * unit * at(column_lengths_);
     });

@@ -85,8 +85,12 @@ class FittedMetricAdapter final : public FittedMetric {
   void distances(const double* query, const double* rows, const Id* chosen, std::size_t count,
                  double* out) const override {
     // A user's metric could call into any amount of code, which must not all be inlined.
-    if constexpr (is_built_in) return inlined_distances(query, rows, chosen, count, out);
-    each_distance(query, rows, chosen, count, out);
+    const std::size_t width = traits_.prepared_columns;
+    if constexpr (is_built_in) {
+      inlined_distances(Row(query, width), rows, chosen, count, out);
+    } else {
+      each_distance(Row(query, width), rows, chosen, count, out);
+    }
   }
 
   void embed(const double* rows, std::size_t count, Role role, double* points) const override {
@@ -145,29 +149,31 @@ class FittedMetricAdapter final : public FittedMetric {
   }
 
   double merged_distance(double* a, double* b, std::size_t size) const override {
+    double distance = not_a_number;
     if constexpr (requires(Row row) { metric_.unweighted(row, row); }) {
-      return metric_.unweighted(Row(a, size), Row(b, size));
+      distance = metric_.unweighted(Row(a, size), Row(b, size));
     } else if constexpr (HasSparseForm<M>) {
       size += traits_.prepared_columns - traits_.columns;
-      if constexpr (prepares) metric_.prepare(std::span(a, size));
-      if constexpr (prepares) metric_.prepare(std::span(b, size));
-      return metric_(Row(a, size), Row(b, size));
+      if constexpr (prepares) {
+        for (double* row : {a, b}) metric_.prepare(std::span(row, size));
+      }
+      inlined_distances(Row(a, size), b, nullptr, 1, &distance);
     }
-    return not_a_number;
+    return distance;
   }
 
  private:
-  void each_distance(const double* query, const double* rows, const Id* chosen, std::size_t count,
+  void each_distance(Row query, const double* rows, const Id* chosen, std::size_t count,
                      double* out) const {
-    const std::size_t width = traits_.prepared_columns;
     for (std::size_t i = 0; i < count; ++i) {
-      out[i] = metric_(Row(query, width),
-                       Row(rows + (chosen == nullptr ? i : chosen[i]) * width, width));
+      const double* row = rows + (chosen == nullptr ? i : chosen[i]) * query.size();
+      out[i] = metric_(query, Row(row, query.size()));
     }
   }
 
-  [[gnu::flatten]] void inlined_distances(const double* query, const double* rows, const Id* chosen,
-                                          std::size_t count, double* out) const {
+  [[gnu::flatten, gnu::noinline]] void inlined_distances(Row query, const double* rows,
+                                                         const Id* chosen, std::size_t count,
+                                                         double* out) const {
     each_distance(query, rows, chosen, count, out);
   }
 

@@ -109,9 +109,15 @@ struct Power {
   }
 };
 
+/// Power for p = 2, which compiles to far less.
+struct Square {
+  static double root(double sum) { return std::sqrt(sum); }
+  auto operator()(auto size) const { return size * size; }
+};
+
 /// The p-norm of value(at) over the columns, with each value first divided by the largest.
-template <class Value>
-[[gnu::noinline]] double rescaled_norm(std::size_t columns, Value value, Power power = Power(2)) {
+template <class Value, class P = Square>
+[[gnu::noinline]] double rescaled_norm(std::size_t columns, Value value, P power = {}) {
   const double largest = max_columns(columns, [&](auto at) { return simd::abs(value(at)); });
   if (largest == 0 || std::isinf(largest)) return largest;
   const auto term = [&](auto at) { return power(simd::abs(value(at)) / largest); };

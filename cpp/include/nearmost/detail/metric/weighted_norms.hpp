@@ -95,8 +95,8 @@ class Minkowski : public detail::ColumnScaling {
   detail::SparseForm sparse_form() const { return detail::SparseForm::norm(power_.p); }
 
   double unweighted(Row a, Row b) const {
-    if (std::isinf(power_.p)) return Chebyshev{}(a, b);
     const auto gap = [a, b](auto at) { return simd::abs(at(a) - at(b)); };
+    if (std::isinf(power_.p)) return detail::max_columns(a.size(), gap);
     const double sum = detail::sum_columns(a.size(), [&](auto at) { return power_(gap(at)); });
     if (power_.whole == 1 || detail::in_safe_range(sum)) return power_.root(sum);
     return detail::rescaled_norm(a.size(), gap, power_);

@@ -5,6 +5,7 @@
 
 namespace nearmost::detail {
 
+/// A query's codes, and what it has learnt of the rows that tie.
 struct SparseQuery : CodedRow {
   /// The distance to every row with this count of the query's one value, and this sum of gains.
   struct Tie {
@@ -71,7 +72,7 @@ class Accumulator {
   bool needs_matches() const { return metric_.is(Kind::chebyshev) && query_->norm > threshold_; }
   float match_gain() const { return std::max(query_->coded_norm, float{CodedRow::min_code}) / 2; }
 
-  /// Returns how many entries it added.
+  /// Adds the gains of the query's columns, and returns how many entries their lists have.
   std::size_t add_lists() {
     const SparseRow& row = query_->row;
     auto* lists = reserve_values(lists_, row.size());
@@ -163,8 +164,7 @@ class Accumulator {
       simd::store(gains + at, simd::splat<Floats>(untouched));
       const Floats scores = test.score(simd::load<Floats>(norms + at), some);
       std::uint32_t chosen = simd::at_most(simd::splat<Floats>(test.limit), scores) ^ all_lanes;
-      if (chosen == 0) [[likely]]
-        continue;
+      if (chosen == 0) continue;
       chosen &= ~known_losers(at, some);
       if (chosen == 0) continue;
       for (chosen &= (1U << std::min(lanes, size - at)) - 1; chosen != 0; chosen &= chosen - 1) {
@@ -273,7 +273,7 @@ class Accumulator {
   std::span<const std::pair<List, float>> added_;
   double threshold_ = 0;
   SparseBound::Test test_;
-  std::size_t needed_ = 0;   // matches
+  std::size_t needed_ = 0;   // the matches that a row needs, or 0
   double min_disjoint_ = 0;  // no disjoint row of the tile is nearer
   double losing_norm_ = 0;   // a disjoint row with this norm is beyond the threshold
   SparseQuery::Tie losing_tie_{};
