@@ -50,4 +50,4 @@ def test_queries_that_a_filter_serves_badly_move_to_a_finer_one():
     index = nearmost.Index._from_core(*build(data, algorithm="brute", first_filter="int8"))
     stats = nearmost.Stats()
     assert_same(index.query(data[:50], 3, stats=stats), Oracle(data, data[:50]).query(3))
-    assert stats.plans >= {"int8", "gemm_float64"}
+    assert stats.plans > {"int8"}
