@@ -11,9 +11,9 @@ from bench.runner import verify
 from bench.suites import SUITES
 
 RECORD = Path(__file__).with_name("counters.json")
-SIMD_LEVEL = "avx2"  # Every x86 CI machine has it, and it runs the integer screens.
+SIMD_LEVEL = "avx2"  # Every x86 CI machine has it, and it runs the integer filters.
 COSTS = ("distances", "measured", "leaves", "splits")  # More pruning is not a cost.
-TOLERANCE = 0.02  # Another BLAS rounds differently, which moves a few rows across a screen.
+TOLERANCE = 0.02  # Another BLAS rounds differently, which moves a few rows across a filter.
 
 Counts = dict[str, dict[str, int]]
 

@@ -37,7 +37,7 @@ std::optional<Rows> view_of(const py::array& array);
 /// The rows of such an array, or of a CSR tuple (values, offsets, indices, columns).
 std::optional<Rows> rows_of(py::handle source);
 
-/// Hears Ctrl-C, and tells `callback` unless it is None.
+/// A Progress that checks for Ctrl-C, and calls `callback` unless it is None.
 Progress progress_of(py::handle callback = Py_None);
 
 /// The options of one search, and what they point to.

@@ -8,8 +8,8 @@
 namespace nearmost::python {
 namespace {
 
-/// Makes Python integers, sharing equal ones if most will repeat. While it lives the collector is
-/// paused, which would otherwise walk the growing result again and again.
+/// Makes Python integers, sharing equal ones if most will repeat. While it lives it pauses the
+/// garbage collector, which would otherwise traverse the growing result again and again.
 class RowNumbers {
  public:
   RowNumbers(std::size_t rows, py::ssize_t wanted)

@@ -14,10 +14,9 @@ using Weights = std::optional<Contiguous<double>>;
 /// The offsets and rows that a search gave, and a weight beside each row.
 using NeighborArrays = std::tuple<Contiguous<std::int64_t>, Contiguous<std::int64_t>, Weights>;
 
-detail::NeighborWeights neighbor_weights_of(const NeighborArrays& arrays,
-                                            const py::array& by_voter) {
+detail::NeighborWeights neighbor_weights_of(const NeighborArrays& arrays, const py::array& by_row) {
   const auto& [offsets, rows, weights] = arrays;
-  return {span_of(offsets), rows.data(), static_cast<std::size_t>(by_voter.shape(0)),
+  return {span_of(offsets), rows.data(), static_cast<std::size_t>(by_row.shape(0)),
           weights ? weights->data() : nullptr};
 }
 
@@ -58,7 +57,7 @@ auto log_density(const Searchable& index, const Rows& queries, double bandwidth,
 }  // namespace
 
 void bind_estimates(py::module_& module, IndexClass& index) {
-  // Not WithoutGil, under which the tuple of arrays would be destroyed.
+  // These release the GIL themselves. WithoutGil would also destroy the tuple of arrays without it.
   module.def("weighted_mode", weighted_mode)
       .def("class_probabilities", class_probabilities)
       .def("weighted_mean", weighted_mean);

@@ -1,7 +1,8 @@
 // Taking and releasing the GIL.
 //
 // While it shuts down, Python before 3.14 ends any daemon thread that wants the GIL by unwinding
-// its stack, which aborts the process at a destructor or an OpenMP region. These park the thread.
+// its stack, which aborts the process at a destructor or an OpenMP region. The wrappers here catch
+// that unwinding, and put the thread to sleep until the process exits.
 #pragma once
 
 #include <pybind11/pybind11.h>

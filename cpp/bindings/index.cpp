@@ -1,4 +1,4 @@
-// Building an index, and what it tells of itself.
+// Building an index, and reading its properties.
 #include <cstddef>
 #include <string>
 #include <vector>

@@ -1,4 +1,4 @@
-// Counting and listing pairs by a walk of two trees.
+// Counting and listing pairs by a dual-tree traversal.
 #include <optional>
 #include <tuple>
 

@@ -1,4 +1,4 @@
-// Progress reports and Ctrl-C, heard while the GIL is released.
+// Progress reports and checks for Ctrl-C, while the GIL is released.
 #include <cstddef>
 
 #include <pthread.h>
@@ -12,8 +12,8 @@ void check_signals() {
   if (PyErr_CheckSignals() != 0) throw py::error_already_set();
 }
 
-/// Only it runs signal handlers, so other threads need not wait for the GIL to ask. In a
-/// forked child, it is the thread that forked.
+/// Only the main thread runs signal handlers, so other threads need not take the GIL to check. In a
+/// forked child, the main thread is the one that forked.
 bool on_main_thread() {
   static unsigned long main = 0;  // guarded by the GIL
   if (main == 0) {
@@ -38,7 +38,7 @@ Progress progress_of(py::handle callback) {
   }
   if (!on_main_thread()) return {};
   return [](std::size_t done, std::size_t total) {
-    if (done == total && total > 0) return;  // Python is about to look for itself
+    if (done == total && total > 0) return;  // the call is ending, and Python checks then
     with_gil(check_signals);
   };
 }

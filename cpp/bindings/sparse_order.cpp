@@ -16,7 +16,8 @@ namespace {
 
 using Entry = std::pair<std::int64_t, double>;
 
-/// Ranks a short row by counting, which needs no branch. Reads a vector past its end.
+/// A rank sort of a short row, which needs no branch. It reads up to a vector past the row's end,
+/// and returns false if a column is repeated.
 bool order_by_rank(std::span<std::int64_t> columns, double* values, Entry* entries) {
   using Columns = simd::Vector<std::int64_t>;
   const std::size_t size = columns.size();
@@ -35,11 +36,11 @@ bool order_by_rank(std::span<std::int64_t> columns, double* values, Entry* entri
 }
 
 /// False if a column is repeated.
-bool order_row(std::span<std::int64_t> columns, double* values, bool has_overhang,
+bool order_row(std::span<std::int64_t> columns, double* values, bool has_padding,
                std::vector<Entry>& scratch) {
   const std::size_t size = columns.size();
   const std::span entries(detail::reserve_values(scratch, size), size);
-  if (size <= 64 && has_overhang) {
+  if (size <= 64 && has_padding) {
     if (!order_by_rank(columns, values, entries.data())) return false;
   } else {
     for (std::size_t i = 0; i < size; ++i) entries[i] = {columns[i], values[i]};
@@ -70,9 +71,9 @@ bool order_columns(Contiguous<double> values, const Contiguous<std::int64_t>& of
         for (std::size_t row = part.begin; row < part.end; ++row) {
           const std::int64_t begin = bounds[row];
           const std::int64_t end = bounds[row + 1];
-          const bool has_overhang = bounds[part.end] - end >= std::int64_t{detail::simd_padding};
-          if (!order_row({first_index + begin, first_index + end}, first_value + begin,
-                         has_overhang, scratch))
+          const bool has_padding = bounds[part.end] - end >= std::int64_t{detail::simd_padding};
+          if (!order_row({first_index + begin, first_index + end}, first_value + begin, has_padding,
+                         scratch))
             distinct = false;
         }
       });

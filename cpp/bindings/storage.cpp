@@ -15,7 +15,7 @@
 namespace nearmost::python {
 namespace {
 
-Buffer<std::uint8_t> room_for_saved(std::size_t size) {
+Buffer<std::uint8_t> allocate_saved(std::size_t size) {
   detail::require_memory(static_cast<double>(size), "a copy of the index",
                          "use save, and load with mmap=True");
   return Buffer<std::uint8_t>(size);
@@ -26,7 +26,7 @@ Buffer<std::uint8_t> encode_index(const Searchable& index) {
   const GilReleased released;
   detail::Job job(0, &progress);
   const detail::SectionWriter sections = detail::encode(index.impl(), job);
-  Buffer<std::uint8_t> saved = room_for_saved(sections.size());
+  Buffer<std::uint8_t> saved = allocate_saved(sections.size());
   auto* next = reinterpret_cast<std::byte*>(saved.data());
   sections.write(job, [&](detail::Bytes piece) { next = std::ranges::copy(piece, next).out; });
   return saved;
@@ -38,7 +38,7 @@ py::object decode_array(const Contiguous<std::uint8_t>& array, py::handle functi
   const std::span given(array.data(), static_cast<std::size_t>(array.size()));
   Buffer<std::uint8_t> saved(hold(array), const_cast<std::uint8_t*>(given.data()), given.size());
   if (!borrow || reinterpret_cast<std::uintptr_t>(given.data()) % sizeof(double) != 0) {
-    saved = room_for_saved(given.size());
+    saved = allocate_saved(given.size());
     std::uint8_t* next = saved.data();
     detail::for_pieces(given, job, [&](auto piece) { next = std::ranges::copy(piece, next).out; });
   }

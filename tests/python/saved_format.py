@@ -8,7 +8,7 @@ from xxhash import xxh64_intdigest
 HEADER = struct.Struct("<8sIIQQ32x")
 ENTRY = struct.Struct("<48sQQ")
 SUMMARY = struct.Struct("<QQQdBBB5x")
-SUMMARY_FIELDS = ("rows", "columns", "leaf_size", "zoom", "algorithm", "element", "sparse")
+SUMMARY_FIELDS = ("rows", "columns", "leaf_size", "scale", "algorithm", "element", "sparse")
 EXTREMES = np.nan, np.inf, -np.inf, 1.7e308, -1.7e308, 1e150, 5e-324, 0, -1
 
 

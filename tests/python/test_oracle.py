@@ -95,7 +95,7 @@ def test_every_search(metric, dtype, columns, algorithm):
 
 @pytest.mark.parametrize(("dtype", "columns"), [("float64", 3), ("float32", 40), ("uint8", 24)])
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine", "inner_product", "jaccard"])
-def test_enough_rows_for_screens_and_threads(metric, dtype, columns):
+def test_enough_rows_for_filters_and_threads(metric, dtype, columns):
     data, queries = points_for(metric, dtype, 8000, columns)
     oracle = Oracle(data, queries, metric=metric)
     for threads, algorithm in [(1, "brute"), (3, "brute"), (2, "kd_tree"), (3, "ball_tree")]:

@@ -23,7 +23,7 @@ from oracle import assert_same
 
 RANDOM = np.random.default_rng(0)
 LOW = RANDOM.random((5000, 3))
-# Clusters this tight defeat the integer screens, and so reach BLAS.
+# Clusters this tight defeat the integer filters, and so reach BLAS.
 CLUSTERS = RANDOM.normal(size=(4, 64))[np.arange(6000) % 4] * 1e6 + RANDOM.normal(size=(6000, 64))
 KINDS = {
     "kd_tree": (LOW, {"algorithm": "kd_tree"}),

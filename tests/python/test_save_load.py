@@ -71,7 +71,7 @@ def test_files_and_pickles_follow_the_documented_format(name, tmp_path):
     assert file in pickle.dumps(build(name))
 
 
-def test_a_loaded_scan_plans_its_screens():
+def test_a_loaded_scan_plans_its_filters():
     data = np.random.default_rng(0).normal(size=(20_000, 32))
     index = nearmost.Index(data, algorithm="brute")
     stats = nearmost.Stats()

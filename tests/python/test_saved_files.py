@@ -99,7 +99,7 @@ def correlation_in_many_columns(sections):
         ("kd_euclidean", summary(rows=41), "'tree.order' has 160 bytes instead of 164"),
         ("kd_euclidean", summary(columns=2**61 + 3), "columns"),
         ("kd_euclidean", summary(leaf_size=0), "leaf size of 0"),
-        ("kd_euclidean", summary(zoom=3), "scale is 3"),
+        ("kd_euclidean", summary(scale=3), "scale is 3"),
         ("kd_euclidean", summary(algorithm=3), "'tree.boxes' has"),
         ("kd_euclidean", summary(algorithm=9), "algorithm"),
         ("kd_euclidean", poke("tree.nodes", 24 + 12, "I", 41), "node 1 is"),

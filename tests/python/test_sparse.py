@@ -281,7 +281,7 @@ def test_sets_equal_dense_rows(metric, largest, rng):
             assert_same(found, dense.query_radius(queries, radius=radius))
 
 
-def test_wide_sets_take_no_room_for_their_columns(rng):
+def test_wide_sets_take_no_memory_for_their_columns(rng):
     places = np.repeat(np.arange(20_000), 4), rng.integers(2**24, size=80_000)
     data = sparse.csr_array((np.ones(80_000), places), (20_000, 2**24))
     index, stats = nearmost.Index(data, metric="jaccard"), nearmost.Stats()

@@ -9,7 +9,7 @@ struct PairOptions {
   /// A pair weighs the product of its two weights. Either side may be empty, for weights of 1.
   std::span<const double> weights = {};
   std::span<const double> query_weights = {};  ///< `self` uses `weights` for both sides
-  /// False leaves out the pairs within the radius before. The radii must then not descend.
+  /// If false, a count leaves out the pairs within the previous radius, and radii must not descend.
   bool cumulative = true;
   int threads = 0;
   Stats* stats = nullptr;

@@ -7,8 +7,8 @@
 
 namespace nearmost {
 
-/// Told how many queries are done, on the calling thread, about 50 times a second during long
-/// work. Throwing from it cancels the work; the exception reaches the caller.
+/// Is told how many queries are done. Long work calls it on the calling thread, about 50 times a
+/// second. Throwing from it cancels the work; the exception reaches the caller.
 using Progress = std::function<void(std::size_t done, std::size_t total)>;
 
 /// The processors that this process may use: affinity, cgroup quota and OMP_NUM_THREADS.
@@ -39,7 +39,7 @@ enum class Plan : std::uint8_t {
   differences,   ///< plain differences in the rows' own precision
   bits,          ///< popcounts of packed bits
   postings,      ///< an inverted index of sparse rows
-  lower_bounds,  ///< a quicker formula of the metric's own
+  lower_bounds,  ///< the metric's own quick lower bound
   direct,        ///< every exact distance
 };
 
@@ -68,11 +68,12 @@ struct Options {
 /// The work that searches did. Each search adds to it.
 struct Stats {
   std::uint64_t distances = 0;  ///< pairs compared, by a bound or exactly
-  std::uint64_t measured = 0;   ///< pairs that passed a bound and were then measured exactly
-  std::uint64_t pruned = 0;     ///< nodes ruled out whole
-  std::uint64_t leaves = 0;     ///< leaves scanned
-  std::uint64_t splits = 0;     ///< inner nodes opened
-  std::uint32_t plans = 0;      ///< a bit for each Plan that ran
+  std::uint64_t measured =
+      0;  ///< pairs that passed a bound and then had their exact distance computed
+  std::uint64_t pruned = 0;  ///< nodes ruled out whole
+  std::uint64_t leaves = 0;  ///< leaves scanned
+  std::uint64_t splits = 0;  ///< inner nodes opened
+  std::uint32_t plans = 0;   ///< a bit for each Plan that ran
 
   bool ran(Plan plan) const { return ((plans >> static_cast<unsigned>(plan)) & 1U) != 0; }
   void record(Plan plan) { plans |= 1U << static_cast<unsigned>(plan); }

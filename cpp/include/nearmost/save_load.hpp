@@ -10,7 +10,7 @@ namespace nearmost {
 struct LoadOptions {
   /// Maps the file instead of reading it, and trusts its arrays unread. See docs/file-format.md.
   bool mmap = false;
-  Progress progress = {};  ///< has nothing to count, but can cancel
+  Progress progress = {};  ///< reports no counts, but can cancel by throwing
 };
 
 /// Writes an index with a built-in metric. A crash or a full disk leaves the old file whole, and

@@ -1,6 +1,6 @@
 // Compares every index with a plain loop on generated cases.
 //
-//     differential FIRST_SEED CASES MOST_ROWS
+//     differential FIRST_SEED CASES MAX_ROWS
 //
 // A failure prints the arguments that repeat it. 200 rows suit the edge cases; the filters and the
 // threads need about 20000.
@@ -27,20 +27,20 @@ void name_the_case(int signal) {
 
 int main(int count, char** arguments) {
   if (count != 4) {
-    std::cerr << "usage: differential FIRST_SEED CASES MOST_ROWS\n";
+    std::cerr << "usage: differential FIRST_SEED CASES MAX_ROWS\n";
     return 2;
   }
   const std::uint64_t first = std::stoull(arguments[1]);
   const std::uint64_t cases = std::stoull(arguments[2]);
-  const std::size_t most_rows = std::stoull(arguments[3]);
+  const std::size_t max_rows = std::stoull(arguments[3]);
   for (const int signal : {SIGSEGV, SIGABRT, SIGFPE, SIGTERM}) std::signal(signal, name_the_case);
 
   differential::Totals totals;
   std::size_t failures = 0;
   std::uint64_t seed = first;
   for (; seed < first + cases && failures < 20; ++seed) {
-    current_case = differential::text("FAILED: differential ", seed, " 1 ", most_rows, "\n");
-    const std::string fault = differential::Trial(seed, most_rows, totals).run();
+    current_case = differential::text("FAILED: differential ", seed, " 1 ", max_rows, "\n");
+    const std::string fault = differential::Trial(seed, max_rows, totals).run();
     if (fault.empty()) continue;
     std::cerr << current_case << "  " << fault << '\n';
     ++failures;

@@ -46,12 +46,12 @@ class Problem {
   Rows queries;
   std::string story;
 
-  Problem(Random& random, std::size_t most_rows) : metric(any_metric(random)), random_(random) {
+  Problem(Random& random, std::size_t max_rows) : metric(any_metric(random)), random_(random) {
     const std::size_t columns = any_columns();
-    const std::size_t most = std::clamp<std::size_t>(64 * most_rows / columns, 1, most_rows);
-    const std::size_t rows = random.one_in(2) ? random.between(1, most) : random.magnitude(most);
+    const std::size_t limit = std::clamp<std::size_t>(64 * max_rows / columns, 1, max_rows);
+    const std::size_t rows = random.one_in(2) ? random.between(1, limit) : random.magnitude(limit);
     const std::size_t count =
-        random.magnitude(std::min(8 + most_rows / 8, affordable(rows, columns)));
+        random.magnitude(std::min(8 + max_rows / 8, affordable(rows, columns)));
     Cloud cloud(random, rows, count, columns, is_boolean());
     if (is_spherical()) put_on_globe(cloud.values());
     const bool sparse = random.one_in(8);
@@ -115,12 +115,12 @@ class Problem {
 
   void put_on_globe(std::vector<double>& values) {
     const double pole = metric == "haversine" ? std::numbers::pi / 2 : 90;
-    const double zoom = pole * random_.pick({1e-7, 0.01, 0.25, 1.0, 2.0});
+    const double scale = pole * random_.pick({1e-7, 0.01, 0.25, 1.0, 2.0});
     const double latitude = pole * random_.pick({0.0, 0.5, 1.0});
     const double longitude = pole * random_.pick({0.0, 2.0, -4.0});
     for (std::size_t at = 0; at < values.size(); at += 2) {
-      values[at] = std::clamp(std::fma(values[at], zoom, latitude), -pole, pole);
-      values[at + 1] = std::fma(values[at + 1], zoom, longitude);
+      values[at] = std::clamp(std::fma(values[at], scale, latitude), -pole, pole);
+      values[at + 1] = std::fma(values[at + 1], scale, longitude);
     }
   }
 
@@ -137,13 +137,13 @@ class Problem {
   /// With a few stored zeros.
   Rows store_sparse(std::span<const double> values, std::size_t columns) {
     using Positions = nearmost::Buffer<std::int64_t>;
-    constexpr double most = std::numeric_limits<double>::max();
+    constexpr double limit = std::numeric_limits<double>::max();
     std::vector<double> kept;
     std::vector<std::int64_t> indices;
     std::vector<std::int64_t> offsets{0};
     for (std::size_t at = 0; at < values.size(); ++at) {
       if (values[at] != 0 || at % 13 == 0) {
-        kept.push_back(std::clamp(values[at], -most, most));
+        kept.push_back(std::clamp(values[at], -limit, limit));
         indices.push_back(static_cast<std::int64_t>(at % columns));
       }
       if ((at + 1) % columns == 0) offsets.push_back(std::ssize(kept));
@@ -163,10 +163,10 @@ class Problem {
     const std::size_t across = layout == 0 ? rows : 1;
     const auto stored =
         std::make_shared<std::vector<T>>((rows - 1) * down + (columns - 1) * across + 1);
-    constexpr double most = std::numeric_limits<T>::max();
+    constexpr double limit = std::numeric_limits<T>::max();
     for (std::size_t r = 0; r < rows; ++r) {
       for (std::size_t c = 0; c < columns; ++c) {
-        const double value = std::clamp(values[r * columns + c], -most, most);
+        const double value = std::clamp(values[r * columns + c], -limit, limit);
         (*stored)[r * down + c * across] = static_cast<T>(value);
       }
     }

@@ -21,10 +21,11 @@ class Random {
   std::size_t between(std::size_t low, std::size_t high) { return low + below(high - low + 1); }
   bool one_in(std::size_t times) { return below(times) == 0; }
 
-  /// From 1 to `most`, with every bit length equally likely.
-  std::size_t magnitude(std::size_t most) {
-    const std::size_t low = std::size_t{1} << below(static_cast<std::size_t>(std::bit_width(most)));
-    return between(low, std::min(most, 2 * low - 1));
+  /// From 1 to `limit`, with every bit length equally likely.
+  std::size_t magnitude(std::size_t limit) {
+    const std::size_t low = std::size_t{1}
+                            << below(static_cast<std::size_t>(std::bit_width(limit)));
+    return between(low, std::min(limit, 2 * low - 1));
   }
 
   double uniform() { return static_cast<double>(bits_() >> 11U) * 0x1p-53; }

@@ -28,8 +28,8 @@ struct Totals {
 
 class Trial {
  public:
-  Trial(std::uint64_t seed, std::size_t most_rows, Totals& totals)
-      : random_(seed), problem_(random_, most_rows), totals_(totals) {}
+  Trial(std::uint64_t seed, std::size_t max_rows, Totals& totals)
+      : random_(seed), problem_(random_, max_rows), totals_(totals) {}
 
   /// Empty if every answer is right, and otherwise what went wrong first.
   std::string run() {
@@ -151,9 +151,9 @@ class Trial {
 
   bool is_too_large_to_hold(const std::vector<double>& radii) const {
     const double widest = std::ranges::max(radii);
-    std::size_t hits = 0;
-    for (const Sample& sample : samples_) hits += within(sample, widest).size();
-    return hits * count_ / samples_.size() > 2'000'000;
+    std::size_t neighbors = 0;
+    for (const Sample& sample : samples_) neighbors += within(sample, widest).size();
+    return neighbors * count_ / samples_.size() > 2'000'000;
   }
 
   bool is_allowed(std::size_t row) const {
@@ -177,10 +177,10 @@ class Trial {
   }
 
   void check_nearest(const nearmost::Searchable& index) {
-    const std::size_t most = std::min(rows() - (self_ ? 1 : 0), 1 + 1'000'000 / count_);
-    const std::size_t k = random_.one_in(20)
-                              ? most
-                              : random_.magnitude(random_.one_in(2) ? most : std::min(most, 20UL));
+    const std::size_t max_k = std::min(rows() - (self_ ? 1 : 0), 1 + 1'000'000 / count_);
+    const std::size_t k =
+        random_.one_in(20) ? max_k
+                           : random_.magnitude(random_.one_in(2) ? max_k : std::min(max_k, 20UL));
     const double limit = options_.max_distance = random_.one_in(4) ? any_limit() : infinity;
     search_story_ += text(", k ", k, ", max_distance ", limit);
     const auto [distances, indices] = index.query(queries(), k, options_);

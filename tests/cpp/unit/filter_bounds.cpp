@@ -29,7 +29,7 @@ TEST_CASE("each byte that is not zero sets its own bit") {
   }
 }
 
-TEST_CASE("the most partial popcounts add up, even of words that are all ones") {
+TEST_CASE("max_partial_popcounts partial counts add up, even of words that are all ones") {
   std::mt19937 random(0);
   simd::Words partial{};
   std::array<int, simd::lanes<int>> expected{};

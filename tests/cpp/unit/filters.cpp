@@ -109,9 +109,9 @@ struct Subject {
 /// Of values that T holds exactly.
 template <class T = double>
 Table hard_points(Random& random, std::size_t rows, std::size_t columns) {
-  constexpr double most = std::numeric_limits<T>::max();
+  constexpr double largest = std::numeric_limits<T>::max();
   differential::Cloud cloud(random, rows - 1, 1, columns, false);
-  for (double& value : cloud.values()) value = T(std::fmax(std::fmin(value, most), -most));
+  for (double& value : cloud.values()) value = T(std::fmax(std::fmin(value, largest), -largest));
   return Eigen::Map<Table>(cloud.values().data(), Eigen::Index(rows), Eigen::Index(columns));
 }
 
@@ -160,7 +160,8 @@ TEST_CASE_TEMPLATE("a quantized filter holds on generated points", K, KERNELS) {
   }
 }
 
-TEST_CASE_TEMPLATE("a projection holds for gaps it keeps whole", K, ByteProducts, ShortProducts) {
+TEST_CASE_TEMPLATE("a projection holds for gaps that it does not shorten", K, ByteProducts,
+                   ShortProducts) {
   for (const Eigen::Index rank : {2, 16, 25}) {
     CAPTURE(rank);
     Table points = Table::Random(200, rank).lazyProduct(Table::Random(rank, 128).eval());

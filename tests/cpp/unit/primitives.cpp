@@ -67,46 +67,46 @@ TEST_CASE("select finds the value that a sort puts at a rank") {
   }
 }
 
-TEST_CASE("the k-th lowest key is rounded up, and only a little") {
+TEST_CASE("the k-th smallest value is rounded up, and only a little") {
   Random random(2);
   KthSmallest lowest;
   for (std::size_t k = 1; k <= KthSmallest::max_k; ++k) {
-    std::vector<double> keys = awkward_values(random, k + random.below(200));
-    for (double& key : keys) key = std::clamp(key, -1e300, 1e300);
+    std::vector<double> values = awkward_values(random, k + random.below(200));
+    for (double& value : values) value = std::clamp(value, -1e300, 1e300);
     const auto insert = [&](std::size_t first, std::size_t count) {
       std::vector<double> tail(count + simd_padding);
-      std::copy_n(keys.data() + first, count, tail.data());
+      std::copy_n(values.data() + first, count, tail.data());
       lowest.insert(tail.data(), count);
     };
     lowest.clear(k);
     insert(0, k - 1);
     CHECK(lowest.kth() == infinity);
-    insert(k - 1, keys.size() - k + 1);
-    std::ranges::sort(keys);
-    CHECK(lowest.kth() >= keys[k - 1]);
-    CHECK(lowest.kth() <= keys[k - 1] + 1e-6 * std::abs(keys[k - 1]) + 1e-308);
+    insert(k - 1, values.size() - k + 1);
+    std::ranges::sort(values);
+    CHECK(lowest.kth() >= values[k - 1]);
+    CHECK(lowest.kth() <= values[k - 1] + 1e-6 * std::abs(values[k - 1]) + 1e-308);
   }
 }
 
-TEST_CASE("hits sort by distance with NaN last, and then by row") {
+TEST_CASE("neighbours sort by distance with NaN last, and then by row") {
   Random random(3);
   NeighborSorter sorter;
   Job job(1);
   for (int round = 0; round < 300; ++round) {
-    std::vector<Neighbor> hits;
+    std::vector<Neighbor> neighbors;
     for (const double value :
          awkward_values(random, round < 2 ? 70000 : random.magnitude(1000) - 1)) {
       const bool is_undefined = round % 4 == 0 && random.one_in(5);
-      hits.push_back(
-          {is_undefined ? not_a_number : value, static_cast<Id>(hits.size() * 7919 % 70001)});
+      neighbors.push_back(
+          {is_undefined ? not_a_number : value, static_cast<Id>(neighbors.size() * 7919 % 70001)});
     }
-    std::vector<Neighbor> sorted = hits;
+    std::vector<Neighbor> sorted = neighbors;
     sorter.top_k(sorted, sorted.size(), nearmost::Order::nearest_first, job);
-    std::ranges::sort(hits, {}, [](const Neighbor& hit) {
-      const bool is_undefined = std::isnan(hit.distance);
-      return std::tuple(is_undefined, is_undefined ? 0 : hit.distance, hit.row);
+    std::ranges::sort(neighbors, {}, [](const Neighbor& neighbor) {
+      const bool is_undefined = std::isnan(neighbor.distance);
+      return std::tuple(is_undefined, is_undefined ? 0 : neighbor.distance, neighbor.row);
     });
-    REQUIRE(std::ranges::equal(sorted, hits, {}, &Neighbor::row, &Neighbor::row));
+    REQUIRE(std::ranges::equal(sorted, neighbors, {}, &Neighbor::row, &Neighbor::row));
   }
 }
 

@@ -65,7 +65,9 @@ inline constexpr double work_per_task = 200e3;
 inline constexpr double min_parallel_work_when_busy = 50e6;
 /// The part of a tree's build that runs on one thread.
 inline constexpr double serial_share_of_build = 0.02;
-inline constexpr std::chrono::microseconds spin_time{500};
+inline constexpr std::chrono::microseconds spin_time{500};  ///< before an idle thread sleeps
+/// A caller that waits `min_stall` for another thread takes the machine to be busy, for
+/// `pause_per_stall` times that wait but at most `max_pause`.
 inline constexpr std::chrono::microseconds min_stall{700};
 inline constexpr int pause_per_stall = 32;
 inline constexpr std::chrono::milliseconds max_pause{500};
@@ -133,8 +135,9 @@ inline bool converting_rows_pays(std::size_t rows, std::size_t k, std::size_t qu
   return rows > 64 + 2 * k && real(queries) * pair_cost > 15 + 3 * read_cost;
 }
 
-/// Queries that fit one block meet each tile once. They would not repay a trial of 8-bit codes,
-/// which long rows often fail, and nor would little work.
+/// Whether to store the rows' codes. Queries that fit one block read each tile once, so they gain
+/// nothing from that. Nor would they, or a small search, repay a trial of 8-bit codes, which long
+/// rows often fail.
 inline bool storing_codes_pays(std::size_t queries, std::size_t columns, double work) {
   return queries > std::clamp<std::size_t>(columns / 4, 128, 320) && work >= 60e3;
 }
@@ -144,8 +147,8 @@ inline bool projection_may_pay(std::size_t rows, std::size_t columns, std::size_
   return rows >= 8192 && columns >= 64 && queries >= 1000;
 }
 
-/// An embedding whose norm is known only to within `ratio` passes about that ratio to the power of
-/// the columns too many candidates, up to a point.
+/// An embedding whose norm is known only to within `ratio` multiplies the candidates by about
+/// ratio^columns. The exponent stops at 16.
 inline bool embedding_is_tight(double ratio, std::size_t columns, std::size_t rows) {
   return std::pow(ratio, std::min(real(columns), 16.0)) <= real(rows) / 64;
 }
@@ -155,13 +158,14 @@ inline bool storing_bytes_pays(std::size_t columns, bool copies_anyway, std::siz
   return columns >= 64 && (copies_anyway || queries >= 1000);
 }
 
-/// One block of queries is better served by posting only its own columns, if those are few.
+/// Whether to build the whole inverted index. One block of queries is better served by indexing
+/// only its own columns, if those are few.
 inline bool storing_postings_pays(std::size_t rows, std::size_t columns, std::size_t row_size,
                                   std::size_t queries) {
   return queries == 0 || queries > 256 || queries >= rows / 8 || queries * row_size >= columns / 8;
 }
 
-/// Fuller boolean rows are counted sooner as packed bits than through postings.
+/// Whether sparse boolean rows are so empty that an inverted index beats packed bits.
 inline bool sets_beat_bits(std::size_t row_size, std::size_t columns) {
   return row_size < columns / 40;
 }
@@ -172,8 +176,8 @@ inline bool finding_repeats_pays(std::size_t rows, std::size_t queries) {
 
 // Whether to index only the allowed rows.
 
-/// A query passes over rows / allowed rows for each one that it wants if those are evenly spread,
-/// and over many more if they are not.
+/// A query reads rows / allowed rows for each allowed one if those are evenly spread, and many more
+/// if they are not.
 inline bool tree_subset_pays(std::size_t rows, double allowed, std::size_t queries, std::size_t k) {
   const double passed = std::min(4 * real(k + 8) * (real(rows) / (allowed + 1) - 1), real(rows));
   return 4 * real(queries) * passed > 2 * real(rows) + 25 * allowed;

@@ -7,7 +7,8 @@
 
 namespace nearmost::detail {
 
-/// Every step puts the lesser value first, so values missing from a power of two act as infinite.
+/// Every comparison puts the smaller value first, so the count need not be a power of two: the
+/// missing values act as infinite.
 class NetworkSort {
  public:
   /// `count` is a multiple of the lanes. No value is NaN. `job`, if any, can cancel a long sort.

@@ -61,8 +61,8 @@ inline IntervalCounts count_in_interval(const double* values, std::size_t count,
 inline double select(const double* values, std::size_t count, std::size_t rank, Interval extent,
                      double* scratch);
 
-/// A narrow interval that probably holds the value of this rank: from an evenly spaced sample of
-/// many values, or by taking few to be evenly spread over their `extent`.
+/// A narrow interval that probably holds the value of this rank. For many values it comes from an
+/// evenly spaced sample. Fewer are assumed to be spread evenly over their `extent`.
 inline Interval bracket(const double* values, std::size_t count, std::size_t rank,
                         Interval extent) {
   constexpr std::size_t max_samples = 1024;

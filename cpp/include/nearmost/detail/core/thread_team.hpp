@@ -81,8 +81,7 @@ class SerialLibraries {
 /// the forking thread's pool is dead, whichever library made it, and using it would hang.
 ///
 /// Invariant: a helper reads `work_` only after it has raised `working_` and then taken one of the
-/// `openings_`. So once the owner has closed those and seen `working_` at 0, no helper uses the
-/// work.
+/// `openings_`. So once the owner has set those to 0 and seen `working_` at 0, no helper uses it.
 class ThreadTeam {
  public:
   /// Throws std::system_error if no thread can be started.
@@ -157,7 +156,7 @@ class ThreadTeam {
 
   std::size_t size_;
   std::atomic<const FunctionRef<>*> work_{nullptr};
-  std::atomic<int> openings_{0};
+  std::atomic<int> openings_{0};  // how many more helpers may start, or `disbanded`
   std::atomic<int> working_{0};
   std::mutex mutex_;
   std::condition_variable offered_;

@@ -6,9 +6,9 @@
 
 namespace nearmost::detail {
 
-/// Puts the path in front of a refusal.
+/// Runs work(), and puts the path in front of the message of any std::invalid_argument.
 template <class Work>
-auto naming(const Path& path, const Work& work) {
+auto with_path_in_errors(const Path& path, const Work& work) {
   try {
     return work();
   } catch (const std::invalid_argument& refusal) {
@@ -39,8 +39,8 @@ inline Buffer<std::byte> read_saved(const Path& path, bool mapped, Job& job) {
 template <class Decode>
 auto load_with(const Path& path, bool mapped, const Progress& progress, const Decode& decode) {
   Job job(0, &progress);
-  return naming(path,
-                [&] { return decode(SectionReader(read_saved(path, mapped, job), !mapped, job)); });
+  return with_path_in_errors(
+      path, [&] { return decode(SectionReader(read_saved(path, mapped, job), !mapped, job)); });
 }
 
 /// Saves an index. `column_names` goes unread into the section "columns", which only Python uses.
@@ -53,7 +53,7 @@ inline void save_with(const IndexImpl& index, const Path& path, const Progress& 
   Job job(0, &progress);
   SectionWriter sections = encode(index, job);
   sections.add_copy("columns", column_names);
-  naming(path, [&] {
+  with_path_in_errors(path, [&] {
     File::replace(path, [&](const File& file) {
       sections.write(job, [&](Bytes piece) { file.write(piece); });
     });

@@ -61,7 +61,7 @@ class DensityRule {
  private:
   static constexpr std::size_t block = 128;
   /// Far above the relative rounding error of a reduced distance.
-  static constexpr double doubt = 1e-9;
+  static constexpr double allowance = 1e-9;
 
   /// Whether the embedding's norm equals the distance to rounding, unless it is negligible or huge.
   bool norm_is_distance() const {
@@ -71,16 +71,17 @@ class DensityRule {
                           space_.metric().to_norm(2, 1) == 2);  // which rules out sqeuclidean
   }
 
-  /// The converter goes only from distances to reduced ones, so this guesses each end of the
-  /// interval, and keeps it if the converter confirms it.
+  /// Turns bounds on reduced distances into bounds on distances. BoundConverter goes only the other
+  /// way, so this guesses each end, and falls back on 0 or infinity unless the converter confirms
+  /// it.
   Interval distances_of(Interval reduced) const {
     const BoundConverter& converter = query_.converter;
     if (converter.reduced_is_distance()) return {std::max(reduced.low, 0.0), reduced.high};
     const Embedding& embedding = *space_.traits().embedding;
-    const double low =
-        converter.reduced_to_norm(reduced.low) / (embedding.high * space_.scale()) * (1 - doubt);
-    const double high =
-        converter.reduced_to_norm(reduced.high) / (embedding.low * space_.scale()) * (1 + doubt);
+    const double low = converter.reduced_to_norm(reduced.low) / (embedding.high * space_.scale()) *
+                       (1 - allowance);
+    const double high = converter.reduced_to_norm(reduced.high) / (embedding.low * space_.scale()) *
+                        (1 + allowance);
     return {converter.to_reduced(low) < reduced.low ? low : 0,
             converter.to_reduced_inside(high) >= reduced.high ? high : infinity};
   }
@@ -93,7 +94,8 @@ class DensityRule {
     }
   }
 
-  /// For at most `block` positions.
+  /// The distances to at most `block` positions. With `by_norm`, the tree's own norm stands in for
+  /// the metric, except near the edge of a compact kernel.
   double* distances_to(Range positions, bool by_norm) {
     const std::size_t count = positions.size();
     workspace_.stats.distances += count;
@@ -105,7 +107,7 @@ class DensityRule {
       }
       // Only the exact distance can say on which side of a compact kernel's edge a row lies.
       const double edge = problem_.shape.support();
-      const Interval near_edge{edge * (1 - doubt), edge * (1 + doubt)};
+      const Interval near_edge{edge * (1 - allowance), edge * (1 + allowance)};
       if (edge == infinity || count_in_interval(distances_, count, near_edge).inside == 0) {
         return distances_;
       }
@@ -125,7 +127,7 @@ class DensityRule {
   Workspace& workspace_;
   KernelSum sum_;
   double threshold_;
-  double unvisited_ = 1;  // the share of the total weight that is still to come, or more
+  double unvisited_ = 1;  // at least the share of the total weight that is not yet added
   double distances_[block + simd_padding] = {};
 };
 

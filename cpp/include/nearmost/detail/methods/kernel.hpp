@@ -83,13 +83,13 @@ class KernelShape {
     for (std::size_t n = 2 + columns % 2; n <= columns; n += 2) {
       ball += std::log(2 * std::numbers::pi / static_cast<double>(n));
     }
-    return stretch + ball + log_balls(columns);
+    return stretch + ball + log_volume_ratio(columns);
   }
 
  private:
   static constexpr double quarter_turn = std::numbers::pi / 2;
 
-  /// A compact kernel's height where this share of the bandwidth is left.
+  /// A compact kernel's height, given 1 - distance / bandwidth.
   simd::Doubles inside(simd::Doubles left) const {
     if (kernel_ == Kernel::tophat) return simd::splat(1.0);
     if (kernel_ == Kernel::epanechnikov) return left * (2 - left);
@@ -98,8 +98,9 @@ class KernelShape {
     return angle * factorial_series<1, 2, 11>(-angle * angle);
   }
 
-  /// The integral in unit balls: the logarithm of that of d u^(d - 1) height(u) over u > 0.
-  double log_balls(std::size_t columns) const {
+  /// The logarithm of the kernel's integral, at bandwidth 1, over the volume of the unit ball. That
+  /// ratio is the integral of d u^(d - 1) height(u) over u > 0.
+  double log_volume_ratio(std::size_t columns) const {
     const auto d = static_cast<double>(columns);
     if (kernel_ == Kernel::tophat) return 0;
     if (kernel_ == Kernel::epanechnikov) return std::log(2 / (d + 2));

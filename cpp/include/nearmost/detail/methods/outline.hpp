@@ -21,7 +21,7 @@ inline Outline outline_of(const StoredTree& index, Job& job) {
   const std::size_t nodes = tree.nodes.size();
   const bool boxes = index.algorithm() == Algorithm::kd_tree;
 
-  // Preparing a row may change its columns, so the bounds are taken from a copy that is not.
+  // Preparing a row may change its columns, so the bounds are taken from the rows as given.
   const Rows data = index.rows(job);
   Buffer<double> given(tree.size() * columns);
   Buffer<double> prepared(boxes ? 0 : tree.size() * width);

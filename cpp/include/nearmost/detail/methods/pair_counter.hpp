@@ -40,7 +40,7 @@ class PairCounter {
   }
 
   /// Counts the block's pairs with one vector pass for each undecided radius. It adds nothing, and
-  /// returns false, if a pair is in doubt or there are so many radii that bisection is faster.
+  /// returns false, if a pair needs refining or there are so many radii that bisection is faster.
   bool add_block(const Bins& bins, Range undecided, const PairBlock& block) {
     constexpr std::size_t max_passes = 4 * simd::lanes<double>;
     if (undecided.size() > max_passes) return false;
@@ -48,7 +48,7 @@ class PairCounter {
     before[0] = 0;
     for (std::size_t i = 0; i < undecided.size(); ++i) {
       const IntervalCounts found =
-          count_in_interval(block.reduced, block.size(), bins.doubt(undecided.begin + i));
+          count_in_interval(block.reduced, block.size(), bins.rounding_band(undecided.begin + i));
       if (found.inside > 0) return false;
       before[i + 1] = found.below;
     }
@@ -60,8 +60,8 @@ class PairCounter {
       if (rows_.from(0) == nullptr || added == 0) continue;
       if (!std::exchange(weighed, true)) weigh(block);
       sums_[bin].weight +=
-          weight_of(block, {bin == undecided.begin ? -infinity : bins.doubt(bin - 1).low,
-                            bin == undecided.end ? infinity : bins.doubt(bin).low});
+          weight_of(block, {bin == undecided.begin ? -infinity : bins.rounding_band(bin - 1).low,
+                            bin == undecided.end ? infinity : bins.rounding_band(bin).low});
     }
     return true;
   }
@@ -72,7 +72,7 @@ class PairCounter {
     products_.resize(PairBlock::capacity);
     double* out = products_.data();
     const double* weights = rows_.from(block.positions.begin);
-    for (std::size_t query = block.members.begin; query < block.members.end; ++query) {
+    for (std::size_t query = block.queries.begin; query < block.queries.end; ++query) {
       const double weight = queries_.of_point(query);
       for (std::size_t at = 0; at < block.positions.size(); at += simd::lanes<double>) {
         simd::store(out + at, simd::load(weights + at) * weight);

@@ -23,13 +23,13 @@ inline const StoredTree& tree_for_pairs(const IndexImpl& index) {
 struct PairProblem {
   const StoredTree& index;
   const Rows* given;    ///< the queries, or null to pair each position with the later ones
-  const Tree& queries;  ///< the tree of those
+  const Tree& queries;  ///< the tree of the queries; the index's own if `given` is null
   std::span<const double> radii;
   Job& job;
 };
 
 /// For DualTreeTraverser. Two nodes' pairs all go into one bin as soon as no radius lies between
-/// their least and largest distance. `Output` is told the bin of every pair within some radius:
+/// their smallest and largest distance. `Output` is told the bin of every pair within some radius:
 /// see PairCounter.
 template <class Output>
 class PairRule : PairProblem {
@@ -49,7 +49,7 @@ class PairRule : PairProblem {
 
   bool score(std::size_t group, std::size_t node, Range& undecided) {
     if (given == nullptr && rows_.nodes[node].end <= queries.nodes[group].begin) return false;
-    undecided = bins_.narrow(undecided, index.bounds().node_to_node(queries, group, node));
+    undecided = bins_.still_undecided(undecided, index.bounds().node_to_node(queries, group, node));
     if (undecided.size() > 0 || !all_pairs_count(group, node)) return true;
     if (undecided.begin < bins_.last()) output_.add_nodes(undecided.begin, group, node);
     return false;
@@ -70,10 +70,10 @@ class PairRule : PairProblem {
       }
       return;
     }
-    for (std::size_t q = members.begin; q < members.end; q += PairBlock::max_members) {
+    for (std::size_t q = members.begin; q < members.end; q += PairBlock::max_queries) {
       for (std::size_t p = positions.begin; p < positions.end; p += PairBlock::max_positions) {
         if (++stats_.leaves % (1 + 64 / rows_.columns) == 0) job.checkpoint();
-        const PairBlock block = fill({q, std::min(q + PairBlock::max_members, members.end)},
+        const PairBlock block = fill({q, std::min(q + PairBlock::max_queries, members.end)},
                                      {p, std::min(p + PairBlock::max_positions, positions.end)});
         stats_.distances += block.size();
         if (!output_.add_block(bins_, undecided, block)) add_each(block, undecided);
@@ -87,7 +87,7 @@ class PairRule : PairProblem {
     return given != nullptr || rows_.nodes[node].begin >= queries.nodes[group].end;
   }
 
-  /// Converters differ only in their slack, so the one with the most holds for all these queries.
+  /// Converters differ only in their slack, so the one with the largest holds for all the queries.
   BoundConverter widest_converter(Range members) {
     BoundConverter widest;
     for (std::size_t query = members.begin; query < members.end; ++query) {
@@ -131,14 +131,14 @@ class PairRule : PairProblem {
     Id slots[PairBlock::capacity];
     CandidateBlock near{reduced_, slots};
     near.add(reduced_, {0, block.size()},
-             some_are_beyond ? bins_.doubt(undecided.end - 1).high : infinity);
+             some_are_beyond ? bins_.rounding_band(undecided.end - 1).high : infinity);
     const auto width = static_cast<Id>(block.positions.size());
     for (std::size_t i = 0; i < near.size; ++i) {
-      const std::size_t query = block.members.begin + slots[i] / width;
+      const std::size_t query = block.queries.begin + slots[i] / width;
       const std::size_t position = block.positions.begin + slots[i] % width;
       if (given == nullptr && position <= query) continue;
       const std::size_t bin =
-          bin_of(query, position, bins_.narrow(undecided, {reduced_[i], reduced_[i]}));
+          bin_of(query, position, bins_.still_undecided(undecided, {reduced_[i], reduced_[i]}));
       if (bin < bins_.last()) output_.add_pair(bin, query, position);
     }
   }

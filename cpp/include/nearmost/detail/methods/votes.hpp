@@ -1,5 +1,4 @@
-// Turns each query's neighbours into a class or a mean, at a cost that follows the neighbours
-// alone.
+// Turns each query's neighbours into a class or a mean, in time proportional to their number.
 #pragma once
 
 #include "nearmost/detail/core/buffer.hpp"
@@ -9,11 +8,11 @@
 
 namespace nearmost::detail {
 
-/// Query q hears from the rows at [offsets[q], offsets[q + 1]).
+/// Query q's neighbours are the entries [offsets[q], offsets[q + 1]) of `rows`.
 struct NeighborWeights {
   std::span<const std::int64_t> offsets;
   const std::int64_t* rows = nullptr;
-  std::size_t voters = 0;           ///< every row must be below this
+  std::size_t row_count = 0;        ///< every row must be below this
   const double* weights = nullptr;  ///< one beside each row, or null if all weigh the same
 
   std::size_t queries() const { return offsets.size() - 1; }
@@ -22,8 +21,8 @@ struct NeighborWeights {
     return 10 + 2 * static_cast<double>(offsets.back()) / static_cast<double>(offsets.size());
   }
 
-  /// Calls count(row, weight) for each ballot that weighs anything, and returns their total weight.
-  /// Infinite weights, which exact matches have, decide alone and equally. NaN weighs nothing.
+  /// Calls count(row, weight) for each neighbour whose weight is neither 0 nor NaN, and returns the
+  /// total. If any weight is infinite, as an exact match's is, only those count, each as 1.
   template <class Count>
   double read(std::size_t query, const Count& count) const {
     const std::int64_t first = offsets[query];
@@ -36,8 +35,8 @@ struct NeighborWeights {
       const double weight = exact ? static_cast<double>(is_exact(given)) : given;
       if (weight == 0 || std::isnan(weight)) continue;
       const auto row = static_cast<std::size_t>(rows[at]);
-      if (row >= voters)
-        throw_invalid("row ", rows[at], " is a neighbour, but y has ", voters, " rows");
+      if (row >= row_count)
+        throw_invalid("row ", rows[at], " is a neighbour, but y has ", row_count, " rows");
       count(row, weight);
       total += weight;
     }
@@ -57,7 +56,7 @@ struct Labels {
   }
 };
 
-/// Each query's heaviest class, the first of them on a tie, or -1 if no ballot counted.
+/// Each query's heaviest class, the first of them on a tie, or -1 if no neighbour counted.
 inline Buffer<std::int64_t> weighted_mode(const NeighborWeights& neighbors, Labels labels,
                                           Job& job) {
   Buffer<std::int64_t> winners(neighbors.queries());
@@ -66,17 +65,17 @@ inline Buffer<std::int64_t> weighted_mode(const NeighborWeights& neighbors, Labe
     for (std::size_t query = part.begin; query < part.end; ++query) {
       neighbors.read(query,
                      [&](std::size_t row, double weight) { tally[labels.of(row)] += weight; });
-      // A class shows its whole tally at its first ballot, so clearing it there loses nothing.
+      // A class's tally is read whole at its first neighbour, and cleared for the next query.
       std::int32_t winner = -1;
-      double most = -infinity;
+      double max_votes = -infinity;
       neighbors.read(query, [&](std::size_t row, double /*weight*/) {
         const std::int32_t code = labels.codes[row];
         const double votes = std::exchange(tally[static_cast<std::size_t>(code)], 0);
         // Arithmetic spares a branch that nothing could predict.
-        const int leads = static_cast<int>(votes > most) +
-                          static_cast<int>(votes == most) * static_cast<int>(code < winner);
+        const int leads = static_cast<int>(votes > max_votes) +
+                          static_cast<int>(votes == max_votes) * static_cast<int>(code < winner);
         winner += leads * (code - winner);
-        most = std::max(most, votes);
+        max_votes = std::max(max_votes, votes);
       });
       winners[query] = winner;
     }
@@ -84,8 +83,8 @@ inline Buffer<std::int64_t> weighted_mode(const NeighborWeights& neighbors, Labe
   return winners;
 }
 
-/// `width` means a query, to which add(out, row, weight) adds one ballot. They are NaN where no
-/// ballot counted.
+/// Returns `width` weighted means for each query. add(out, row, weight) adds one neighbour to their
+/// sums. They are NaN where no neighbour counted.
 template <class Add>
 Buffer<double> weighted_means(const NeighborWeights& neighbors, std::size_t width, Job& job,
                               const Add& add) {

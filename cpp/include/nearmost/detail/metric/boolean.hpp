@@ -1,5 +1,5 @@
 // Metrics that count columns. Each is a formula on an Overlap, which a scan gets from packed bits.
-// An overlap_limit() is that formula <= d, multiplied out.
+// Its overlap_limit(d) is the inequality formula <= d with the denominator multiplied out.
 #pragma once
 
 #include "nearmost/detail/metric/metric.hpp"

@@ -5,13 +5,14 @@
 
 namespace nearmost::detail {
 
-/// A reduced distance is the norm S of the embedding's promise, squared if it is L2, or a lower
-/// bound on that. It may carry the relative rounding error of any sum over the columns, and may
-/// have underflowed or overflowed. Without an embedding it is the distance, with infinity for NaN,
-/// or a lower bound on it. Every conversion errs on the side that keeps a row from being lost.
+/// A reduced distance is the norm S between two embedded points (see embedding.hpp), squared if it
+/// is L2, or a lower bound on that. It may carry the relative rounding error of any sum over the
+/// columns, and may have underflowed or overflowed. Without an embedding it is the distance, with
+/// infinity for NaN, or a lower bound on it. Every conversion errs on the side that keeps a row
+/// from being lost.
 class BoundConverter {
  public:
-  /// Reduced distances are distances.
+  /// For an index or a filter whose reduced distances are the distances themselves.
   explicit BoundConverter(double min_distance = -infinity)
       : bounds_{.min_distance = min_distance} {}
 
@@ -51,8 +52,8 @@ class BoundConverter {
     return norm < max_safe_norm ? norm_to_reduced(std::max(norm, min_safe_norm)) : infinity;
   }
 
-  /// A row whose reduced distance is at most this, and is no mere lower bound, is within
-  /// `distance`: to_norm() of its distance is strictly the smaller, and to_norm() never decreases.
+  /// A row is within `distance` if its full reduced distance, not a lower bound, is at most this:
+  /// to_norm() of its distance is then strictly the smaller, and to_norm() never decreases.
   double to_reduced_inside(double distance) const {
     if (reduced_is_distance()) return std::min(distance, std::numeric_limits<double>::max());
     const double norm = low_ * to_norm(distance - tiny) - bounds_.slack;

@@ -15,8 +15,8 @@ struct Overlap {
   double neither() const { return columns - both - differing(); }
 };
 
-/// Weights, none above 2 in size, that give a sum of at most 0 for the counts of every Overlap
-/// within some distance. All zeros rule nothing out.
+/// A linear test: for every Overlap within some distance, the sum of these weights times its counts
+/// is at most 0. No weight is above 2 in size. All zeros rule nothing out.
 struct OverlapLimit {
   double differing = 0, both = 0, columns = 0;
 };
@@ -50,7 +50,9 @@ struct PeriodicColumn {
 /// What the rest of the library may assume of a metric. The flags about its optional members are
 /// explained with those, in metric.hpp.
 struct MetricTraits {
-  /// What the embedding's reduced distance is, up to 16 columns and summed in column order.
+  /// How the embedding's norm, squared if it is L2, relates to the distance when up to 16 columns
+  /// are summed in order: it only bounds it, it is the distance bit for bit, or it is the sum whose
+  /// root the distance is.
   enum class Reduced : std::uint8_t { bound, distance, square };
 
   std::size_t columns = 0;
@@ -90,7 +92,7 @@ class FittedMetric {
   virtual Parameters parameters() const = 0;
   virtual void check(const double* /*unprepared*/, Role /*role*/, std::size_t /*number*/) const {}
   virtual void prepare(double* rows, std::size_t count) const = 0;
-  /// To `count` of the rows: the `chosen` ones or, if that is null, the first.
+  /// Writes the distances to `count` rows: the `chosen` ones or, if that is null, the first.
   virtual void distances(const double* query, const double* rows, const Id* chosen,
                          std::size_t count, double* out) const = 0;
   virtual void embed(const double* rows, std::size_t count, Role role, double* points) const = 0;

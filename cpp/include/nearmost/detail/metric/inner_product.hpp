@@ -10,7 +10,7 @@ class InnerProduct {
   static constexpr const char* registered_name = "inner_product";
   static detail::SparseForm sparse_form() { return {detail::SparseForm::Kind::inner_product, 2}; }
 
-  /// `longest` is no less than the length of any indexed row; 0 has it measured.
+  /// `longest` is no less than the length of any indexed row; with 0, fit() finds it.
   explicit InnerProduct(double longest = 0) : longest_(longest) {}
 
   void fit(const detail::FitData& data) {

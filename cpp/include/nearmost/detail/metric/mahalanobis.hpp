@@ -1,4 +1,4 @@
-// sqrt((a - b)' VI (a - b)), measured as the length of F (a - b) for a triangle with F' F = VI.
+// sqrt((a - b)' VI (a - b)), measured as the length of F (a - b) for F' F = VI.
 #pragma once
 
 #include <Eigen/Core>
@@ -12,8 +12,8 @@
 namespace nearmost {
 namespace detail {
 
-/// Only stores values. The factors below are plain loops, not Eigen's, because they decide returned
-/// distances, and Eigen's bits change with the SIMD level.
+/// Eigen only stores these matrices. The factorizations below are plain loops, because they decide
+/// returned distances, and Eigen's bits change with the SIMD level.
 using SquareMatrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 
 /// The first `count` values of a row.

@@ -35,7 +35,8 @@ class MetricSpace {
     check_columns(traits().sparse_form.has_value());
   }
 
-  /// What measures these rows by their stored values. Without one, they are made dense.
+  /// The form of the metric that reads only stored values. Empty if the rows are dense, or if the
+  /// metric has no such form, so that sparse rows are made dense as they are read.
   std::optional<SparseMetric> sparse_metric_for(const Rows& data) const {
     if (!data.is_sparse() || !traits().sparse_form) return {};
     return SparseMetric(*metric_);
@@ -82,8 +83,8 @@ class MetricSpace {
   const double* embed(const double* rows, std::size_t count, Role role, double* points) const {
     if (points_are_rows()) return rows;
     metric_->embed(rows, count, role, points);
-    // Clamping a coordinate brings it no farther from any query that converter() makes a promise
-    // for, and leaves it too far to be inside any radius.
+    // Clamping is safe. It moves a point no farther from any query for which converter() gives a
+    // finite slack, and leaves it beyond to_reduced_inside() of any radius.
     simd::convert(points, count * point_columns(), points,
                   [scale = scale_](auto value, std::size_t) {
                     return simd::clamp(value * scale, max_coordinate);
@@ -91,7 +92,7 @@ class MetricSpace {
     return points;
   }
 
-  /// For reduced distances from the point of this prepared query.
+  /// The converter for one query, given its prepared row and its point.
   BoundConverter converter(const double* row, const double* point) const {
     if (!traits().embedding) return BoundConverter(traits().min_distance);
     const std::size_t columns = point_columns();

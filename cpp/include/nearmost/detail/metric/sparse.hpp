@@ -82,7 +82,8 @@ class SparseMetric {
     return power_.root(std::bit_cast<double>(rounded));
   }
 
-  /// So far below max_safe_sum that a row with a reduced norm beyond that is farther than this one.
+  /// A cap on the reduced norms that disjoint rows are ranked by. It is so far below max_safe_sum
+  /// that any row whose norm is beyond that is farther than a row with this norm.
   static constexpr double large_norm = 1e299;
 
   /// Whether every column where two rows differ adds the same term. Their distance then depends
@@ -139,8 +140,7 @@ class SparseMetric {
     std::size_t i = 0;
     std::size_t j = 0;
     while (i < a.size() && j < b.size()) {
-      // Compilers turn a comparison here into a branch that cannot be predicted, so these are
-      // masks.
+      // These are masks, because a comparison would compile to an unpredictable branch.
       const auto in_a = static_cast<Bits>(~(b.columns[j] - a.columns[i]) >> 63);
       const auto in_b = static_cast<Bits>(~(a.columns[i] - b.columns[j]) >> 63);
       put(bits(a.values[i]) & in_a, bits(b.values[j]) & in_b, std::min(a.columns[i], b.columns[j]));

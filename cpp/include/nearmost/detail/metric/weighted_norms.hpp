@@ -102,7 +102,7 @@ class Minkowski : public detail::ColumnScaling {
     return detail::rescaled_norm(a.size(), gap, power_);
   }
 
-  /// Claims nothing unless the sum is so far inside the safe range that the exact one is in it.
+  /// Gives 0 unless the sum is so far inside the safe range that the exact sum is inside it too.
   simd::Doubles lower_bounds(Row a, detail::InterleavedRows b) const {
     const auto sum_of = [&](auto raise) {
       return detail::sum_lower_bound(

@@ -60,7 +60,8 @@ asm(".ifndef " NEARMOST_GROUP "\n.pushsection .data.nearmost,\"awG\",%progbits,"
 
 namespace nearmost::detail {
 
-/// The loader replaces this with another shared library's copy whenever it does so to the rest.
+/// If the dynamic loader binds nearmost's inline functions to another shared library's copies, it
+/// binds this one too. So this names the target of the code that really runs.
 template <class = void>
 const char* loaded_target() {
   return NEARMOST_GROUP;

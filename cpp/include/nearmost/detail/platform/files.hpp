@@ -59,8 +59,8 @@ class File {
   File& operator=(const File&) = delete;
   ~File() { close(descriptor_); }
 
-  /// Has fill(file) write a draft, which then takes the place of `path`. Whenever this stops,
-  /// `path` holds its old contents or all of the new. A symbolic link is followed.
+  /// Calls fill(file) on a temporary file, which then takes the place of `path`. Whenever this
+  /// stops, `path` holds its old contents or all of the new. A symbolic link is followed.
   template <class Fill>
   static void replace(const Path& path, const Fill& fill) {
     const bool exists = regular_file_exists(path);
@@ -72,17 +72,18 @@ class File {
       checked(system_call(stat, target.c_str(), &old), path);
     }
     const Path folder = target.parent_path();
-    const Path draft = folder / (".nearmost-" + std::to_string(std::random_device{}()));
-    const File file(draft, O_WRONLY | O_CREAT | O_EXCL, exists ? old.st_mode & 0600 : 0666, path);
+    const Path temporary = folder / (".nearmost-" + std::to_string(std::random_device{}()));
+    const File file(temporary, O_WRONLY | O_CREAT | O_EXCL, exists ? old.st_mode & 0600 : 0666,
+                    path);
     try {
       fill(file);
       if (exists) file.copy_access(target, old);
       // Some file systems cannot flush at all, which is no reason to give up.
       const int flushed = system_call(fsync, file.descriptor_);
       checked(errno == EINVAL || errno == ENOTSUP || errno == ENOSYS ? 0 : flushed, path);
-      checked(system_call(std::rename, draft.c_str(), target.c_str()), path);
+      checked(system_call(std::rename, temporary.c_str(), target.c_str()), path);
     } catch (...) {
-      unlink(draft.c_str());
+      unlink(temporary.c_str());
       throw;
     }
     // The file is in place, whether or not its folder can be opened and flushed.
@@ -165,7 +166,7 @@ class File {
       system_call(fsetxattr, descriptor_, name, &acl[0].id, 8 * acl.size() - 4, 0);
       return;  // setting an ACL sets the mode too
     }
-    // The mode would bring to life the entries that the folder's default ACL gave this file.
+    // The mode would activate the entries that the folder's default ACL gave this file.
     if (system_call(fremovexattr, descriptor_, name) < 0 && !has_no_acl()) return;
 #endif
     // Whoever moves between the classes of owner, group and others gets only what both allowed.

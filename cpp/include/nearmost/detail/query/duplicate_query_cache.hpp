@@ -8,9 +8,10 @@ namespace nearmost::detail {
 /// Where rows repeat, so do queries, and each of them has many ties to rank. A tree visits equal
 /// queries close together, so a small direct-mapped cache finds most of them.
 ///
-/// It is for queries that share one limit, under a metric that puts equal rows at distance 0. An
-/// entry holds a query's answer together with the row that the query left out. That spare row
-/// lets it serve an equal query that leaves out another.
+/// The queries must share one max_distance, under a metric that puts equal rows at distance 0. In a
+/// self-search, an entry holds a query's answer plus the query's own row, so that it can serve an
+/// equal query that leaves out another row. That needs equal queries to come in ascending order of
+/// their own rows: otherwise the added row might not be the next nearest.
 class DuplicateQueryCache {
  public:
   DuplicateQueryCache(const Refiner& index, std::size_t columns, std::size_t k)
@@ -30,7 +31,7 @@ class DuplicateQueryCache {
     entry_ = &entries_[hash & (entries_.size() - 1)];
     if (std::exchange(entry_->hash, hash) != hash) [[likely]]
       return nullptr;
-    credit_ = 64;
+    stores_left_ = 64;
     if (!std::ranges::equal(row, entry_->row)) return nullptr;
     const Id excluded =
         query.excluded_id == invalid_id ? invalid_id : index_.row_at(query.excluded_id);
@@ -47,8 +48,8 @@ class DuplicateQueryCache {
   /// Stores a finished answer, but only if queries have repeated lately. So a batch without repeats
   /// pays for nothing but the hashes.
   void remember(const ResultSet& result) {
-    if (credit_ == 0) return;
-    --credit_;
+    if (stores_left_ == 0) return;
+    --stores_left_;
     const PreparedQuery& query = result.query();
     std::vector<Neighbor>& neighbors = entry_->neighbors;
     entry_->row.assign(query.row, query.row + columns_);
@@ -61,7 +62,7 @@ class DuplicateQueryCache {
 
   void clear() {
     for (Entry& entry : entries_) entry.hash = 0, entry.row.clear();
-    credit_ = 0;
+    stores_left_ = 0;
   }
 
  private:
@@ -76,8 +77,8 @@ class DuplicateQueryCache {
   std::size_t k_;
   std::vector<Neighbor> answer_;
   std::vector<Entry> entries_;
-  Entry* entry_ = nullptr;  // of the present query
-  std::size_t credit_ = 0;  // how many more answers are worth storing
+  Entry* entry_ = nullptr;       // of the present query
+  std::size_t stores_left_ = 0;  // how many more answers are worth storing
 };
 
 }  // namespace nearmost::detail

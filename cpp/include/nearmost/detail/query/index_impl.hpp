@@ -9,12 +9,12 @@ namespace nearmost::detail {
 
 /// One call's queries, and where their answers go.
 struct Batch {
-  const Rows* queries;  ///< whose values are not yet checked; null for a self-search
+  const Rows* queries;  ///< their values are not yet checked; null for a self-search
   std::size_t count;
   SearchParams params;
   Job& job;
   ResultWriter& writer;
-  const Id* excluded_ids = nullptr;  ///< beside `queries`: the position that each one leaves out
+  const Id* excluded_ids = nullptr;  ///< if set, the position that each query leaves out
   Stats stats = {};
 
   Id excluded_id(std::size_t query) const {
@@ -36,11 +36,12 @@ class IndexImpl : public Refiner {
   /// Writes the answer to every query of the batch.
   virtual void search(Batch& batch) const = 0;
 
-  /// A mask that allows fewer rows than the batch's but gives the same answers, or nothing.
+  /// The batch's `allowed` mask without the repeated rows that cannot be in any answer. Empty if
+  /// there are none, or if the index deals with them during the search.
   virtual Buffer<std::uint8_t> without_repeats(const Batch& /*batch*/) const { return {}; }
   /// Whether indexing the `allowed` rows afresh is quicker than skipping the others in each query.
   virtual bool subset_pays(double /*allowed*/, const Batch& /*batch*/) const { return false; }
-  /// An index like this one of other rows, which it may borrow. Needed only if a subset can pay.
+  /// If subset_pays(), builds the same kind of index over other rows, which it may borrow.
   virtual std::shared_ptr<const IndexImpl> rebuilt(const Rows& /*data*/, Workload /*expect*/,
                                                    Job& /*job*/) const {
     return nullptr;
@@ -58,7 +59,7 @@ class IndexImpl : public Refiner {
   std::size_t columns_;
 };
 
-/// Reads the query with this number into `values`, which has room for a prepared row and a point.
+/// Reads the query with this number into `values`, which has space for a prepared row and a point.
 inline void prepare_query(const MetricSpace& space, const Rows& queries, double* values,
                           PreparedQuery& query) {
   space.load(queries, query.number, 1, Role::queries, values);

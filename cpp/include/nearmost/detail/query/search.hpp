@@ -52,14 +52,14 @@ class Search {
   }
 
   Pairs pairs() {
-    const RadiusNeighbors later = radius();
-    Pairs result{later.distances, Buffer<std::int64_t>(2 * later.indices.size())};
+    const RadiusNeighbors later_rows = radius();
+    Pairs result{later_rows.distances, Buffer<std::int64_t>(2 * later_rows.indices.size())};
     job_.for_ranges(count_, cost::copy_row(2 * result.indices.size() / count_), [&](Range part) {
       for (std::size_t row = part.begin; row < part.end; ++row) {
-        const auto end = static_cast<std::size_t>(later.offsets[row + 1]);
-        for (auto at = static_cast<std::size_t>(later.offsets[row]); at < end; ++at) {
+        const auto end = static_cast<std::size_t>(later_rows.offsets[row + 1]);
+        for (auto at = static_cast<std::size_t>(later_rows.offsets[row]); at < end; ++at) {
           result.indices[2 * at] = static_cast<std::int64_t>(row);
-          result.indices[2 * at + 1] = later.indices[at];
+          result.indices[2 * at + 1] = later_rows.indices[at];
         }
       }
     });
@@ -87,7 +87,8 @@ class Search {
     }
   }
 
-  /// Searches twice, but holds each answer once, and refuses a result before it fills any of it.
+  /// Counts the neighbours in one search and lists them in a second. That needs half the memory of
+  /// buffering them, and refuses a result that cannot fit before any of it is filled.
   RadiusNeighbors count_then_fill() {
     Buffer<std::int64_t> counts(count_ + 1);
     CountWriter counter({counts.data() + 1, count_}, bytes_per_neighbor(params_));
@@ -96,7 +97,7 @@ class Search {
     run(counting, counter);
     RadiusWriter writer(counts, params_);
     RadiusNeighbors result = writer.result();
-    // Untouched pages would count as available while the search takes memory of its own.
+    // Touch each page now, or the search's own memory checks would count these pages as free.
     job_.for_ranges(result.indices.size(), cost::copy_row.per_unit, [&](Range part) {
       for (std::size_t at = part.begin; at < part.end; at += 512) {
         result.indices[at] = 0;
@@ -111,8 +112,8 @@ class Search {
     if (count_ == 0) return;
     job_.reset_progress();
     Batch batch{queries_, count_, params, job_, writer};
-    const Buffer<std::uint8_t> narrower = index_.without_repeats(batch);
-    if (!narrower.empty()) batch.params.allowed = narrower.data();
+    const Buffer<std::uint8_t> thinned = index_.without_repeats(batch);
+    if (!thinned.empty()) batch.params.allowed = thinned.data();
     const std::uint8_t* mask = batch.params.allowed;
     if (mask != nullptr && !params.pairs && index_.subset_pays(estimate_allowed(mask), batch)) {
       search_subset(batch);
@@ -172,7 +173,7 @@ class Search {
   std::size_t count_;
   SearchParams params_;
   const SearchOptions& options_;
-  std::vector<Id> subset_rows_;  // which a writer may read until the search ends
+  std::vector<Id> subset_rows_;  // a writer may read these until the search ends
   Job job_;
 };
 

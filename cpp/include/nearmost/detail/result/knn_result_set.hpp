@@ -6,8 +6,9 @@
 
 namespace nearmost::detail {
 
-/// Most candidates are overtaken by later ones, so this puts off refining them. Until then it
-/// guesses the threshold from the k-th smallest bound that it has seen.
+/// Most early candidates are displaced by nearer ones, so this puts off refining them, which is to
+/// compute their exact distances. Meanwhile they are pending, and it guesses the threshold from the
+/// k-th smallest lower bound that it has seen.
 ///
 /// A guess may be too low. finish() compares the lowest guess with the reduced form of the k-th
 /// exact distance. If the guess is not smaller, no row that was passed over can be a neighbour.
@@ -22,11 +23,11 @@ class KnnResultSet final : public ResultSet {
   /// Allocates for the worst case, so that no query needs to, unless k is large.
   void reserve_all() {
     if (is_large()) return;
-    const std::size_t most = max_capacity() + CandidateBlock::capacity;
+    const std::size_t max_count = max_capacity() + CandidateBlock::capacity;
     reserve_pending(max_capacity());
-    reserve_values(neighbors_, most + k_);
-    reserve_values(workspace_->scratch, most);
-    workspace_->sorter.reserve(most + k_);
+    reserve_values(neighbors_, max_count + k_);
+    reserve_values(workspace_->scratch, max_count);
+    workspace_->sorter.reserve(max_count + k_);
   }
 
   void start(const PreparedQuery& query, double limit) override {
@@ -36,7 +37,7 @@ class KnnResultSet final : public ResultSet {
     lowest_guess_ = infinity;
     capacity_ = min_capacity();
     if (is_streaming()) kth_smallest_.clear(k_);
-    plan_review();
+    schedule_pruning();
   }
 
   [[gnu::flatten]] void absorb(std::size_t count) override {
@@ -46,7 +47,7 @@ class KnnResultSet final : public ResultSet {
       guess_from(kth_smallest_.kth());
     }
     pending_ += count;
-    if (pending_ >= review_at_) review();
+    if (pending_ >= prune_at_) prune_pending();
   }
 
   [[gnu::flatten]] bool finish() override {
@@ -75,25 +76,26 @@ class KnnResultSet final : public ResultSet {
     threshold_ = std::min(threshold_, lowest_guess_);
   }
 
-  /// Lowers the threshold, and makes room for more candidates.
-  [[gnu::noinline]] void review() {
+  /// Lowers the threshold, and drops or refines pending candidates to make space for more.
+  [[gnu::noinline]] void prune_pending() {
     const double kth_bound = is_streaming() ? kth_smallest_.kth() : bound_of_rank(k_);
     guess_from(kth_bound);
     drop_beyond_threshold();
-    // Without a guess, only exact distances lower the threshold. With exact bounds, refining is
-    // free, and lets threshold_from() break the ties that have piled up.
+    // Without a guess, only exact distances lower the threshold. If the bounds are the distances,
+    // refining is free, and lets threshold_from() reject the rows that tie with the k-th.
     if (!guess_.is_useful() || (reduced_is_exact() && pending_ > 2 * k_)) refine_up_to(kth_bound);
     if (2 * pending_ > capacity_) {
       capacity_ = std::clamp(4 * pending_, capacity_, max_capacity());
       reserve_pending(capacity_);
     }
     refine_down_to(k_ + (capacity_ - k_) * 5 / 8);
-    plan_review();
+    schedule_pruning();
   }
 
-  void plan_review() {
+  /// Unless every push lowers the threshold, prunes again once the list has grown by a quarter.
+  void schedule_pruning() {
     const std::size_t soon = pending_ + pending_ / 4 + (guess_.is_useful() ? 1 : k_ + 8);
-    review_at_ = is_streaming() && guess_.is_useful() ? capacity_ : std::clamp(soon, k_, capacity_);
+    prune_at_ = is_streaming() && guess_.is_useful() ? capacity_ : std::clamp(soon, k_, capacity_);
   }
 
   /// A value that at least `rank` pending bounds do not exceed, and seldom many more. A few
@@ -183,8 +185,8 @@ class KnnResultSet final : public ResultSet {
   }
 
   std::size_t k_ = 1;
-  std::size_t capacity_ = 0;   // of the pending list
-  std::size_t review_at_ = 0;  // pending candidates
+  std::size_t capacity_ = 0;  // of the pending list
+  std::size_t prune_at_ = 0;  // the number of pending candidates that calls for pruning
   BoundConverter::Guess guess_;
   double lowest_guess_ = infinity;
   double proven_threshold_ = infinity;  // the reduced form of `limit_`

@@ -20,7 +20,7 @@ class KthSmallest {
     for (simd::Floats& part : list_) part = simd::splat<simd::Floats>(empty);
   }
 
-  /// Overwrites the four values after the last.
+  /// Inserts `count` values. It uses the four places after them as padding, and overwrites those.
   void insert(double* values, std::size_t count) {
     if (k_ == 1) {
       simd::Doubles minima = simd::splat(minimum_);
@@ -37,7 +37,7 @@ class KthSmallest {
   /// At least the k-th smallest value. It is infinite while there are fewer than k.
   double kth() const {
     if (k_ == 1) return minimum_;
-    // Adding 0 turns -0, which ties with +0, into it.
+    // Adding 0 turns -0 into +0. The two compare equal, so the list may hold either.
     const float top = list_[(k_ - 1) / lanes][(k_ - 1) % lanes] + 0.0F;
     const std::uint64_t bits = std::bit_cast<std::uint32_t>(top);
     return top == empty ? infinity : std::bit_cast<double>((bits + (top >= 0 ? 1 : 0)) << 32U);

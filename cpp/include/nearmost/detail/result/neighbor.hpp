@@ -92,11 +92,13 @@ class NeighborSorter {
         rank_total += rank;
       }
     });
+    // Equal values share a rank, which brings the total below 0 + 1 + ... + (count - 1).
     return 2 * rank_total + count == count * count;
   }
 
-  /// Sorts doubles in [1, 2) whose 52 bits hold the top of a neighbour's value, then the top of its
-  /// row, and then its index. Only neighbours whose values nearly agree can come out of order.
+  /// Packs each neighbour into one double in [1, 2), and sorts those. The 52 fraction bits hold the
+  /// top bits of its value, then the top bits of its row, and then its index in the list. So only
+  /// neighbours whose values nearly agree can come out of order.
   [[gnu::noinline]] void network_sort(std::span<const Neighbor> neighbors, double* values) {
     const std::size_t count = neighbors.size();
     Id rows = 0;

@@ -1,4 +1,4 @@
-// What a result set is told: the question, one query, and who computes its exact distances.
+// A result set's inputs: the search's parameters, one query, and the source of exact distances.
 #pragma once
 
 #include "nearmost/detail/core/sparse_row.hpp"
@@ -33,10 +33,11 @@ struct PreparedQuery {
   const SparseRow* sparse = nullptr;  ///< in place of `row`, if the index keeps its rows sparse
   const double* point = nullptr;      ///< the row's embedding, in which bounds are computed
   BoundConverter converter = BoundConverter();
-  /// About how far the index's lower bounds fall short, as a norm: 0 if they do so only by
-  /// rounding, and infinite if that is unknown. It shapes a guess, and no proof relies on it.
+  /// About how far the index's lower bounds fall short of the true norm: 0 if they are exact but
+  /// for rounding, and infinite if that is unknown. A k-NN search adds it to its guess of the
+  /// threshold. Only the value 0 is a promise, which lets a result set skip some refining.
   double underestimate = 0;
-  bool is_out_of_range = false;  ///< too far from the data for the filter to tell rows apart
+  bool is_out_of_range = false;  ///< too far from the data for this filter to rule rows out
 };
 
 /// Computes exact distances to candidates. A candidate is named by its position, which is its place

@@ -34,7 +34,7 @@ class RadiusResultSet final : public ResultSet {
   double inside() const { return inside_; }
 
   /// Takes consecutive positions that are all within the radius. Counting them takes constant time
-  /// unless rows are filtered.
+  /// unless `allowed` or `pairs` rules some rows out.
   [[gnu::noinline]] void push_inside(Range positions) {
     if (is_counting() && params_->allowed == nullptr && !params_->pairs) {
       const Id excluded = query_->excluded_id;
@@ -66,19 +66,20 @@ class RadiusResultSet final : public ResultSet {
     if (is_counting()) counted_ += std::exchange(count_, 0);
   }
 
+  /// Takes the pending candidates that are certainly within the radius, without refining them.
   void take_certain_candidates() {
     if (is_counting() &&
         count_in_interval(reduced_.data(), pending_, {-infinity, inside_}).inside == pending_) {
       counted_ += std::exchange(pending_, 0);
     }
     Neighbor* neighbors = workspace_->reserve(neighbors_, count_ + pending_);
-    CandidateBlock doubtful{reduced_.data(), positions_.data()};
+    CandidateBlock undecided{reduced_.data(), positions_.data()};
     for (std::size_t i = 0; i < pending_; ++i) {
       const bool is_inside = reduced_[i] <= inside_;
       if (is_inside) neighbors[count_++] = {0, refiner_->row_at(positions_[i])};
-      doubtful.add(reduced_[i], positions_[i], !is_inside);
+      undecided.add(reduced_[i], positions_[i], !is_inside);
     }
-    pending_ = doubtful.size;
+    pending_ = undecided.size;
   }
 
   double inside_ = not_a_number;

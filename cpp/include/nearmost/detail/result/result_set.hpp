@@ -93,7 +93,7 @@ class ResultSet {
   /// Returns false if the threshold was guessed too low, so that the search must be repeated.
   virtual bool finish() = 0;
 
-  /// All three must outlive the searches that follow.
+  /// Attaches the set to one batch of queries. The three arguments must outlive that batch.
   virtual void bind(const SearchParams& params, const Refiner& refiner, Workspace& workspace) {
     params_ = &params;
     refiner_ = &refiner;
@@ -118,11 +118,11 @@ class ResultSet {
   Workspace& workspace() const { return *workspace_; }
   /// No row of the answer is farther than this.
   double limit() const { return limit_; }
-  /// The candidates that were refined in vain, which tighter bounds would have spared.
+  /// The candidates that were refined and proved too far, which tighter bounds would have spared.
   std::size_t wasted() const { return wasted_; }
   std::size_t bytes() const { return 12 * reduced_.size() + sizeof(Neighbor) * neighbors_.size(); }
 
-  /// Whether the search's row filters let this row into the answer.
+  /// Whether this row may be in the answer, given `allowed`, the query's own row and `pairs`.
   bool wants_row(Id row) const {
     const Id excluded = query_->excluded_id;
     return (excluded == invalid_id || row != refiner_->row_at(excluded)) && params_->allows(row) &&
@@ -145,8 +145,8 @@ class ResultSet {
     workspace_->reserve(positions_, count + CandidateBlock::capacity + simd_padding);
   }
 
-  /// Applies the row filters to the `count` candidates that follow the pending ones, and returns
-  /// how many are left.
+  /// Applies wants_row() to the `count` candidates that follow the pending ones, and returns how
+  /// many are left.
   std::size_t drop_unwanted(std::size_t count) {
     const bool needs_rows = params_->allowed != nullptr || params_->pairs;
     if (!needs_rows && query_->excluded_id == invalid_id) return count;
@@ -193,7 +193,7 @@ class ResultSet {
   const PreparedQuery* query_ = nullptr;
   double limit_ = infinity;
   double threshold_ = infinity;
-  Id farthest_row_ = invalid_id;  // of a full k-NN answer, whose distance is then `limit_`
+  Id farthest_row_ = invalid_id;  // the k-th neighbour, once known; its distance is `limit_`
   std::vector<double> reduced_;   // the first `pending_` are the pending candidates
   std::vector<Id> positions_;
   std::size_t pending_ = 0;

@@ -12,10 +12,10 @@ class Workspace {
   Stats stats;
   std::vector<PreparedQuery> queries;  ///< the group that is being searched
   std::vector<double> query_values;    ///< their rows and points
-  std::vector<double> scratch;         ///< for the length of one call
+  std::vector<double> scratch;         ///< any function may overwrite it
   NeighborSorter sorter;
 
-  /// Counts the values that were read, and lets the job be cancelled after each stretch of them.
+  /// Counts the values that were read, and checks for cancellation after every 2^15 of them.
   void count_work(std::size_t values) {
     unchecked_work_ += values;
     if (unchecked_work_ < 1U << 15U) return;

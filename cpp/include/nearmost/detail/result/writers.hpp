@@ -30,7 +30,7 @@ class ResultWriter {
   /// A hint that this query's answer comes soon.
   virtual void prefetch(std::size_t /*query*/) const {}
 
-  /// Says that the answers come from an index of only these rows, and so need their numbers back.
+  /// For answers from an index of a subset of the rows: its row i is written as rows[i].
   void renumber(const Id* rows) { rows_ = rows; }
 
  protected:
@@ -78,14 +78,15 @@ inline double bytes_per_neighbor(const SearchParams& params) {
   return (params.distances ? 16 : 8) + (params.pairs ? 16 : 0);
 }
 
-inline void require_radius_result(std::size_t total, double bytes_each, const char* hedge = "") {
+inline void require_radius_result(std::size_t total, double bytes_each,
+                                  const char* qualifier = "") {
   require_memory(static_cast<double>(total) * bytes_each,
-                 ("a result of " + (hedge + std::to_string(total)) + " neighbours").c_str(),
+                 ("a result of " + (qualifier + std::to_string(total)) + " neighbours").c_str(),
                  "use a smaller radius, fewer queries at a time, or count_radius");
 }
 
-/// Writes each query's count. If the neighbours are to be listed afterwards, at `bytes_each`, it
-/// throws OutOfMemory as soon as those counted so far could not be.
+/// Writes each query's count. A nonzero `bytes_each` is the memory that listing one neighbour will
+/// take afterwards. The writer then throws OutOfMemory as soon as the count so far would not fit.
 class CountWriter final : public ResultWriter {
  public:
   explicit CountWriter(std::span<std::int64_t> counts, double bytes_each = 0)

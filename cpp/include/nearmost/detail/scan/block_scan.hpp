@@ -14,8 +14,8 @@ struct ScanPass {
   const Filter& filter;
   std::span<const std::size_t> pending;  ///< the numbers of the queries, or empty for all
   Schedule schedule;
-  /// A query gives up once it has refined more than this share of its rows in vain, because the
-  /// next filter would then be cheaper. Infinite if there is no next filter.
+  /// The scan gives up on a query once more than this share of its rows have passed the filter but
+  /// proved too far, since the next filter would then be cheaper. Infinite for the last filter.
   double max_waste;
   bool checks_rows;  ///< whether every row must be read, because no one has checked them yet
 };
@@ -75,8 +75,7 @@ class BlockScan final : public Searcher, ScanPass {
     return {std::min(std::max(steps.begin, first) * step, end), end};
   }
 
-  /// A radius search refines as it goes, so a tile's rows must stay in the cache for the next
-  /// query.
+  /// A radius search refines as it goes, so a tile's rows must stay cached for the next query.
   std::size_t max_tile_size() const {
     const Filter::Profile& profile = filter.profile();
     if (batch.params.kind == SearchParams::Kind::knn) return profile.max_tile;
@@ -84,9 +83,9 @@ class BlockScan final : public Searcher, ScanPass {
     return std::clamp(round_up(cached, profile.row_step), profile.first_tile, profile.max_tile);
   }
 
-  /// Stops scanning for the queries that need no row from `next` on, and gives up on those that the
-  /// filter serves badly. Returns how many it stopped. Early rows are allowed more waste, because
-  /// thresholds start high, and a query that is past the halfway point carries on.
+  /// Stops scanning for the queries whose answers no row from `next` on can change, and gives up on
+  /// those that exceed `max_waste`. Returns how many it stopped. Early rows are allowed more waste,
+  /// because thresholds start high, and a query that is past the halfway point carries on.
   std::size_t retire_queries(std::span<ResultSet*> results, Range rows, std::size_t next) {
     const std::size_t seen = next - rows.begin;
     const double allowance = 2 * seen >= rows.size()
@@ -109,7 +108,7 @@ class BlockScan final : public Searcher, ScanPass {
   std::size_t count_;  // of the queries in the pass
   std::unique_ptr<FilterWorker> worker_;
   std::span<PreparedQuery> queries_;
-  std::vector<ResultSet*> active_;
+  std::vector<ResultSet*> active_;  // null for each query that needs no more tiles
 };
 
 }  // namespace nearmost::detail

@@ -1,5 +1,5 @@
 // Pixels, counts and image descriptors often come as floats, though a byte holds each exactly.
-// Storing them as bytes takes a third to a sixth of the memory.
+// Storing them as bytes takes a quarter or an eighth of the memory.
 #pragma once
 
 #include "nearmost/detail/core/copy.hpp"

@@ -142,7 +142,7 @@ struct Dataset {
     space.distances(query.row, rows.size(), fetch, out, scratch);
   }
 
-  /// Lowers a block's size if the queries are so wide that they would crowd the memory.
+  /// Limits the queries in a block, so that very long ones take at most 32 MiB together.
   std::size_t block_up_to(std::size_t queries) const {
     return std::clamp<std::size_t>((1U << 22U) / space.prepared_columns(), 1, queries);
   }

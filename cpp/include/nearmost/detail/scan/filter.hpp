@@ -44,7 +44,7 @@ class Filter {
   virtual ~Filter() = default;
 
   const Profile& profile() const { return profile_; }
-  /// If so, it has also read and checked every row.
+  /// Whether it holds the rows in a form of its own. If so, it has read and checked them all.
   bool stores_rows() const { return profile_.bytes > 0; }
 
   /// The cost of one pair, in a pass with this many queries.
@@ -60,9 +60,8 @@ class Filter {
   Profile profile_;
 };
 
-/// Filters from the quickest to the tightest. A query that one of them fails to thin out moves on
-/// to a later one. The last computes exact distances, or bounds that no later filter could improve
-/// on.
+/// Filters from the quickest to the tightest. A query for which one of them passes too many rows
+/// moves on to a later one. The last one never gives up on a query.
 using Cascade = std::vector<std::shared_ptr<const Filter>>;
 
 }  // namespace nearmost::detail

@@ -32,15 +32,14 @@ inline Buffer<std::uint8_t> without_surplus_copies(const Rows& data, const std::
   // The pass over the rows costs about as much as refining each of them twice.
   const std::size_t common = std::max<std::size_t>(3, 2 * samples / queries);
   std::vector<double> values(columns);
-  std::unordered_map<std::uint64_t, std::size_t> sightings;
-  std::unordered_map<std::uint64_t, std::size_t>
-      groups;  // the index of each common row in `originals`
+  std::unordered_map<std::uint64_t, std::size_t> counts;
+  std::unordered_map<std::uint64_t, std::size_t> groups;  // fingerprint to index in `originals`
   std::vector<std::vector<double>> originals;
   for (const Id row : sample_rows(data.rows, samples)) {
     if (allowed != nullptr && allowed[row] == 0) continue;
-    const std::uint64_t print = fingerprint(row, values);
-    if (++sightings[print] != common) continue;
-    groups[print] = originals.size();
+    const std::uint64_t hash = fingerprint(row, values);
+    if (++counts[hash] != common) continue;
+    groups[hash] = originals.size();
     originals.push_back(values);
   }
   if (groups.empty()) return {};
@@ -54,12 +53,12 @@ inline Buffer<std::uint8_t> without_surplus_copies(const Rows& data, const std::
       group_of[row] = static_cast<std::uint16_t>(is_copy ? found->second : groups.size());
     }
   });
-  std::vector<std::size_t> places(groups.size(), k);
-  places.push_back(data.rows);
+  std::vector<std::size_t> copies_left(groups.size(), k);
+  copies_left.push_back(data.rows);  // the last group is every other row
   Buffer<std::uint8_t> mask(data.rows);
   for (std::size_t row = 0; row < data.rows; ++row) {
-    mask[row] = (allowed == nullptr || allowed[row] != 0) && places[group_of[row]] > 0;
-    places[group_of[row]] -= mask[row];
+    mask[row] = (allowed == nullptr || allowed[row] != 0) && copies_left[group_of[row]] > 0;
+    copies_left[group_of[row]] -= mask[row];
   }
   return mask;
 }

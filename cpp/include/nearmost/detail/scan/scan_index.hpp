@@ -55,7 +55,7 @@ class ScanIndex final : public IndexImpl {
     // A self-search would otherwise blame a bad row on the queries.
     if (batch.queries == nullptr) check_rows(batch.job);
     Filters rest = cascade({}, batch.job);
-    // A first filter that was forced, or that won a trial, may be worth more than its cost shows.
+    // A filter that was forced, or whose stored codes won a trial, goes first whatever its cost.
     if (!planner_.first && !rest.front()->stores_rows()) rest = from_cheapest(rest, batch.count);
     std::vector<std::size_t> pending;
     do {
@@ -68,8 +68,8 @@ class ScanIndex final : public IndexImpl {
     } while (!pending.empty());
   }
 
-  /// Takes the `pending` queries, or all if none are named, through one filter. Returns those for
-  /// which a filter that costs `next_cost` a pair would be cheaper, and which it left unanswered.
+  /// Takes the `pending` queries, or all if that is empty, through one filter. Returns those that
+  /// it gave up on, because the next filter, at `next_cost` a pair, would be cheaper.
   std::vector<std::size_t> run_pass(Batch& batch, const Filter& filter, double next_cost,
                                     std::span<const std::size_t> pending = {}) const {
     const Schedule schedule =
@@ -110,7 +110,8 @@ class ScanIndex final : public IndexImpl {
     job.for_ranges(size(), dataset_.read_cost(), [&](Range part) { dataset_.check(part, job); });
   }
 
-  /// Skips the filters that must first convert the rows, if so few queries would not repay that.
+  /// The cascade from its cheapest filter on. Few queries do not repay converting the rows, so the
+  /// cheapest need not be the first.
   static Filters from_cheapest(Filters filters, std::size_t queries) {
     const auto cost = [&](const auto& filter) { return filter->cost(queries); };
     return {std::ranges::min_element(filters, {}, cost), filters.end()};

@@ -11,9 +11,9 @@ namespace nearmost::simd {
 using Bytes = Vector<std::uint8_t>;
 using Shorts = Vector<std::int16_t>;
 
-/// A scheduling barrier: `value` is computed at this point. Without it, GCC starts all of a
+/// Forces `value` to be computed at this point. Without it, GCC starts all of a
 /// kernel's products before it adds any, runs out of registers, and halves the speed.
-inline Ints in_turn(Ints value) {
+inline Ints scheduling_barrier(Ints value) {
 #if defined(__SSE2__)
   asm volatile("" : "+v"(value));
 #endif
@@ -48,9 +48,9 @@ inline Ints add_short_dots(Ints sums, Ints rows, Ints query) {
 #endif
 }
 
-/// add_byte_dots() adds to each lane the dot product of its four unsigned bytes in `rows` and its
-/// four signed bytes in `query`, which are at most twice and once `byte_limit` in size. Without an
-/// instruction for that, each half of a lane keeps its own sum, modulo 2^16.
+/// add_byte_dots() adds to each lane the dot product of its four unsigned bytes in `rows`, each at
+/// most 2 byte_limit, and its four signed bytes in `query`, each at most byte_limit in size.
+/// Without an instruction for that, each half of a lane keeps its own sum, modulo 2^16.
 #if defined(NEARMOST_AVX512)
 inline constexpr int byte_limit = 127;
 inline constexpr bool byte_dots_wrap = false;

@@ -6,15 +6,15 @@
 
 namespace nearmost::detail {
 
-/// The least and the largest length between two balls, from the length between their centres and
-/// the sum of their radii. A computed length is off by less than 1e-8 of itself (2^24 roundings)
+/// Bounds the distance between points of two balls, given the distance between their centres and
+/// the sum of their radii. A computed distance is off by less than 1e-8 of itself (2^24 roundings)
 /// plus an allowance for underflow, or else it has overflowed. NaN bounds nothing.
 template <class V>
 std::pair<V, V> between_balls(V centres, V radii) {
   radii = radii * (1 + 1e-8) + 4 * BoundConverter::min_safe_norm;
-  const V least =
+  const V lower =
       simd::min(simd::splat<V>(BoundConverter::max_safe_norm), centres) * (1 - 1e-8) - radii;
-  return {simd::max(least, simd::splat<V>(-infinity)),
+  return {simd::max(lower, simd::splat<V>(-infinity)),
           simd::min(centres * (1 + 1e-8) + radii, simd::splat<V>(infinity))};
 }
 
@@ -41,8 +41,8 @@ class NormBallBounds final : public NormBounds<Kernel> {
       };
       const simd::Doubles centres = Kernel::reduced_to_norm(
           kernel_.total([&](std::size_t c) { return kernel_.gap(column(c) - point[c], c); }));
-      const simd::Doubles least = between_balls(centres, column(kernel_.columns())).first;
-      bounds[v] = simd::max(Kernel::norm_to_reduced(simd::max(least, simd::Doubles{})),
+      const simd::Doubles lower = between_balls(centres, column(kernel_.columns())).first;
+      bounds[v] = simd::max(Kernel::norm_to_reduced(simd::max(lower, simd::Doubles{})),
                             simd::from_lanes([&](std::size_t lane) {
                               return planes[Tree::block_size + v * lanes + lane];
                             }));
@@ -58,12 +58,13 @@ class NormBallBounds final : public NormBounds<Kernel> {
     const double* ball = tree_.ball(node);
     const double centres = Kernel::reduced_to_norm(
         kernel_.total([&](std::size_t c) { return kernel_.gap(from.low[c] - ball[c], c); }));
-    const auto [least, most] = between_balls(centres, from.radius + ball[kernel_.columns()]);
-    return {Kernel::norm_to_reduced(simd::max(least, 0.0)), Kernel::norm_to_reduced(most)};
+    const auto [lower, upper] = between_balls(centres, from.radius + ball[kernel_.columns()]);
+    return {Kernel::norm_to_reduced(simd::max(lower, 0.0)), Kernel::norm_to_reduced(upper)};
   }
 
-  /// For each node of the block, the distance to the farthest of the three split planes above it
-  /// that separate it from the point. The result is a binary heap, whose last level is the block.
+  /// Bounds each node of the block by the three split planes above it: the reduced distance to the
+  /// farthest of those that separate it from the point. The result is laid out as a binary heap,
+  /// whose last eight entries are the block's nodes.
   std::array<double, 2 * Tree::block_size> plane_bounds(const double* point,
                                                         std::size_t block) const {
     std::array<double, 2 * Tree::block_size> bounds{};
@@ -118,8 +119,8 @@ class MetricBallBounds final : public NodeBounds {
     const double* ball = tree_.ball(node);
     double centres = 0;
     space_.metric().distances(from.low, ball, nullptr, 1, &centres);
-    const auto [least, most] = between_balls(centres, from.radius + ball[tree_.columns]);
-    return {least, most};
+    const auto [lower, upper] = between_balls(centres, from.radius + ball[tree_.columns]);
+    return {lower, upper};
   }
 
   MetricSpace space_;

@@ -77,8 +77,9 @@ class TreeBuilder {
     splitter_.add_node(0, {0, rows_});
   }
 
-  /// Threads share the top levels, until there are enough subtrees to keep them all busy and each
-  /// is small enough for one column of it to be moved between two checks for cancellation.
+  /// All threads split each of the top levels together, and then each takes whole subtrees. The
+  /// switch comes when there are enough subtrees to keep the threads busy, and one column of a
+  /// subtree can be moved between two checks for cancellation.
   void split() {
     constexpr std::size_t max_task_rows = 1U << 22U;
     std::size_t count = 1;
@@ -99,7 +100,7 @@ class TreeBuilder {
     for (; !tree_.is_leaf(count - 1); count *= 2) std::swap(front_, back_);
   }
 
-  /// The free table's memory becomes the tree's.
+  /// Writes the points in the tree's blocked layout, into the memory of `back_`.
   void store() {
     constexpr std::size_t size = Tree::block_size;
     const std::size_t blocks = divide_up(rows_, size);

@@ -9,8 +9,8 @@ namespace nearmost::detail {
 ///
 ///     State                                passed down by value, from each pair to its children
 ///     bool score(group, node, State&)      false if the pair is pruned, or has been dealt with
-///     bool is_base(group, node)            whether the node is not to be opened; true of a leaf
-///     void base_case(group, node, State)   deals with such a node and a leaf of the queries
+///     bool is_base(group, node)            true if `node` must not be split, as a leaf must not
+///     void base_case(group, node, State)   handles such a node against a leaf of the queries
 template <class Rule>
 class DualTreeTraverser {
  public:

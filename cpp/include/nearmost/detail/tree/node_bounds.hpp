@@ -21,7 +21,7 @@ class NodeBounds {
 
   const Tree& tree() const { return tree_; }
 
-  /// The least and the largest possible distance from the point to a row of the node.
+  /// The smallest and the largest possible distance from the point to a row of the node.
   Interval point_to_node(const double* point, std::size_t node) const {
     return region_to_node({point, point, 1, 0}, node);
   }

@@ -6,8 +6,9 @@
 
 namespace nearmost::detail {
 
-/// Adds gaps up to a reduced distance, under one norm, in open or in periodic space. `Fixed` is the
-/// column count, or 0 if that is known only at run time. V is a double or a vector of them.
+/// Adds up the gaps, which are the differences in each column, to a reduced distance: the norm,
+/// squared if it is L2. `Fixed` is the column count, or 0 if that is known only at run time. V is a
+/// double or a vector of them.
 template <Norm Kind, bool IsPeriodic, std::size_t Fixed = 0>
 class NormKernel {
  public:
@@ -26,8 +27,8 @@ class NormKernel {
     return Kind == Norm::l2 ? simd::sqrt(reduced) : reduced;
   }
 
-  /// The reduced norm of gap(column), whose sign does not matter. Up to 16 columns, `Exact` gives
-  /// the bits that fold_columns() does.
+  /// The reduced distance for the gaps that gap(column) returns, of either sign. Up to 16 columns,
+  /// `Exact` gives the same bits as the metric's own sum, fold_columns().
   template <bool Exact = false, class Gap>
   auto total(Gap gap) const {
     using V = decltype(gap(0));

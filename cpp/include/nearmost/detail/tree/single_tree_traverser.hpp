@@ -34,7 +34,7 @@ class SingleTreeTraverser {
         rule_(rule),
         stats_(stats) {}
 
-  /// `leaf` is one that the split planes lead the point to.
+  /// Starts from `leaf`. The point must lie on that leaf's side of every split plane above it.
   [[gnu::flatten]] void depth_first(std::size_t leaf) {
     climb(leaf, [&](WideNode siblings) { descend(siblings); });
     report();
@@ -68,15 +68,15 @@ class SingleTreeTraverser {
     report();
   }
 
-  /// Searches only under a node, which the rule accepts or which is a multiple of three levels
-  /// above the leaves.
+  /// Searches only under one node. Unless the rule accepts it, the node must lie a multiple of
+  /// three levels above the leaves.
   void search_subtree(std::size_t node) {
     if (!visit(node)) descend({node + 1});
     report();
   }
 
  private:
-  using Entry = std::pair<double, std::size_t>;  ///< a cursor's least bound, and its index
+  using Entry = std::pair<double, std::size_t>;  ///< a cursor's smallest bound, and its index
 
   struct Frontier {
     std::vector<WideNodeCursor> cursors;
@@ -88,7 +88,7 @@ class SingleTreeTraverser {
   template <class Search>
   void climb(std::size_t leaf, const Search& search) {
     constexpr std::size_t fanout = Tree::block_size;
-    std::size_t entry = leaf + 1;
+    std::size_t entry = leaf + 1;  // numbered from 1, so the node three levels up is entry / 8
     // A subtree of equal rows is visited whole.
     while (entry >= fanout && tree_.nodes[entry / fanout - 1].all_equal != 0) entry /= fanout;
     visit(entry - 1);
@@ -141,7 +141,8 @@ class SingleTreeTraverser {
     return true;
   }
 
-  /// The top node and both children of every split node were each split, scanned or pruned.
+  /// Adds to the statistics. The traversal met the top node and two children for each split. Those
+  /// that it neither split nor scanned were pruned.
   void report() {
     stats_.splits += splits_;
     stats_.leaves += leaves_;

@@ -1,4 +1,4 @@
-// A tree with its metric and its rows: all of a tree index but its searches.
+// A tree with its metric and its rows. TreeIndex adds the searches.
 #pragma once
 
 #include "nearmost/detail/query/index_impl.hpp"

@@ -44,7 +44,7 @@ struct Tree {
   std::size_t depth() const { return static_cast<std::size_t>(std::bit_width(nodes.size())) - 1; }
   std::size_t first_leaf() const { return nodes.size() / 2; }
   bool is_leaf(std::size_t node) const { return node >= first_leaf(); }
-  /// Whether a search scans the node instead of opening it.
+  /// Whether a search treats the node as a leaf, as it does one whose rows are all equal.
   bool is_terminal(std::size_t node) const { return is_leaf(node) || nodes[node].all_equal != 0; }
 
   /// Where a position's first coordinate lies in `points`; the others follow, `block_size` apart.
@@ -82,7 +82,8 @@ struct Tree {
   double* ball(std::size_t node) { return &balls[node * (columns + 1)]; }
   const double* ball(std::size_t node) const { return &balls[node * (columns + 1)]; }
 
-  /// The child on the point's side of the split. A point on it goes left, to the lower rows.
+  /// The child on the point's side of the split plane. A point on the plane goes left, where equal
+  /// values have their lower rows.
   std::size_t child_for(std::size_t node, const double* point) const {
     return 2 * node + (point[nodes[node].column] > nodes[node].split_value ? 2 : 1);
   }

@@ -6,7 +6,8 @@
 
 namespace nearmost::detail {
 
-/// Some children of a wide node, which are the nodes of one block (see Tree). Each is a bit.
+/// Some of a wide node's children. Those are the nodes 8 block - 1 to 8 block + 6, whose bounds are
+/// stored together (see Tree). The masks have a bit for each.
 struct WideNode {
   std::size_t block;
   std::uint32_t children = 0xFF;
@@ -29,12 +30,12 @@ class WideNodeCursor {
   bool prune(double threshold) { return (waiting_ &= at_most(threshold)) != 0; }
 
   double min_bound() const {
-    simd::Doubles least = simd::splat(infinity);
+    simd::Doubles smallest = simd::splat(infinity);
     simd::unrolled<vectors>([&](std::size_t v) {
-      least =
-          simd::blend(waiting_ >> (v * simd::lanes<double>), simd::min(bounds_[v], least), least);
+      smallest = simd::blend(waiting_ >> (v * simd::lanes<double>), simd::min(bounds_[v], smallest),
+                             smallest);
     });
-    return simd::lowest(least);
+    return simd::lowest(smallest);
   }
 
   /// Each of these removes a waiting child, and returns its node number.

@@ -1,4 +1,4 @@
-// Measures rows of zeros and ones by packing them into bits, and counting those.
+// Computes distances between rows of zeros and ones from popcounts of their packed bits.
 #pragma once
 
 #include "nearmost/detail/core/buffer.hpp"
@@ -31,7 +31,7 @@ bool pack_bits(const T* rows, std::size_t count, std::size_t columns, std::uint3
 /// word of each of its rows, then the second, and so on.
 class BitFilter final : public Filter {
  public:
-  /// Null unless the metric counts bits, and bits say all that it reads of the rows.
+  /// Null unless the metric is a formula on bit counts, and is boolean or meets only 0s and 1s.
   static std::shared_ptr<const Filter> make(const Dataset& dataset, Job& job) {
     if (!dataset.space.traits().counts_bits) return nullptr;
     const auto filter = std::make_shared<BitFilter>(dataset, job);
@@ -122,7 +122,8 @@ class BitFilter final : public Filter {
       std::uint32_t* bits = reserve_values(bits_, queries.size() * filter_.words_);
       ones_.assign(queries.size(), 0);
       for (std::size_t i = 0; i < queries.size(); ++i) {
-        // Any other value differs from every row's, and its bit from only some: a lower bound.
+        // A query value other than 0 or 1 differs from every row's, but its bit differs only from
+        // the zeros. So the counts then give only a lower bound.
         const bool is_binary = pack_bits(queries[i].row, 1, source.columns, bits, 1, scratch_);
         if (!is_binary && !filter_.dataset_.space.traits().is_boolean)
           queries[i].underestimate = infinity;

@@ -1,4 +1,5 @@
-// Turns counts of shared columns into distances, and divides only where a row may be near.
+// Turns counts of shared columns into distances. A linear test on the counts comes first, so that
+// only the rows that may be near cost a division.
 #pragma once
 
 #include "nearmost/detail/scan/filter.hpp"
@@ -8,7 +9,8 @@ namespace nearmost::detail {
 /// How many true columns each row of a panel shares with a query.
 using SharedCounts = std::array<simd::Ints, 4>;
 
-/// A metric's OverlapLimit for one query, in float32.
+/// A metric's OverlapLimit for one query, in float32: a row can be within the threshold only if a
+/// weighted sum of its counts is at most 0. A row's "ones" are its true columns.
 ///
 /// No weight is above 2 in size, and the rows share no more than the query's ones. So a dozen
 /// roundings add up to less than 2^-18 of the sum of both rows' ones and the term for the n
@@ -21,7 +23,8 @@ class OverlapTest {
         limit_(static_cast<float>((0x1p-48 + 0x1p-18 * std::abs(limit.columns) - limit.columns) *
                                       columns +
                                   (0x1p-18 - limit.differing) * ones)),
-        // Then a row that shares nothing has a sum above 0, though perhaps by too little to show.
+        // With such weights, a row that shares nothing has a sum above 0, though perhaps by less
+        // than the allowance for rounding. So it is ruled out separately.
         needs_shared_(ones > 0 && limit.columns >= 0 && limit.differing >= 0 &&
                       limit.columns + limit.differing > 0) {}
 
@@ -61,7 +64,8 @@ class OverlapWorker : public FilterWorker {
   OverlapWorker(const FittedMetric& metric, const std::int32_t* ones)
       : metric_(metric), all_ones_(ones) {}
 
-  /// Searches a tile for a query with this many ones. shared_from(row) counts the next panel.
+  /// Searches a tile for a query with this many ones. shared_from(row) returns the
+  /// SharedCounts of the panel that begins at that row.
   template <class Count>
   void scan(Range tile, std::int32_t ones, ResultSet& result, const Count& shared_from) {
     OverlapTest test = flush(tile.begin, ones, result);
@@ -85,7 +89,7 @@ class OverlapWorker : public FilterWorker {
   }
 
  private:
-  static constexpr std::size_t batch = 8;  // of rows for the result set
+  static constexpr std::size_t batch = 8;  // rows that pass are pushed once there are this many
 
   /// Pushes the rows that have passed so far, and returns the test for those from `next` on.
   [[gnu::noinline]] OverlapTest flush(std::size_t next, std::int32_t ones, ResultSet& result) {

@@ -36,7 +36,7 @@ class DifferenceFilter final : public Filter {
   static constexpr std::size_t lanes = simd::lanes<T>;
   static constexpr std::size_t max_run = 128;
   static constexpr std::size_t max_slice = 1024;
-  /// The queries that meet four rows at once, as far as the registers go.
+  /// How many queries are compared with four rows at once. The registers set the limit.
   static constexpr std::size_t group = simd::registers / 8;
 
   /// Short rows come in runs that stay in the first-level cache.
@@ -100,7 +100,8 @@ class DifferenceFilter final : public Filter {
     }
 
    private:
-    /// Takes every active query over a slice of the run, and pushes the sums if it is the last.
+    /// Takes every active query over a slice of the columns, and pushes the sums if it is the last
+    /// slice. `later` points to the values to prefetch.
     void scan_slice(Range run, const T* rows, Range slice, const T* later,
                     std::span<ResultSet* const> results) {
       for (std::size_t i = 0, count = 0; i < active_.size(); i += count, later = rows) {
@@ -116,7 +117,7 @@ class DifferenceFilter final : public Filter {
 
     bool is_in_place() const { return data_.is_contiguous() && data_.element_bytes() == sizeof(T); }
 
-    /// A value that is not finite shows in the sums.
+    /// The rows as T. They need no check here, since a value that is not finite shows in the sums.
     const T* unchecked_rows(Range run) {
       if (is_in_place()) return static_cast<const T*>(data_.values) + run.begin * columns_;
       data_.read(run.begin, run.size(), rows_.reserve(run.size() * columns_), columns_);
@@ -174,7 +175,7 @@ class DifferenceFilter final : public Filter {
       for (const double sum : std::span(sums, run.size()))
         beyond += sum > max_sum && sum < infinity ? 1U : 0U;
       if (beyond == run.size()) return;
-      // This refuses a bad row. Otherwise a sum overflowed, and says nothing about its distance.
+      // Reading the rows throws if one is not finite. Otherwise a sum overflowed, and counts as 0.
       if (!all_finite(sums, run.size())) row_reader_.rows(data_, run);
       for (std::size_t i = 0; i < run.size(); ++i) {
         const double sum = sums[i] < std::numeric_limits<T>::infinity() ? sums[i] : 0;

@@ -36,7 +36,7 @@ template <class T>
   out.noalias() = a * b.transpose();
 }
 
-/// Fortran's sgemm and dgemm, or null.
+/// Fortran's sgemm and dgemm. Both are null if there is no BLAS to use.
 struct Blas {
   template <class T>
   using Function = void (*)(char*, char*, int*, int*, int*, T*, T*, int*, T*, int*, T*, T*, int*);

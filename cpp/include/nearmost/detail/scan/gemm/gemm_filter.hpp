@@ -3,10 +3,10 @@
 // A sum over d columns is taken in slices of at most 1024, which are then added up. In whatever
 // order that is done, no term meets more than r = min(d, 1024) + d / 1024 roundings.
 //
-// With u the roundoff of T, placing the points moves the squared distance by at most 13 u N, where
-// N = |q|^2 + |x|^2. The two squared lengths together, and the doubled product, each err by at most
-// 1.01 r u N, and the last additions by 4 u N. So taking (2.1 r + 24) u N off gives a lower bound.
-// As that share is the pair's own, rows of any size can be mixed.
+// With u the roundoff of T, centring and scaling the points moves the squared distance by at most
+// 13 u N, where N = |q|^2 + |x|^2. The two squared lengths together, and the doubled product, each
+// err by at most 1.01 r u N, and the last additions by 4 u N. So taking (2.1 r + 24) u N off gives
+// a lower bound. As N is the pair's own, rows of any size can be mixed.
 #pragma once
 
 #include "nearmost/detail/scan/filter.hpp"
@@ -38,7 +38,8 @@ class GemmFilter final : public Filter {
   using Vector = simd::Vector<T>;
   static constexpr std::size_t lanes = simd::lanes<T>;
   static constexpr std::size_t slice = 1024;
-  /// No sum of squares overflows within this, and none loses more than `underflow` to underflow.
+  /// Coordinates are clamped to `limit`, so that no sum of squares overflows. No such sum loses
+  /// more than `underflow` to underflow.
   static constexpr double limit = sizeof(T) == 4 ? 1e15 : 1e140;
   static constexpr double underflow = sizeof(T) == 4 ? 1e-30 : 1e-290;
 
@@ -114,7 +115,7 @@ class GemmFilter final : public Filter {
     void push(const T* products, double query_length, Range tile, ResultSet& result) const {
       const double scale = frame_.scale;
       const T* lengths = row_lengths_.data();
-      // Every total is at most twice the lengths, whose share covers rounding this to T.
+      // A total is at most 2 N, so the error taken off the lengths covers rounding this limit to T.
       const double max_total = result.threshold() * scale * scale * (1 + 0x1p-22) - query_length;
       const auto threshold = simd::splat<Vector>(
           static_cast<T>(std::min(max_total, static_cast<double>(std::numeric_limits<T>::max()))));
@@ -145,7 +146,7 @@ class GemmFilter final : public Filter {
     RowReader row_reader_;
     Gemm gemm_;
     std::optional<Pacer> pacer_;
-    Buffer<T> queries_;  // placed, and multiplied by -2
+    Buffer<T> queries_;  // centred, scaled, and multiplied by -2
     Buffer<T> rows_;
     std::vector<T> query_lengths_;
     std::vector<T> row_lengths_;

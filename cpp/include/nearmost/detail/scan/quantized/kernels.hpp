@@ -14,7 +14,7 @@ template <class T, Norm Kind, int Limit>
 struct KernelDefaults {
   using Code = T;
   static constexpr Norm norm = Kind;
-  static constexpr int limit = Limit;     ///< of a coordinate's size
+  static constexpr int limit = Limit;     ///< no code's magnitude is larger
   static constexpr std::size_t cell = 4;  ///< the bytes of one row's codes in a step
   /// Whether values are known only modulo 2^16, and so can be too low.
   static constexpr bool wraps = false;
@@ -37,7 +37,7 @@ struct ByteProducts : KernelDefaults<std::int8_t, Norm::l2, simd::byte_limit> {
     return simd::add_byte_dots(sums, rows, query);
   }
 
-  /// A value is never negative, so its remainder is no larger than it.
+  /// Gives the value modulo 2^16. A value is never negative, so that is still a lower bound.
   static simd::Ints total(simd::Ints sums, std::int32_t query_bias) {
     if constexpr (!wraps) return sums;
     const simd::Ints both = simd::wrapping_add(sums, sums >> 16);
@@ -45,14 +45,14 @@ struct ByteProducts : KernelDefaults<std::int8_t, Norm::l2, simd::byte_limit> {
   }
 };
 
-/// The limit is on a point's length, so that a sum stays within 1.5 limit^2.
+/// The same in 16 bits. `limit` bounds a point's length here, so a sum stays within 1.5 limit^2.
 struct ShortProducts : KernelDefaults<std::int16_t, Norm::l2, 32000> {
   static simd::Ints step(simd::Ints sums, simd::Ints rows, simd::Ints query) {
     return simd::add_short_dots(sums, rows, query);
   }
 };
 
-/// Both sides are offset, to be unsigned.
+/// The L1 norm, as a sum of absolute differences. Rows and queries are offset to be unsigned.
 struct ByteGapSums : KernelDefaults<std::int8_t, Norm::l1, 127> {
   static constexpr std::size_t cell = 8;
   static constexpr int row_offset = limit;
@@ -79,7 +79,7 @@ struct ShortGapSums : KernelDefaults<std::int16_t, Norm::l1, 16000> {
   }
 };
 
-/// V holds the codes, which are offset so that none is negative.
+/// The maximum norm. V is the vector type of the codes, which are offset so that none is negative.
 template <class T, class V, int Limit>
 struct LargestGaps : KernelDefaults<T, Norm::max, Limit> {
   static constexpr int row_offset = Limit;

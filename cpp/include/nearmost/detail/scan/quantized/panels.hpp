@@ -16,7 +16,8 @@ class Panels {
   static constexpr std::size_t line = vectors * simd::vector_bytes;
   static constexpr std::size_t rows = line / K::cell;
   static constexpr std::size_t vector_rows = simd::vector_bytes / K::cell;
-  /// As many queries as leave registers for a line, a query and a product.
+  /// How many queries compare() takes at once. Their sums fill the registers, apart from those for
+  /// one line, one query's cell and one product.
   static constexpr std::size_t group = simd::vector_bytes == 64   ? 6
                                        : simd::vector_bytes == 32 ? 5
                                                                   : 4;
@@ -56,7 +57,7 @@ class Panels {
       std::uint8_t* cells = &bytes_[to / rows * panel_bytes() + to % rows * K::cell];
       const typename K::Code* codes[vector_rows];
       for (std::size_t row = 0; row < vector_rows; ++row) {
-        // The second half of a wide cell is no row, and must pass no threshold.
+        // An 8-byte cell has two lanes. The second is no row, so its bias must pass no threshold.
         const std::int32_t bias[] = {encoder.rounding(from + row).bias, INT32_MAX};
         std::memcpy(cells + row * K::cell, bias, K::cell);
         codes[row] = encoder.codes(from + row);
@@ -74,8 +75,9 @@ class Panels {
     }
   }
 
-  /// Records, for each query, the panels where a total is at most its threshold. Early
-  /// in a scan most panels have one, so there is no branch on that.
+  /// Records, for each query, the panels where some row's total is at most its threshold. It always
+  /// writes a record and advances the count only if one is, since early in a scan a branch on that
+  /// could not be predicted.
   template <std::size_t Queries>
   [[gnu::flatten, gnu::noinline]] void compare(Range panels, Query* queries) const {
     const std::uint8_t* codes[Queries];
@@ -100,7 +102,8 @@ class Panels {
           const auto query = std::bit_cast<simd::Ints>(
               simd::splat<simd::Vector<Cell>>(simd::load<Cell>(codes[q] + offset)));
           simd::unrolled<vectors>([&](std::size_t v) {
-            sums[q * vectors + v] = simd::in_turn(K::step(sums[q * vectors + v], cells[v], query));
+            sums[q * vectors + v] =
+                simd::scheduling_barrier(K::step(sums[q * vectors + v], cells[v], query));
           });
         });
         at += line;

@@ -10,7 +10,8 @@ namespace nearmost::detail {
 /// How much of each difference it preserves affects only the speed of a scan.
 class Projection {
  public:
-  /// Null unless a third of the columns or fewer hold most of the sample's variance.
+  /// Null unless most of the sample's variance lies in few directions: at most 256, and at most a
+  /// third of the columns.
   static std::shared_ptr<const Projection> fit(const SampleStats& stats, Job& job) {
     const std::size_t max_rank =
         std::bit_floor(std::min<std::size_t>({stats.columns() / 3, stats.size() / 3, 256}));
@@ -156,7 +157,8 @@ class Projection {
     return all_finite(gram.data(), rank() * rank()) && factor < 1e30F;
   }
 
-  /// The sample is in multiples of `unit`.
+  /// Finds the extent of the projected sample, whose values were divided by `unit`. Returns false
+  /// if it is too small to scale.
   bool find_extent(const Floats& sample, double unit, Job& job) {
     const Floats images = times_transposed(sample, basis_, job);
     for (Eigen::Index i = 0; i < sample.rows(); ++i) {

@@ -119,7 +119,7 @@ class QuantizedFilter final : public Filter {
     }
 
    private:
-    /// What turns a total into a value. A kernel that wraps has added it already.
+    /// The query's bias, to be added to a kernel's total. A kernel that wraps has added it.
     double bias(std::size_t query) const { return K::wraps ? 0 : encoder_.rounding(query).bias; }
 
     /// No row whose reduced distance is within the threshold has a larger total.
@@ -147,7 +147,8 @@ class QuantizedFilter final : public Filter {
       }
     }
 
-    /// Pushes the recorded rows that pass, with their values turned into reduced distances.
+    /// Pushes the recorded rows that still pass. Their bound is the norm between the codes, less
+    /// the two points' rounding errors.
     void push(const typename Layout::Query& query, std::size_t end, ResultSet& result) const {
       const double added = bias(query.number);
       const double error = encoder_.rounding(query.number).error + row_error_;

@@ -34,7 +34,7 @@ class ScalarQuantizer {
 
   double scale() const { return frame_.scale; }
   std::size_t columns() const { return columns_; }
-  /// The distance between two points' codes. Those past the columns are the same for all points.
+  /// How many codes a point takes in memory. Those past the columns are the same for all points.
   std::size_t stride() const { return round_up(columns_, 16); }
   const Projection* projection() const { return projection_.get(); }
 
@@ -109,10 +109,11 @@ class ScalarQuantizer {
   static constexpr bool limits_length = std::is_same_v<K, ShortProducts>;
   static constexpr std::size_t lanes = simd::lanes<float>;
 
-  /// Leaves a margin for the points that the sample missed, but a small one if there are few steps.
+  /// Leaves headroom for the points that the sample missed, though little in 8 bits. If the kernel
+  /// wraps, the sample's diameter must also fit in its 16-bit sums.
   static Frame frame_for(const Extent& extent) {
-    const double margin = sizeof(Code) == 1 ? 1.06 : 2;
-    double scale = K::limit / margin / (limits_length ? extent.radius : extent.half_side);
+    const double headroom = sizeof(Code) == 1 ? 1.06 : 2;
+    double scale = K::limit / headroom / (limits_length ? extent.radius : extent.half_side);
     if (K::wraps) scale = std::min(scale, std::sqrt(0x1p17) / 1.12 / extent.diameter);
     return {extent.centre, scale};
   }
@@ -148,8 +149,9 @@ class ScalarQuantizer {
     return K::norm == Norm::l2 ? std::sqrt(sum) : sum;
   }
 
-  /// The conversion to float moves each coordinate by 2^-24 of the limit at most, and the sum that
-  /// gives a point's rounding error is good to 2^-24 for each term in a lane.
+  /// Widens a computed rounding error into a proven one. The conversion to float moves each
+  /// coordinate by 2^-24 of the limit at most, and the sum that gives the error is good to 2^-24
+  /// for each term in a lane.
   double with_float_error(double error) const {
     const auto d = static_cast<double>(columns_);
     const double spread = K::norm == Norm::l1 ? d : K::norm == Norm::l2 ? std::sqrt(d) : 1;
@@ -157,6 +159,7 @@ class ScalarQuantizer {
            K::limit * (limits_length ? clip_error(stride()) : spread * 0x1p-23);
   }
 
+  /// Clips and rounds one centred and scaled point, and writes its codes.
   Rounding round(float* point, Role role, Code* codes) const {
     using simd::Floats;
     constexpr float shift = 0x1.8p23F;  // adding it leaves no fraction

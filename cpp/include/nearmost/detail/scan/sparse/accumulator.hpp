@@ -5,9 +5,10 @@
 
 namespace nearmost::detail {
 
-/// A query's codes, and what it has learnt of the rows that tie.
+/// A query's float32 codes, and a cache of exact distances to rows that tie.
 struct SparseQuery : CodedRow {
-  /// The distance to every row with this count of the query's one value, and this sum of gains.
+  /// If all of a query's nonzero values are equal, as in one-hot data, then all rows with `count`
+  /// of that same value and this sum of gains are at one distance from it.
   struct Tie {
     float count;
     float gain;
@@ -21,7 +22,9 @@ struct SparseQuery : CodedRow {
   std::vector<Tie> ties;
 };
 
-/// Adds up each row's gains (see codes.hpp), and pushes the rows that they do not rule out.
+/// Adds up each row's gain, and pushes the rows that it does not rule out. A gain is a sum over the
+/// columns that the row shares with the query, such as their dot product; codes.hpp turns it into a
+/// lower bound. A row that shares no column is disjoint.
 ///
 /// Invariant: between scans, every row's sum is -0. Adding anything but -0 leaves another value for
 /// good, and a shared column never adds -0. So a row that still has it is disjoint from the query.
@@ -46,8 +49,8 @@ class Accumulator {
     query_ = &query;
     result_ = &result;
     min_disjoint_ = metric_.disjoint_distance(query.norm, tile.min_norm);
-    losing_norm_ = not_a_number;
-    losing_tie_.count = -1;
+    rejected_norm_ = not_a_number;
+    rejected_tie_.count = -1;
     for (std::size_t first = 0; first < rows.size(); first = scan_rows(first)) {
       needed_ = 0;
       flush(first);
@@ -60,15 +63,15 @@ class Accumulator {
   using List = CodedTile::List;
   static constexpr std::size_t lanes = simd::lanes<float>;
   static constexpr std::uint32_t all_lanes = (1U << lanes) - 1;
-  static constexpr std::size_t batch = 12;  // of candidates for the result set
+  static constexpr std::size_t batch = 12;  // candidates are pushed once there are this many
   static constexpr float untouched = -0.0F;
   static constexpr std::int32_t untouched_bits = INT32_MIN;
 
   bool wants_disjoint() const { return !(min_disjoint_ > threshold_); }
 
-  /// Under chebyshev, a neighbour must match the query, to within the threshold, in every column
-  /// where the query exceeds that. If there are such columns, a row gains match_gain() for each
-  /// match.
+  /// Under chebyshev, a neighbour must be within the threshold of the query in every column where
+  /// the query's own value exceeds the threshold. If there are such columns, only they are read,
+  /// and a row gains match_gain() for each one in which it is that close.
   bool needs_matches() const { return metric_.is(Kind::chebyshev) && query_->norm > threshold_; }
   float match_gain() const { return std::max(query_->coded_norm, float{CodedRow::min_code}) / 2; }
 
@@ -165,7 +168,7 @@ class Accumulator {
       const Floats scores = test.score(simd::load<Floats>(norms + at), some);
       std::uint32_t chosen = simd::at_most(simd::splat<Floats>(test.limit), scores) ^ all_lanes;
       if (chosen == 0) continue;
-      chosen &= ~known_losers(at, some);
+      chosen &= ~known_rejects(at, some);
       if (chosen == 0) continue;
       for (chosen &= (1U << std::min(lanes, size - at)) - 1; chosen != 0; chosen &= chosen - 1) {
         const auto lane = static_cast<std::size_t>(std::countr_zero(chosen));
@@ -182,37 +185,38 @@ class Accumulator {
     return at;
   }
 
-  /// Among the vector of rows at `first`, those that are at least as far as one that has lost.
-  std::uint32_t known_losers(std::size_t first, simd::Floats gains) const {
+  /// Among the vector of rows at `first`, those that are known to be beyond the threshold: disjoint
+  /// rows that are too long, and rows that tie with one that was rejected.
+  std::uint32_t known_rejects(std::size_t first, simd::Floats gains) const {
     using simd::at_most, simd::splat, simd::Floats, simd::Ints;
-    std::uint32_t losers = at_most(std::bit_cast<Ints>(gains), splat<Ints>(untouched_bits));
+    std::uint32_t rejects = at_most(std::bit_cast<Ints>(gains), splat<Ints>(untouched_bits));
     if (wants_disjoint()) {
       const double* norms = &tile_->norms[first];
-      losers &= at_most(splat(losing_norm_), simd::load(norms)) |
-                at_most(splat(losing_norm_), simd::load(norms + lanes / 2)) << lanes / 2;
+      rejects &= at_most(splat(rejected_norm_), simd::load(norms)) |
+                 at_most(splat(rejected_norm_), simd::load(norms + lanes / 2)) << lanes / 2;
     }
-    if (losing_tie_.count < 0) return losers;
+    if (rejected_tie_.count < 0) return rejects;
     const auto equal = [](Floats a, Floats b) { return at_most(a, b) & at_most(b, a); };
     const auto counts = simd::load<Floats>(&tile_->counts[first]);
-    return losers | (equal(counts, splat<Floats>(losing_tie_.count)) &
-                     equal(gains, splat<Floats>(losing_tie_.gain)));
+    return rejects | (equal(counts, splat<Floats>(rejected_tie_.count)) &
+                      equal(gains, splat<Floats>(rejected_tie_.gain)));
   }
 
   static bool is_untouched(float gain) {
     return std::bit_cast<std::int32_t>(gain) == untouched_bits;
   }
 
-  /// Takes a row that has passed the test. The threshold only falls during a scan, so whatever has
-  /// lost once would lose again.
+  /// Takes a row that has passed the float32 test, and remembers it if its exact distance is known
+  /// and too large. The threshold only falls during a scan, so such a rejection stays valid.
   void consider(std::size_t row, float gain) {
     double distance = not_a_number;
     if (is_untouched(gain)) {
       const double norm = tile_->norms[row];
       distance = metric_.disjoint_distance(query_->norm, norm);
-      if (distance > threshold_ && norm < SparseMetric::large_norm) losing_norm_ = norm;
+      if (distance > threshold_ && norm < SparseMetric::large_norm) rejected_norm_ = norm;
     } else if (const SparseQuery::Tie* tie = tie_of(row, gain)) {
       distance = tie->distance;
-      if (distance > threshold_) losing_tie_ = *tie;
+      if (distance > threshold_) rejected_tie_ = *tie;
     }
     if (std::isnan(distance)) add_candidate(row, gain);
     if (distance <= threshold_) known_.push_back({distance, static_cast<Id>(rows_.begin + row)});
@@ -240,7 +244,8 @@ class Accumulator {
                            static_cast<Id>(rows_.begin + row)});
   }
 
-  /// Each push of known rows sorts the neighbours, so it waits for about k of them.
+  /// Whether to flush. Pushing rows with exact distances sorts the neighbours, so it waits for
+  /// about k of them.
   bool is_full() const {
     return candidates_.size() >= batch || known_.size() >= std::max(result_->params().k, lanes);
   }
@@ -273,10 +278,10 @@ class Accumulator {
   std::span<const std::pair<List, float>> added_;
   double threshold_ = 0;
   SparseBound::Test test_;
-  std::size_t needed_ = 0;   // the matches that a row needs, or 0
-  double min_disjoint_ = 0;  // no disjoint row of the tile is nearer
-  double losing_norm_ = 0;   // a disjoint row with this norm is beyond the threshold
-  SparseQuery::Tie losing_tie_{};
+  std::size_t needed_ = 0;    // the matches that a row needs, or 0
+  double min_disjoint_ = 0;   // no disjoint row of the tile is nearer
+  double rejected_norm_ = 0;  // a disjoint row with this norm is beyond the threshold
+  SparseQuery::Tie rejected_tie_{};
 };
 
 }  // namespace nearmost::detail

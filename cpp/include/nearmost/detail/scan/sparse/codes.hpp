@@ -1,6 +1,8 @@
 // Sparse rows in float32, and what their sums prove about a distance.
 //
-// Let B be a row's reduced norm, and let G add up a gain for each column that two rows share. Then
+// Let B be a row's reduced norm, which is its p-norm raised to p, and let G add up a gain for each
+// column that two rows share. A term is a value times its column's weight (see
+// SparseMetric::terms), and a code is a term in float32. Then
 //
 //     V  =  B(q) + B(x) - 2 G
 //
@@ -40,7 +42,7 @@ struct CodedRow {
   /// No nonzero value has a smaller code, so no product of two is zero or subnormal.
   static constexpr double min_code = 0x1p-60;
 
-  std::vector<float> codes;  ///< that of a zero is of no use
+  std::vector<float> codes;  ///< a stored zero's code is never used
   double norm = 0;           ///< the exact reduced norm
   float coded_norm = 0;
 
@@ -60,8 +62,8 @@ struct CodedRow {
   }
 };
 
-/// Half of what two terms s <= t add to their norms, less a lower bound on what their column adds
-/// to the distance, which is (t^(1/p) - s^(1/p))^p or more.
+/// The gain of two terms s <= t that are raised to p: half of s + t less a lower bound on what
+/// their column adds to the distance, which is (t^(1/p) - s^(1/p))^p or more.
 ///
 /// For p < 1 that is at least t - s. For p > 1 and any w in (0, 1), Hoelder's inequality makes it
 /// at least w^(p-1) t - (w / (1 - w))^(p-1) s. Shrinking the first factor covers the rounding.
@@ -147,7 +149,8 @@ struct CodedTile {
 
   std::size_t padded_rows() const { return coded_norms.size(); }
 
-  /// Adding a whole vector of codes costs about as much as adding two single ones.
+  /// A long list is also stored densely, since adding a whole vector of codes costs about as much
+  /// as adding two single ones.
   bool is_long(List list) const { return list.size() > padded_rows() / 8; }
 
   const float* dense_codes_of(List list) const {

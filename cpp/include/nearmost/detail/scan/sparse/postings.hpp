@@ -13,8 +13,7 @@ inline std::size_t hash_column(std::int64_t column, std::size_t size) {
   return static_cast<std::uint64_t>(column) * 0x9E3779B97F4A7C15U >> spare_bits;
 }
 
-/// A Bloom filter, with one hash, of the columns that are worth posting. An empty one stands for
-/// all.
+/// A Bloom filter, with one hash, of the columns that need lists. An empty one passes every column.
 using ColumnFilter = std::vector<bool>;
 
 inline ColumnFilter filter_of(std::span<const std::int64_t> columns) {
@@ -81,8 +80,8 @@ class Postings {
     }
   }
 
-  /// How many entries a query like the tile's `rows` visits for each of them, if no list costs more
-  /// than `max_size` entries do.
+  /// The mean number of entries that a query visits for each of the tile's `rows`, if queries
+  /// resemble those rows. A list counts as at most `max_size` entries.
   double visits_per_row(std::size_t rows, std::size_t max_size) const {
     std::size_t visits = 0;
     for (std::size_t slot = 0; slot < slots(); ++slot) {

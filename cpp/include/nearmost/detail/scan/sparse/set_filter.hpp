@@ -1,4 +1,5 @@
-// Measures sparse rows under a metric that counts bits, from the columns that they share.
+// Computes distances between sparse rows from the number of columns that they share, for a metric
+// such as jaccard that is a formula on such counts.
 #pragma once
 
 #include "nearmost/detail/scan/binary/overlaps.hpp"
@@ -42,7 +43,7 @@ class SetFilter final : public Filter {
     return static_cast<std::int32_t>(std::ssize(row.values) - std::ranges::count(row.values, 0.0));
   }
 
-  /// Otherwise two rows may also differ where neither is zero, and the counts give a lower bound.
+  /// If not, two rows may also differ where neither is zero, and the counts give a lower bound.
   bool is_counted_exactly(SparseRow row) const {
     return dataset_.space.traits().is_boolean ||
            std::ranges::all_of(row.values, [](double value) { return value == 0 || value == 1; });
@@ -63,7 +64,8 @@ class SetFilter final : public Filter {
         query.converter = BoundConverter(space.traits().min_distance);
         if (!filter_.is_exact_ || !filter_.is_counted_exactly(own->row))
           query.underestimate = infinity;
-        // An exact distance is refined only if it is undefined, which takes a query without a one.
+        // Refining needs the dense row. An exact distance is refined only if it is NaN, which
+        // happens only for a query of all zeros.
         if (query.underestimate > 0 || own->ones == 0) {
           query.row = reserve_values(own->dense, space.prepared_columns());
           space.reload(source, query.number, 1, own->dense.data());

@@ -9,8 +9,8 @@ class SparseFilter final : public Filter {
   using Kind = SparseMetric::Kind;
 
  public:
-  /// Checks and posts every row, unless there will be so few queries that it is quicker to post
-  /// just their columns while they are searched.
+  /// Checks the rows and builds their inverted index. If few queries are expected, it leaves that
+  /// to the search, which indexes only the queries' columns, a tile at a time.
   SparseFilter(const Rows& data, SparseMetric metric, std::size_t queries, Job& job)
       : data_(data), metric_(metric), exponent_(median_exponent()) {
     profile_ = postings_profile(data);

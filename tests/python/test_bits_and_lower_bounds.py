@@ -1,4 +1,4 @@
-"""The screens of metrics that no norm bounds discard nearly everything, and nothing that counts."""
+"""The filters for metrics that no norm bounds discard nearly every row, but no neighbour."""
 
 import numpy as np
 import pytest
@@ -71,7 +71,7 @@ VALUES = {
 
 @pytest.mark.parametrize("values", VALUES)
 @pytest.mark.parametrize("metric", FLOORED, ids=lambda m: f"{m['metric']}{m.get('p', '')}")
-def test_floors_equal_the_plain_loop(metric, values):
+def test_lower_bounds_equal_the_plain_loop(metric, values):
     rng = np.random.default_rng(2)
     rows = VALUES[values](rng.normal(size=(613, 5)) * (rng.random((613, 5)) < 0.8))
     if metric["metric"] == "nan_euclidean":
@@ -80,7 +80,7 @@ def test_floors_equal_the_plain_loop(metric, values):
 
 
 @pytest.mark.parametrize("metric", UNEMBEDDED, ids=lambda m: f"{m['metric']}{m.get('p', '')}")
-def test_floors_leave_few_rows_to_measure(metric):
+def test_lower_bounds_leave_few_rows_to_refine(metric):
     rows = np.random.default_rng(3).normal(size=(5016, 40))
     rows = np.round(rows) if metric["metric"] == "hamming" else rows
     stats = nearmost.Stats()
