@@ -50,7 +50,7 @@ py::object plain_query(const Searchable& index, std::span<PyObject* const, 4> ar
     const long value = PyLong_CheckExact(number) ? PyLong_AsLongAndOverflow(number, &overflow) : 0;
     return value > 0 && value <= INT32_MAX ? static_cast<int>(value) : 0;
   };
-  // Only an exact ndarray will do, since a subclass may be a masked array.
+  // A subclass may be masked.
   if (Py_TYPE(queries) != plain_array || positive(k) == 0 || !PyFloat_CheckExact(max_distance) ||
       (threads != Py_None && positive(threads) == 0)) {
     return py::none();

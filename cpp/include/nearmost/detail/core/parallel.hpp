@@ -145,7 +145,7 @@ class Job {
     Team team = {};
   };
 
-  /// Until then, the machine is taken to be busy, and only long loops ask for help by default.
+  /// Until this time the machine counts as busy, and by default only long loops use threads.
   static inline std::atomic<Clock::time_point> busy_until{};
 
   double min_parallel_work() const {
@@ -204,7 +204,7 @@ class Job {
   const Progress* progress_;
   std::size_t total_;
   std::thread::id caller_ = std::this_thread::get_id();
-  Loop* loop_ = nullptr;  // the one that the caller is working in
+  Loop* loop_ = nullptr;  // the loop that the calling thread is working in, if any
   Clock::time_point next_report_;
   std::exception_ptr error_;
   std::atomic<bool> failed_{false};

@@ -51,7 +51,7 @@ class KnnRule {
     return index_.distance(result_.query().row, index_.tree().nodes[node].begin, workspace.scratch);
   }
 
-  /// The builder leaves equal rows in ascending order.
+  /// The builder leaves equal rows in ascending order, which push_ties() needs.
   [[gnu::noinline]] void push_equal_rows(std::size_t node, double distance) const {
     EmptySubtrees* empty = context_.empty_subtrees;
     const Range range = empty == nullptr ? index_.tree().nodes[node].range() : empty->trimmed(node);
@@ -132,7 +132,7 @@ class DualKnnRule {
   const Tree& queries_;
   std::size_t first_;  // the position of the first result set's query
   std::span<ResultSet* const> results_;
-  std::vector<std::size_t> own_nodes_;
+  std::vector<std::size_t> own_nodes_;  // the node that each query searched first
 };
 
 }  // namespace nearmost::detail

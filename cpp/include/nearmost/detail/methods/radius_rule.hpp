@@ -15,7 +15,8 @@ class RadiusRule : public KnnRule<Bounds, RadiusResultSet> {
 
   using KnnRule<Bounds, RadiusResultSet>::KnnRule;
 
-  /// A leaf within the radius is as quickly scanned as accepted, unless its rows are only counted.
+  /// Whether to scan adjacent leaves as one range, without accept(). Scanning a leaf that lies
+  /// within the radius is as quick as accepting it, unless its rows are only counted.
   bool joins_leaves() const { return !(this->result_.is_counting() && may_hold_nodes()); }
 
   bool accept(std::size_t node) {

@@ -43,8 +43,8 @@ class TreeIndex final : public StoredTree {
     const bool is_dual = is_knn && params.traversal == Traversal::dual_tree && tree().depth() >= 3;
     if (is_lone) return drive(pass, batch, {1, 1, 1});
     if (batch.queries == nullptr) {
-      // The tree's nodes bound its rows as queries only if those have the same points. And each
-      // query of a leaf needs a result set, so the leaves must be small.
+      // The tree can serve as its own tree of queries only if a row has the same point as a query.
+      // Each query of a leaf needs a result set, so the leaves must also be small.
       const bool is_query_tree =
           !space()->traits().embeds_asymmetrically && tree().leaf_size <= 256;
       return is_dual && is_query_tree ? run_dual(pass, batch, tree()) : run(pass, batch, size());
@@ -74,7 +74,7 @@ class TreeIndex final : public StoredTree {
   }
 
  private:
-  /// Enough to order well, and few enough to bound the memory that ordering takes.
+  /// Queries are sorted by leaf this many at a time, which bounds the memory that sorting takes.
   static constexpr std::size_t max_ordered_queries = 1U << 22U;
 
   /// A leaf of two or three columns is scanned so quickly that virtual calls would cost a tenth of

@@ -68,8 +68,8 @@ class FilterPlanner {
       try_out(make<Coarse>(nullptr));
       try_out(make<Fine>(nullptr));
     }
-    // Without a trial, the fine codes are made a tile at a time. They also back up a coarser
-    // winner.
+    // Without a trial, the 16-bit codes are made a tile at a time. They also follow a coarser
+    // winner in the cascade.
     if (best_ ? best_->profile().plan != Plan::int16 : !stores_codes) prepend(fine);
     if (best_) prepend(best_);
   }

@@ -18,7 +18,7 @@ class IndexChoice {
         options_(options),
         job_(job),
         columns_(space.point_columns()),
-        // An index that is kept is taken to be asked about as many queries as it has rows.
+        // If the number of queries is unknown, assume one for each row.
         queries_(options.expect.queries == Workload::many ? std::max<std::size_t>(data.rows, 10'000)
                                                           : options.expect.queries),
         k_(std::clamp<std::size_t>(options.expect.k, 1, data.rows)),

@@ -20,7 +20,7 @@
 
 namespace nearmost {
 
-/// A result or an index that cannot fit. what() gives its size and the way out.
+/// A result or an index that cannot fit. what() gives its size and what to do instead.
 class OutOfMemory : public std::bad_alloc {
  public:
   explicit OutOfMemory(const std::string& message) : message_(message) {}
@@ -86,7 +86,7 @@ namespace detail {
   double bytes = 1024 * (number_in(root + "/proc/meminfo", "MemAvailable:", installed / 1024) +
                          number_in(root + "/proc/meminfo", "SwapFree:", 0));
   for (const std::string& folder : cgroup_folders("memory", root)) {
-    // The page cache counts as use too, but gives way.
+    // The page cache is left out, because the kernel reclaims it when memory is short.
     const auto used = [&](const char* label) {
       return number_in(folder + "memory.stat", label, 0);
     };

@@ -8,8 +8,9 @@
 
 namespace nearmost::detail {
 
-/// One thread's way through an index. The index divides its queries into numbered groups that are
-/// searched together: one query for a tree, and a block of them for a scan.
+/// One thread's searcher of an index. The index divides its queries into numbered groups that are
+/// searched together: one query for a tree, a subtree of them in a dual-tree search, and a block of
+/// them for a scan. A scan may also divide its rows into parts, for different threads.
 class Searcher {
  public:
   Searcher() = default;
@@ -34,6 +35,8 @@ struct Schedule {
   bool caches_answers = false;  ///< for groups of one query that suit a DuplicateQueryCache
 };
 
+/// For each group, it starts the result sets, has the searcher fill them, repeats the queries whose
+/// guessed thresholds failed, and writes the answers.
 class QueryDriver {
  public:
   QueryDriver(const IndexImpl& index, Batch& batch, Schedule schedule)
@@ -66,8 +69,8 @@ class QueryDriver {
     Workspace workspace;
     std::vector<std::unique_ptr<ResultSet>> knn_results;
     std::vector<std::unique_ptr<ResultSet>> radius_results;
-    std::vector<ResultSet*> active;
-    std::vector<ResultSet*> started;
+    std::vector<ResultSet*> active;      ///< null for each query that the searcher gave up on
+    std::vector<ResultSet*> started;     ///< one for each query of the group
     std::vector<ResultSet*> misguessed;  ///< null for each query whose guess held
     std::size_t bound = 0;               ///< how many result sets are bound to the present search
     ArenaChunk chunk;

@@ -100,8 +100,8 @@ class Splitter {
   }
 
  private:
-  /// Consecutive points of a node. `counts` are of their values below and inside the `bracket`,
-  /// which ends as the median alone.
+  /// Consecutive points of a node, for one task. `bracket` is an interval that probably holds the
+  /// median, and later the median alone. `counts` are of the piece's values below and inside it.
   struct Piece {
     Move move;
     Interval bracket;
