@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     Floats: TypeAlias = NDArray[np.float64]
     Ints: TypeAlias = NDArray[np.int64]
 
+_PLAIN_ROWS = {list, tuple, np.ndarray}
+
 
 def as_array(values: Any, name: str) -> NDArray[Any]:
     """`numpy.asarray`, with errors that name the argument. Masked values are refused."""
@@ -38,8 +40,10 @@ def as_array(values: Any, name: str) -> NDArray[Any]:
             _refuse_ragged(values, name)
         kind = ValueError if isinstance(error, ValueError) else TypeError
         raise kind(f"cannot read the {name} as an array: {error}") from error
-    if array.ndim > 1 and isinstance(values, list | tuple) and _holds_masked_arrays(values):
-        _refuse_masked(np.ma.array(values), name)
+    if array.ndim > 1 and isinstance(values, list | tuple):
+        kinds = set(map(type, values))
+        if not kinds <= _PLAIN_ROWS:
+            return _with_missing_values_of_rows(array, values, kinds, name)
     return array
 
 
@@ -168,9 +172,16 @@ def _refuse_ragged(rows: Any, name: str) -> None:
             ) from None
 
 
-def _holds_masked_arrays(rows: Any) -> bool:
+def _with_missing_values_of_rows(
+    array: NDArray[Any], rows: Any, kinds: set[type], name: str
+) -> NDArray[Any]:
+    """Corrects `array`, which is `numpy.asarray(rows)`, if that hid a row's missing values."""
     masked = sys.modules.get("numpy.ma")
-    return masked is not None and masked.MaskedArray in set(map(type, rows))
+    if masked is not None and masked.MaskedArray in kinds:
+        _refuse_masked(np.ma.array(rows), name)
+    if any(hasattr(kind, "num_chunks") for kind in kinds):
+        return np.asarray([with_missing_categories_kept(row) for row in rows])
+    return array
 
 
 def _refuse_masked(values: object, name: str) -> None:

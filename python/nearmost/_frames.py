@@ -55,7 +55,7 @@ def is_copy_of_frame(array: NDArray[Any], source: object) -> bool:
 
 def unrounded_values(column: Any) -> NDArray[Any]:
     """A column as an array in which integers stay integers."""
-    values = np.asarray(column)
+    values = np.asarray(with_missing_categories_kept(column))
     if values.dtype.kind != "f" or not np.isnan(values).any():
         return values
     # These libraries turn integers into floats to make room for a missing value.
@@ -73,11 +73,34 @@ def refuse_dates(table: Any, name: str) -> None:
 
 
 def with_missing_categories_kept(table: Any) -> Any:
-    """A pandas frame would cast a missing value among integer categories to an integer."""
-    if not (is_frame(table) and hasattr(type(table), "iloc")):
-        return table
-    categorical = [at for at, dtype in enumerate(table.dtypes) if dtype.name == "category"]
-    return table.astype(object) if any(table.iloc[:, at].hasnans for at in categorical) else table
+    """The table or column in a form whose missing categories `numpy.asarray` keeps missing.
+
+    A pandas frame would cast one among integer categories to an integer, and a chunked Arrow array
+    would replace it by another category.
+    """
+    if _hides_nulls(table):
+        return table.cast(table.type.value_type)
+    if _is_arrow_table(table):
+        for at, column in enumerate(table.columns):
+            if _hides_nulls(column):
+                kept = with_missing_categories_kept(column)
+                table = table.set_column(at, table.column_names[at], kept)
+    elif is_frame(table) and hasattr(type(table), "iloc"):
+        categorical = [at for at, dtype in enumerate(table.dtypes) if dtype.name == "category"]
+        if any(table.iloc[:, at].hasnans for at in categorical):
+            return table.astype(object)
+    return table
+
+
+def _hides_nulls(column: Any) -> bool:
+    """Whether it is a chunked Arrow array of the dictionary type that has a null."""
+    is_chunked = hasattr(type(column), "num_chunks")
+    return is_chunked and hasattr(column.type, "index_type") and column.null_count > 0
+
+
+def _is_arrow_table(table: object) -> bool:
+    """Whether it is a PyArrow table or record batch."""
+    return hasattr(type(table), "column_names") and hasattr(type(table), "set_column")
 
 
 def _is_polars_frame(table: object) -> bool:
