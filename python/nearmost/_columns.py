@@ -19,11 +19,15 @@ Table = TypeVar("Table", bound=Any)  # a NumPy array or a Dask array
 
 GEOGRAPHIC_METRICS = ("haversine", "great_circle")
 
-# Patterns for latitude and for longitude. A word is tried before a letter, so that "lon_y", which
-# a pandas merge can produce, is a longitude.
-_COORDINATE_PATTERNS = (
-    (r"latitud|\blats?\b", r"longitud|\b(lon|long|lng)s?\b"),
-    (r"\by(coord)?\b", r"\bx(coord)?\b"),
+# For latitude and for longitude: a pattern that identifies one name alone, and the spellings that
+# identify it if the two names differ in nothing else. Words are tried before letters, so that
+# "lon_y", which a pandas merge can produce, is a longitude.
+_COORDINATES = (
+    (
+        (r"latitud|\blats?\b", ("lat", "latitude")),
+        (r"longitud|\b(lon|long|lng)s?\b", ("lon", "lng", "long", "longitude")),
+    ),
+    ((r"\by(coord)?\b", ("y",)), (r"\bx(coord)?\b", ("x",))),
 )
 
 
@@ -98,9 +102,23 @@ def _is_longitude_first(names: Names) -> bool | None:
     first, second = (
         re.sub(r"(?<=[a-z])(?=L[aon]|[XY]\b)|[\d_]", " ", str(name)).lower() for name in names
     )
-    for latitude, longitude in _COORDINATE_PATTERNS:
+    for (latitude, latitude_words), (longitude, longitude_words) in _COORDINATES:
+        if _remainders(first, latitude_words) & _remainders(second, longitude_words):
+            return False
+        if _remainders(first, longitude_words) & _remainders(second, latitude_words):
+            return True
         in_order = bool(re.search(latitude, first)) + bool(re.search(longitude, second))
         swapped = bool(re.search(longitude, first)) + bool(re.search(latitude, second))
         if in_order != swapped:
             return swapped > in_order
     return None
+
+
+def _remainders(name: str, words: tuple[str, ...]) -> set[tuple[str, str]]:
+    """The letters before and after each place where a name has one of the words."""
+    letters = "".join(filter(str.isalpha, name))
+    return {
+        (letters[: found.start()], letters[found.end() :])
+        for word in words
+        for found in re.finditer(word, letters)
+    }
