@@ -10,6 +10,7 @@ import numpy as np
 from nearmost import _core
 from nearmost._arguments import as_choice, as_count, as_flag, as_one_or_each, as_threads
 from nearmost._arrays import as_floats
+from nearmost._columns import parameter_in_order
 from nearmost._errors import short_repr
 from nearmost._input import as_data
 from nearmost._search import PLANS
@@ -59,6 +60,7 @@ def build(
             raise ValueError("box_size needs a built-in metric, not a callable or 'precomputed'")
         function = _bind(metric, parameters, algorithm)
         return _core.build_table(rows, borrowed_bytes, function, copy, thread_count), schema.names
+    parameters, box_size = in_column_order(parameters, box_size, schema.names)
     core = _core.build(
         rows,
         borrowed_bytes,
@@ -103,6 +105,17 @@ def metric_parameters(p: float | None, metric_params: Mapping[str, Any] | None) 
         if other is not p and not np.array_equal(as_floats(other, "p"), as_floats(p, "p")):
             raise ValueError(f"p is {p}, but metric_params has p={other}; give only one")
     return parameters
+
+
+def in_column_order(
+    parameters: dict[str, Any], box_size: Any, names: Names | None
+) -> tuple[dict[str, Any], Any]:
+    """Matches a built-in metric's labelled parameters, and the periods, to the columns by name."""
+    ordered = {
+        key: parameter_in_order(value, names, f"metric parameter {key}")
+        for key, value in parameters.items()
+    }
+    return ordered, parameter_in_order(box_size, names, "box_size")
 
 
 # Pickled indexes refer to this class by its module and name.

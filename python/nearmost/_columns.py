@@ -11,7 +11,8 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from nearmost._frames import column_labels
+from nearmost._arrays import as_floats
+from nearmost._frames import column_labels, is_frame
 
 Name: TypeAlias = "str | int | float | tuple[Name, ...] | None"
 Names: TypeAlias = tuple[Name, ...]
@@ -32,12 +33,18 @@ _COORDINATES = (
 
 
 def names_of(table: object) -> Names | None:
-    """The names of a table's columns, or None if it has no names."""
-    labels = None if type(table) in (np.ndarray, list) else column_labels(table)
+    """The names of a table's columns, or None if it has none. A list has its first row's."""
+    if type(table) is np.ndarray:
+        return None
+    if isinstance(table, list | tuple):
+        return names_of(table[0]) if table and hasattr(type(table[0]), "iloc") else None
+    labels = column_labels(table)
     return None if labels is None else tuple(map(_as_name, labels))
 
 
-def column_order(given: Names | None, expected: Names | None, geographic: bool) -> list[int] | None:
+def column_order(
+    given: Names | None, expected: Names | None, geographic: bool, subject: str = "the queries"
+) -> list[int] | None:
     """The position in `given` of each column that the index expects, or None to keep their order.
 
     A geographic metric expects latitude and then longitude. Otherwise, columns move only if they
@@ -52,8 +59,8 @@ def column_order(given: Names | None, expected: Names | None, geographic: bool) 
     name, count = Counter(given).most_common(1)[0]
     if count > 1:
         raise ValueError(
-            f"the queries have the data's columns in another order, but {count} of them are named "
-            f"{name!r}; put them in the data's order"
+            f"found the data's columns in another order in {subject}, but {count} of them are "
+            f"named {name!r}; put them in the data's order"
         )
     positions = {name: position for position, name in enumerate(given)}
     return [positions[name] for name in expected]
@@ -65,6 +72,45 @@ def reorder(table: Table, order: list[int] | None) -> Table:
         return table
     reordered: Table = table[..., ::-1] if order == [1, 0] else table[..., order]
     return reordered
+
+
+def with_rows_in_order(table: Any, expected: Names | None, geographic: bool) -> Any:
+    """Orders each pandas row in a list by its own names. Anything else is returned as it is."""
+    if not (isinstance(table, list | tuple) and table and hasattr(table[0], "__len__")):
+        return table
+    labelled = {kind for kind in set(map(type, table)) if hasattr(kind, "iloc")}
+    if not labelled:
+        return table
+    rows = list(table)
+    for at, row in enumerate(table):
+        if type(row) in labelled and row.ndim == 1:
+            order = column_order(names_of(row), expected, geographic, f"row {at}")
+            rows[at] = row if order is None else row.iloc[order]
+    return rows
+
+
+def parameter_in_order(value: Any, names: Names | None, name: str) -> Any:
+    """Puts a parameter in the order of the data's columns, if it is labelled with their names.
+
+    It has a value for each column, or for each pair of them. If only one axis of a square matrix
+    has the names, the other is taken to be in the same order.
+    """
+    if names is None:
+        return value
+    if hasattr(type(value), "compute") and hasattr(type(value), "index"):
+        value = value.compute()  # The labels of a Dask frame or series are lazy too.
+    axes = [names_of(value)]
+    if is_frame(value):
+        axes.insert(0, tuple(map(_as_name, value.index)) if hasattr(type(value), "iloc") else None)
+    axes = [labels if Counter(labels) == Counter(names) else None for labels in axes]
+    if not any(axes):
+        return value
+    numbers = as_floats(value, name)
+    for axis, labels in enumerate(axes):
+        order = column_order(labels or axes[1 - axis], names, False, name)
+        if order is not None and numbers.shape[axis] == len(names):
+            numbers = numbers.take(order, axis)
+    return numbers
 
 
 def encode_names(names: Names | None) -> bytes:

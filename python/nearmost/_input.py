@@ -11,7 +11,13 @@ import numpy as np
 
 from nearmost import _core
 from nearmost._arrays import as_array, as_dense_rows, as_numbers, is_readable_in_place
-from nearmost._columns import GEOGRAPHIC_METRICS, column_order, names_of, reorder
+from nearmost._columns import (
+    GEOGRAPHIC_METRICS,
+    column_order,
+    names_of,
+    reorder,
+    with_rows_in_order,
+)
 from nearmost._frames import is_copy_of_frame
 from nearmost._integers import refuse_inexact_integers
 from nearmost._sparse import as_sparse_rows, is_sparse, shared_bytes
@@ -62,6 +68,7 @@ def as_data(data: Points, metric: str, threads: int) -> Data:
         schema = schema_for(metric, _count_columns(data, data), None)
         sparse_rows = as_sparse_rows(data, "data", schema.boolean, threads)
         return Data(sparse_rows, schema, False, shared_bytes(sparse_rows, data))
+    data = with_data_rows_in_order(data, metric)
     given = as_array(data, "data")
     numbers = as_numbers(given, "data")
     schema = schema_for(metric, _count_columns(numbers, data), names_of(data))
@@ -78,6 +85,8 @@ def as_queries(queries: Points | None, schema: Schema) -> tuple[Rows | None, boo
     if queries is None:
         return None, False
     sparse = is_sparse(queries)
+    if type(queries) is not np.ndarray:
+        queries = with_rows_in_order(queries, schema.names, schema.geographic)
     given: Any = queries if sparse else as_numbers(queries, "queries")
     if given.shape == (0,):
         return np.empty((0, schema.columns)), False
@@ -100,6 +109,15 @@ def as_checked_rows(
     elif not is_readable_in_place(numbers):
         numbers = _nonzero(numbers)
     return as_dense_rows(numbers, name)
+
+
+def with_data_rows_in_order(data: Any, metric: str) -> Any:
+    """Gives a list of pandas rows one order, which is that of its first row."""
+    geographic = metric in GEOGRAPHIC_METRICS
+    if geographic:
+        data = with_rows_in_order(data, None, geographic)
+    names = names_of(data) if isinstance(data, list | tuple) else None
+    return data if names is None else with_rows_in_order(data, names, geographic)
 
 
 def order_data(rows: Table, schema: Schema) -> tuple[Table, Schema]:

@@ -192,3 +192,50 @@ def test_the_mirrors_treat_names_as_their_originals_do():
 
 def test_other_metrics_do_not_reorder_x_and_y():
     assert_same(knn(frame(PLACES, "xy"), VISITS, 3), knn(PLACES, VISITS, 3))
+
+
+@pytest.mark.parametrize("search", [knn, sharded])
+def test_each_pandas_row_in_a_list_goes_by_its_own_names(search):
+    def rows(values, names, orders):
+        return [frame(values, names, orders[at % 2]).iloc[at] for at in range(len(values))]
+
+    data, queries = rows(DATA, "abc", [None, [1, 0, 2]]), rows(QUERIES, "abc", [[2, 0, 1], None])
+    assert_same(search(frame(DATA, "abc"), queries, 3), EXPECTED)
+    assert_same(search(data, tuple(queries), 3), EXPECTED)
+    assert_same(search(data, [QUERIES[0], *queries[1:]], 3), EXPECTED)
+    assert_same(search(data, [queries[0], *QUERIES[1:]], 3), EXPECTED)
+    places, visits = (rows(part, ["lat", "lon"], [[1, 0], None]) for part in (PLACES, VISITS))
+    for pair in (places, visits), (places, VISITS), (PLACES, visits):
+        assert_same(search(*pair, 3, metric="great_circle"), NEAREST_PLACES)
+
+
+WEIGHTS, MATRIX = np.array([3.0, 5, 40]), np.array([[2.0, 1, 0], [1, 9, 2], [0, 2, 30]])
+SERIES = pd.Series(WEIGHTS, list("abc"))[list("cab")]
+SQUARE = pd.DataFrame(MATRIX, list("abc"), list("abc")).loc[list("cab"), list("cab")]
+LABELLED = {
+    "series": ("seuclidean", "V", SERIES, WEIGHTS),
+    "weights": ("minkowski", "w", SERIES, WEIGHTS),
+    "one row": ("seuclidean", "V", pl.from_pandas(SERIES.to_frame().T), WEIGHTS),
+    "one column": ("seuclidean", "V", SERIES.to_frame(), WEIGHTS),
+    "lazy": ("seuclidean", "V", dd.from_pandas(SERIES, 1, sort=False), WEIGHTS),
+    "other names": ("seuclidean", "V", pd.Series(WEIGHTS, list("cax")), WEIGHTS),
+    "square": ("mahalanobis", "V", SQUARE, MATRIX),
+    "two orders": ("mahalanobis", "VI", SQUARE.loc[list("abc")], MATRIX),
+    "named columns": ("mahalanobis", "V", pl.from_pandas(SQUARE), MATRIX),
+    "named rows": ("mahalanobis", "V", SQUARE.set_axis(range(3), axis=1), MATRIX),
+}
+
+
+@pytest.mark.parametrize("search", [knn, sharded])
+@pytest.mark.parametrize("case", LABELLED)
+def test_labelled_parameters_go_by_name(case, search):
+    metric, key, labelled, plain = LABELLED[case]
+    found = search(frame(DATA, "abc"), QUERIES, 3, metric=metric, metric_params={key: labelled})
+    assert_same(found, knn(DATA, QUERIES, 3, metric=metric, metric_params={key: plain}))
+
+
+@pytest.mark.parametrize("search", [knn, sharded])
+def test_labelled_periods_go_by_name(search):
+    data = np.array([[0.0, 0, 0], [2.5, 0, 0], [0, 4, 0], [0, 0, 38]])
+    distances, _ = search(frame(data, "abc"), data[0], 4, box_size=SERIES)
+    assert distances.tolist() == [0, 0.5, 1, 2]

@@ -16,10 +16,17 @@ from dask.task_spec import Alias, GraphNode, Task, TaskRef
 
 import nearmost
 from nearmost._arguments import as_count, as_float, as_one_or_each
-from nearmost._build import metric_name
-from nearmost._columns import names_of
+from nearmost._build import in_column_order, metric_name, metric_parameters
+from nearmost._columns import names_of, with_rows_in_order
 from nearmost._index import BUILD_OPTIONS
-from nearmost._input import Schema, as_queries, order_data, order_queries, schema_for
+from nearmost._input import (
+    Schema,
+    as_queries,
+    order_data,
+    order_queries,
+    schema_for,
+    with_data_rows_in_order,
+)
 from nearmost._sparse import is_sparse
 from nearmost.dask._estimates import with_estimates
 from nearmost.dask._tables import as_lazy, as_lazy_mask, in_whole_rows
@@ -44,9 +51,15 @@ def knn(data: Any, queries: Any = None, k: int = 1, **options: Any) -> tuple[da.
     if metric_name(metric) == "precomputed" and not callable(metric):
         raise ValueError("a sharded search needs points, not metric='precomputed'")
     k = as_count(k, "k")
+    data = with_data_rows_in_order(data, metric_name(metric))
     schema = schema_for(metric_name(metric), 0, names_of(data))
     data = in_whole_rows(as_lazy(data, "data", schema.boolean), "data")
     data, schema = order_data(data, schema._replace(columns=data.shape[1]))
+    if schema.names is not None and not callable(metric):  # The shards have no column names.
+        parameters = metric_parameters(None, options.get("metric_params"))
+        options["metric_params"], options["box_size"] = in_column_order(
+            parameters, options.get("box_size"), schema.names
+        )
     _check_options(options, schema.columns)
     options.pop("copy", None)  # A shard always copies its rows.
     queries, flat = (None, False) if queries is None else _as_lazy_queries(queries, schema)
@@ -72,6 +85,7 @@ def _check_options(options: dict[str, Any], columns: int) -> None:
 
 def _as_lazy_queries(queries: Any, schema: Schema) -> tuple[da.Array, bool]:
     """The queries with their columns in the data's order, and whether they were one 1-D query."""
+    queries = with_rows_in_order(queries, schema.names, schema.geographic)
     rows = as_lazy(queries, "queries", schema.boolean)
     if rows.ndim < 2:
         point, flat = as_queries(queries.toarray() if is_sparse(queries) else queries, schema)
