@@ -1,6 +1,8 @@
 """An integer that float64 would round is refused, in whatever container it comes."""
 
 from collections import deque
+from decimal import Decimal
+from fractions import Fraction
 
 import dask
 import dask.array as da
@@ -142,3 +144,17 @@ def test_the_advice_works():
     table = np.array([[BIG], [BIG + 1]])
     assert knn(table - BIG).distances.tolist() == [[1], [1]]
     assert knn(table.astype(float)).distances.tolist() == [[0], [0]]
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        [[Decimal(BIG + 1)]],
+        [[Fraction(BIG + 1)]],
+        np.array([[BIG + 1]], np.longdouble),
+        *(table({"a": [Decimal(BIG + 1)]}) for table in (pd.DataFrame, pl.DataFrame, pa.table)),
+    ],
+    ids=["Decimal", "Fraction", "long double", "pandas", "polars", "arrow"],
+)
+def test_types_that_hold_fractions_are_rounded(data):
+    assert knn(data, [float(BIG)]).distances.tolist() == [0]
