@@ -165,3 +165,12 @@ def test_a_bad_row_that_only_the_search_reads_is_named_too(rng):
 def test_refusals_come_before_any_work(arguments, error, message):
     with pytest.raises(error, match=message):
         nearmost.dask.knn(**{"data": da.ones((6, 2), chunks=3), **arguments})
+
+
+@pytest.mark.parametrize("name", ["data", "queries"])
+def test_an_error_names_the_first_bad_row_of_some_chunk(name):
+    good, bad = np.ones((60, 3)), np.ones((60, 3))
+    bad[3, 0] = bad[26:, 0] = np.nan
+    arrays = {"data": good, "queries": good, name: da.from_array(bad, (20, 3))}
+    with pytest.raises(ValueError, match=f"{name} at row (3|26|40), column 0"):
+        dask.compute(*nearmost.dask.knn(**arrays))
