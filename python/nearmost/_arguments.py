@@ -21,9 +21,9 @@ if TYPE_CHECKING:
 MAX_THREADS = 2**31 - 1
 
 
-def as_count(value: Any, name: str, maximum: int = 2**63 - 1) -> int:
-    """An integer from 1 to `maximum`. A boolean or a float is refused."""
-    if type(value) is int and 1 <= value <= maximum:
+def as_count(value: Any, name: str, maximum: int = 2**63 - 1, minimum: int = 1) -> int:
+    """An integer from `minimum` to `maximum`. A boolean or a float is refused."""
+    if type(value) is int and minimum <= value <= maximum:
         return value
     count = None
     if not isinstance(value, bool | np.bool_):
@@ -31,8 +31,8 @@ def as_count(value: Any, name: str, maximum: int = 2**63 - 1) -> int:
             count = operator.index(value)
     if count is None:
         raise TypeError(f"{name} must be an integer, but is {short_repr(value)}")
-    if count < 1:
-        raise ValueError(f"{name} must be at least 1, but is {short_repr(count)}")
+    if count < minimum:
+        raise ValueError(f"{name} must be at least {minimum}, but is {short_repr(count)}")
     if count > maximum:
         raise ValueError(f"{name} must be at most {maximum}, but is {short_repr(count)}")
     return count

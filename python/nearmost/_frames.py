@@ -5,6 +5,7 @@ Attributes are looked up on the class, because a pandas frame also has one for e
 
 from __future__ import annotations
 
+import sys
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -63,13 +64,26 @@ def unrounded_values(column: Any) -> NDArray[Any]:
 
 
 def refuse_dates(table: Any, name: str) -> None:
-    """Raises for dates in a polars frame, which would silently become counts of days."""
+    """Raises for dates in a polars or Arrow table.
+
+    polars would silently make them counts of days, and NumPy's error would not name the column.
+    """
     if _is_polars_frame(table):
-        for label, dtype in zip(table.columns, table.dtypes, strict=True):
-            if dtype.is_temporal():
-                raise TypeError(
-                    f"the {name} must hold real numbers, but column {label!r} has dtype {dtype}"
-                )
+        dates = [(label, dtype) for label, dtype in table.schema.items() if dtype.is_temporal()]
+    elif _is_arrow_table(table):
+        is_temporal = sys.modules["pyarrow"].types.is_temporal
+        dates = [
+            (field.name, field.type)
+            for field in table.schema
+            if is_temporal(getattr(field.type, "value_type", field.type))
+        ]
+    else:
+        return
+    if dates:
+        label, dtype = dates[0]
+        raise TypeError(
+            f"the {name} must hold real numbers, but column {label!r} has dtype {dtype}"
+        )
 
 
 def with_missing_categories_kept(table: Any) -> Any:

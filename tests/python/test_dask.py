@@ -4,7 +4,9 @@ from collections import Counter
 
 import dask
 import dask.array as da
+import dask.dataframe as dd
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse
 
@@ -174,3 +176,11 @@ def test_an_error_names_the_first_bad_row_of_some_chunk(name):
     arrays = {"data": good, "queries": good, name: da.from_array(bad, (20, 3))}
     with pytest.raises(ValueError, match=f"{name} at row (3|26|40), column 0"):
         dask.compute(*nearmost.dask.knn(**arrays))
+
+
+def test_a_dask_series_as_the_mask_gets_advice_that_works():
+    allowed = dd.from_pandas(pd.Series([True, False, False, True]), npartitions=2)
+    with pytest.raises(ValueError, match=r"allowed.to_dask_array\(lengths=True\)"):
+        nearmost.dask.knn(np.eye(4), allowed=allowed)
+    _, indices = nearmost.dask.knn(np.eye(4), allowed=allowed.to_dask_array(lengths=True))
+    assert indices.compute().ravel().tolist() == [3, 0, 0, 0]

@@ -6,6 +6,7 @@ from fractions import Fraction
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from scipy import sparse
 
@@ -237,3 +238,12 @@ def test_a_sparse_column_out_of_range_is_refused():
     table.indices[-1] = 9
     with pytest.raises(ValueError, match="row 59 of the sparse data has column 9"):
         Index(table)
+
+
+@pytest.mark.parametrize("library", [pa.table, pa.record_batch])
+@pytest.mark.parametrize("unit", ["datetime64[D]", "datetime64[ns]", "timedelta64[s]"])
+def test_an_arrow_column_of_dates_is_named(library, unit):
+    dates = pa.array(np.arange(2).astype(unit))
+    for column in dates, dates.dictionary_encode():
+        with pytest.raises(TypeError, match="data must hold real numbers, but column 'when' has"):
+            Index(library({"a": [1.0, 2], "when": column}))

@@ -119,3 +119,15 @@ def test_a_seed_draws_scikit_learns_samples(kernel, weights):
         for kind in (KernelDensity, theirs.KernelDensity)
     )
     assert_allclose(own, model, atol=1e-12)
+
+
+def test_sample_names_a_bad_argument():
+    density = KernelDensity().fit(np.eye(3))
+    for count, error in (-1, ValueError), (1.5, TypeError), (None, TypeError):
+        with pytest.raises(error, match=f"n_samples must be .*, but is {count}"):
+            density.sample(count)
+    for count in 0, np.int8(2):
+        expected = theirs.KernelDensity().fit(np.eye(3)).sample(count, 0)
+        assert_array_equal(density.sample(count, 0), expected, strict=True)
+    with pytest.raises(NotImplementedError, match="kernel is 'cosine'"):
+        KernelDensity(kernel="cosine").fit(np.eye(3)).sample()

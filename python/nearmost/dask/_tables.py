@@ -57,6 +57,11 @@ def as_lazy_mask(allowed: Any, data: da.Array) -> da.Array | None:
     if not (is_dask_collection(allowed) or _is_numeric_array(allowed)):
         allowed = as_mask(allowed, len(data))
     mask: da.Array = da.asarray(allowed)
+    if any(map(isnan, mask.shape)):
+        raise ValueError(
+            "allowed has chunks of unknown size; pass allowed.to_dask_array(lengths=True) for a "
+            "Dask Series, or call compute_chunk_sizes() on a Dask array"
+        )
     if mask.shape != data.shape[:1]:
         raise ValueError(f"allowed has shape {mask.shape}, but the data has {len(data)} rows")
     chunked: da.Array = mask.rechunk(data.chunks[:1])

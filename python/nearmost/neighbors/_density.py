@@ -8,7 +8,7 @@ import numpy as np
 import sklearn.neighbors
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from nearmost._arguments import as_one_or_each
+from nearmost._arguments import as_count, as_one_or_each
 from nearmost.neighbors._base import needs_no_validation
 from nearmost.neighbors._parameters import among, check_parameters
 from nearmost.neighbors._trees import BallTree, KDTree
@@ -58,6 +58,15 @@ class KernelDensity(sklearn.neighbors.KernelDensity):
             X, self.bandwidth_, self.kernel, self.atol * total, self.rtol, return_log=True
         )
         return logs - np.log(total)
+
+    def sample(self, n_samples: int = 1, random_state: Any = None) -> Any:
+        """Random points from the density, for the "gaussian" and "tophat" kernels."""
+        check_is_fitted(self, "tree_")
+        if self.kernel not in ("gaussian", "tophat"):
+            raise NotImplementedError(
+                f"sample needs kernel 'gaussian' or 'tophat', but kernel is {self.kernel!r}"
+            )
+        return super().sample(as_count(n_samples, "n_samples", minimum=0), random_state)
 
 
 def _checked_weights(sample_weight: ArrayLike, rows: int) -> Floats:
