@@ -70,7 +70,7 @@ def refuse_dates(table: Any, name: str) -> None:
     """
     if _is_polars_frame(table):
         dates = [(label, dtype) for label, dtype in table.schema.items() if dtype.is_temporal()]
-    elif _is_arrow_table(table):
+    elif is_arrow_table(table):
         is_temporal = sys.modules["pyarrow"].types.is_temporal
         dates = [
             (field.name, field.type)
@@ -94,7 +94,7 @@ def with_missing_categories_kept(table: Any) -> Any:
     """
     if _hides_nulls(table):
         return table.cast(table.type.value_type)
-    if _is_arrow_table(table):
+    if is_arrow_table(table):
         for at, column in enumerate(table.columns):
             if _hides_nulls(column):
                 kept = with_missing_categories_kept(column)
@@ -112,7 +112,7 @@ def _hides_nulls(column: Any) -> bool:
     return is_chunked and hasattr(column.type, "index_type") and column.null_count > 0
 
 
-def _is_arrow_table(table: object) -> bool:
+def is_arrow_table(table: object) -> bool:
     """Whether it is a PyArrow table or record batch."""
     return hasattr(type(table), "column_names") and hasattr(type(table), "set_column")
 

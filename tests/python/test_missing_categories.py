@@ -7,6 +7,7 @@ import pyarrow as pa
 import pytest
 
 from nearmost import Index, knn
+from nearmost.neighbors import KernelDensity, NearestNeighbors
 from oracle import assert_same
 
 FRAME = pd.DataFrame({"a": pd.Categorical([1, None, 3]), "b": [1.0, 2, 3]})
@@ -51,3 +52,22 @@ def test_a_null_is_not_taken_for_a_large_integer():
     column = pa.DictionaryArray.from_arrays(pa.array([None, 0]), pa.array([2**60 + 1]))
     with pytest.raises(ValueError, match=r"integer \d+ in the data at row 1, column 0"):
         Index(pa.table({"a": column, "b": [1.0, 2]}), metric="nan_euclidean")
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_in_the_estimators(form):
+    good = pd.DataFrame({"a": [1.0, 2, 3], "b": [1.0, 2, 3]})
+    for use in (
+        NearestNeighbors().fit,
+        NearestNeighbors(n_neighbors=1).fit(good).kneighbors,
+        KernelDensity().fit,
+        KernelDensity().fit(good).score_samples,
+    ):
+        with pytest.raises(ValueError, match=r"NaN in the \w+ at row 1, column 0"):
+            use(FORMS[form])
+
+
+@pytest.mark.parametrize("estimator", [NearestNeighbors, KernelDensity])
+def test_the_estimators_name_an_arrow_column_of_dates(estimator):
+    with pytest.raises(TypeError, match="column 'when' has dtype date32"):
+        estimator().fit(TABLE.append_column("when", pa.array([0, 1, 2], pa.date32())))

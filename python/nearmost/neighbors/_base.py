@@ -23,6 +23,7 @@ from nearmost.neighbors._metrics import (
 )
 from nearmost.neighbors._parameters import check_parameters
 from nearmost.neighbors._sklearn_compat import (
+    before_validation,
     rows_of,
     sklearn_error_messages,
     threads_for,
@@ -75,6 +76,7 @@ class NeighborsBase(BaseEstimator):
             return y
         if self.metric == "precomputed":
             _check_graph_format(X)
+        X = before_validation(X)
         if supervised:
             X, y = validate_data(self, X, y, multi_output=True, **_VALIDATION)
         else:
@@ -194,9 +196,11 @@ class NeighborsBase(BaseEstimator):
             return None
         if self.metric == "precomputed":
             _check_graph_format(X)
-            return with_integers_rounded(_check_distances(check_array(X, **_VALIDATION)))
+            return with_integers_rounded(
+                _check_distances(check_array(before_validation(X), **_VALIDATION))
+            )
         if not needs_no_validation(self, X):
-            X = validate_data(self, X, reset=False, **_VALIDATION)
+            X = validate_data(self, before_validation(X), reset=False, **_VALIDATION)
         if is_sparse(X) and self._fit_method != "brute":
             raise ValueError(
                 f"{self._fit_method} does not work with sparse matrices; pass X.toarray(), "

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from nearmost._arguments import as_count, as_one_or_each
 from nearmost.neighbors._base import needs_no_validation
 from nearmost.neighbors._parameters import among, check_parameters
+from nearmost.neighbors._sklearn_compat import before_validation
 from nearmost.neighbors._trees import BallTree, KDTree
 
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ class KernelDensity(sklearn.neighbors.KernelDensity):
         boxes = self.metric in KDTree.valid_metrics and self.algorithm != "ball_tree"
         if self.algorithm == "kd_tree" and not boxes:
             raise ValueError(f"invalid metric for KDTree: {self.metric!r}")
-        X = validate_data(self, X, ensure_all_finite=False)
+        X = validate_data(self, before_validation(X), ensure_all_finite=False)
         rows, columns = X.shape
         weights = None if sample_weight is None else _checked_weights(sample_weight, rows)
         tree = KDTree if boxes else BallTree
@@ -52,7 +53,7 @@ class KernelDensity(sklearn.neighbors.KernelDensity):
         """The logarithm of the density at each row of X."""
         check_is_fitted(self, "tree_")
         if not needs_no_validation(self, X):
-            X = validate_data(self, X, reset=False, ensure_all_finite=False)
+            X = validate_data(self, before_validation(X), reset=False, ensure_all_finite=False)
         total = self.tree_.sum_weight
         logs = self.tree_.kernel_density(
             X, self.bandwidth_, self.kernel, self.atol * total, self.rtol, return_log=True

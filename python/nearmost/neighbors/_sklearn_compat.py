@@ -13,6 +13,7 @@ import numpy as np
 
 from nearmost._arguments import MAX_THREADS
 from nearmost._arrays import as_numbers
+from nearmost._frames import is_arrow_table, refuse_dates, with_missing_categories_kept
 from nearmost._integers import has_large_values
 from nearmost._sparse import is_sparse
 
@@ -37,6 +38,14 @@ def threads_for(n_jobs: int | None = None) -> int | None:
         return None
     count = int(n_jobs if n_jobs > 0 else sys.modules["joblib"].cpu_count() + 1 + n_jobs)
     return min(max(count, 1), MAX_THREADS)
+
+
+def before_validation(X: Any) -> Any:
+    """Checks an Arrow table, in which scikit-learn would lose a null or fail to name a date."""
+    if not is_arrow_table(X):
+        return X
+    refuse_dates(X, "points X")
+    return with_missing_categories_kept(X)
 
 
 def with_integers_rounded(X: Any) -> Any:
