@@ -51,12 +51,12 @@ def get_column(frame: Any, position: int) -> Any:
 
 def is_copy_of_frame(array: NDArray[Any], source: object) -> bool:
     """Whether `numpy.asarray(source)` had to gather the columns of a frame into new memory."""
-    return is_frame(source) and not np.may_share_memory(array, np.asarray(get_column(source, 0)))
+    return is_frame(source) and not np.may_share_memory(array, _values_of(get_column(source, 0)))
 
 
 def unrounded_values(column: Any) -> NDArray[Any]:
     """A column as an array in which integers stay integers."""
-    values = np.asarray(with_missing_categories_kept(column))
+    values = _values_of(column)
     if values.dtype.kind != "f" or not np.isnan(values).any():
         return values
     # These libraries turn integers into floats to make room for a missing value.
@@ -104,6 +104,12 @@ def with_missing_categories_kept(table: Any) -> Any:
         if any(table.iloc[:, at].hasnans for at in categorical):
             return table.astype(object)
     return table
+
+
+def _values_of(column: Any) -> NDArray[Any]:
+    if type(getattr(column, "dtype", None)).__name__ in ("Int128", "UInt128"):
+        return np.array(column.to_list(), object)  # polars cannot convert these to NumPy.
+    return np.asarray(with_missing_categories_kept(column))
 
 
 def _hides_nulls(column: Any) -> bool:

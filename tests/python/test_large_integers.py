@@ -49,6 +49,7 @@ FORMS = {
     "pandas": lambda value: pd.DataFrame(mixed_columns(value)),
     "nullable": lambda value: pd.DataFrame(mixed_columns(value)).astype({"b": "Int64"}),
     "polars": lambda value: pl.DataFrame(mixed_columns(value)),
+    "int128": lambda value: pl.DataFrame(mixed_columns(value)).cast({"b": pl.Int128}),
     "arrow": lambda value: pa.table(mixed_columns(value)),
     "csr": lambda value: sparse.csr_array(integers(value)),
     "csc": lambda value: sparse.csc_array(integers(value)),
