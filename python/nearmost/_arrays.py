@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     Floats: TypeAlias = NDArray[np.float64]
     Ints: TypeAlias = NDArray[np.int64]
 
-_PLAIN_ROWS = {list, tuple, np.ndarray}
+PLAIN_ROWS = {list, tuple, np.ndarray}
 
 
 def as_array(values: Any, name: str) -> NDArray[Any]:
@@ -42,7 +42,7 @@ def as_array(values: Any, name: str) -> NDArray[Any]:
         raise kind(f"cannot read the {name} as an array: {error}") from error
     if array.ndim > 1 and isinstance(values, list | tuple):
         kinds = set(map(type, values))
-        if not kinds <= _PLAIN_ROWS:
+        if not kinds <= PLAIN_ROWS:
             return _with_missing_values_of_rows(array, values, kinds, name)
     return array
 

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from nearmost._arrays import as_floats
+from nearmost._arrays import PLAIN_ROWS, as_floats
 from nearmost._frames import column_labels, is_frame
 
 Name: TypeAlias = "str | int | float | tuple[Name, ...] | None"
@@ -36,8 +36,8 @@ def names_of(table: object) -> Names | None:
     """The names of a table's columns, or None if it has none. A list has its first row's."""
     if type(table) is np.ndarray:
         return None
-    if isinstance(table, list | tuple):
-        return names_of(table[0]) if table and hasattr(type(table[0]), "iloc") else None
+    if isinstance(table, (list, tuple)):
+        return names_of(table[0]) if table and hasattr(table[0], "iloc") else None
     labels = column_labels(table)
     return None if labels is None else tuple(map(_as_name, labels))
 
@@ -76,14 +76,13 @@ def reorder(table: Table, order: list[int] | None) -> Table:
 
 def with_rows_in_order(table: Any, expected: Names | None, geographic: bool) -> Any:
     """Orders each pandas row in a list by its own names. Anything else is returned as it is."""
-    if not (isinstance(table, list | tuple) and table and hasattr(table[0], "__len__")):
+    if not isinstance(table, (list, tuple)) or not table or not hasattr(table[0], "__len__"):
         return table
-    labelled = {kind for kind in set(map(type, table)) if hasattr(kind, "iloc")}
-    if not labelled:
+    if PLAIN_ROWS.issuperset(map(type, table)):
         return table
     rows = list(table)
     for at, row in enumerate(table):
-        if type(row) in labelled and row.ndim == 1:
+        if hasattr(type(row), "iloc") and row.ndim == 1:
             order = column_order(names_of(row), expected, geographic, f"row {at}")
             rows[at] = row if order is None else row.iloc[order]
     return rows
