@@ -54,6 +54,7 @@ def test_a_null_is_not_taken_for_a_large_integer():
         Index(pa.table({"a": column, "b": [1.0, 2]}), metric="nan_euclidean")
 
 
+@pytest.mark.filterwarnings("ignore:X does not have valid feature names")  # A record batch.
 @pytest.mark.parametrize("form", FORMS)
 def test_in_the_estimators(form):
     good = pd.DataFrame({"a": [1.0, 2, 3], "b": [1.0, 2, 3]})
