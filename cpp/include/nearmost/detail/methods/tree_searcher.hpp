@@ -11,8 +11,8 @@ namespace nearmost::detail {
 using Traverse = void (*)(const StoredTree&, const TraversalContext&, ResultSet&, std::size_t leaf);
 
 template <template <class...> class Rule, class Bounds, Traversal Kind = Traversal::depth_first>
-[[gnu::flatten]] void traverse(const StoredTree& index, const TraversalContext& context,
-                               ResultSet& result, std::size_t leaf) {
+void traverse(const StoredTree& index, const TraversalContext& context, ResultSet& result,
+              std::size_t leaf) {
   Rule<Bounds> rule(index, context, result);
   SingleTreeTraverser<Rule<Bounds>, Bounds> traverser(context, result.query().point, rule,
                                                       result.workspace().stats);

@@ -103,9 +103,11 @@ class FilterPlanner {
     const Stats work = count_trial_work(
         copy_rows(dataset_.data, job_, rows), k, rows.data(), job_,
         [&](Batch& batch) { failed = index_.run_pass(batch, *filter, best_cost_).size(); });
-    const double extra =
-        static_cast<double>(work.measured) * refining + static_cast<double>(failed) * best_cost_;
-    const double cost = profile.pair_cost + extra / static_cast<double>(rows.size());
+    // A query whose guess failed has compared its pairs twice.
+    const double passes = cost::real(work.distances) / cost::real(index_.size());
+    const double cost = (passes * profile.pair_cost + cost::real(work.measured) * refining +
+                         cost::real(failed) * best_cost_) /
+                        cost::real(rows.size());
     // A filter that was not tried has candidates to refine too, which its cost leaves out.
     if (cost >= best_cost_ + (best_ ? 0 : cost::candidates_per_neighbor * neighbors)) return;
     best_cost_ = cost;

@@ -52,9 +52,9 @@ struct Move {
 
 /// Makes the move, and calls extents(column, left, right) with the range of the values that went
 /// each way.
-template <class Extents>
-[[gnu::flatten]] void partition(Columns& from, Columns& to, std::size_t columns, const Move& move,
-                                const std::uint8_t* marks, Pacer& pacer, const Extents& extents) {
+[[gnu::flatten, gnu::noinline]] inline void partition(
+    Columns& from, Columns& to, std::size_t columns, const Move& move, const std::uint8_t* marks,
+    Pacer& pacer, FunctionRef<std::size_t, Interval, Interval> extents) {
   const auto scatter = [&]<class V, class T>(const T* source, T* left, T* right,
                                              const auto& visit) {
     const T* left_end = left + move.left.size();
