@@ -1,5 +1,6 @@
 # One extension module for each SIMD level. In a single binary, the linker could keep the wrong
 # level's copy of an inline function. cpu/levels.cpp tells Python which ones it may load.
+find_package(Python REQUIRED COMPONENTS Interpreter Development.Module NumPy)
 find_package(pybind11 CONFIG REQUIRED)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
@@ -26,7 +27,7 @@ foreach(level IN LISTS NEARMOST_LEVELS)
   set(module _core_${level})
   Python_add_library(${module} MODULE WITH_SOABI ${native} ${bindings})
   set_target_properties(${module} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-  target_link_libraries(${module} PRIVATE nearmost::nearmost pybind11::headers)
+  target_link_libraries(${module} PRIVATE nearmost::nearmost pybind11::headers Python::NumPy)
   target_compile_options(${module} PRIVATE ${flags_${level}} -ffp-contract=fast -fno-math-errno)
   target_compile_definitions(${module} PRIVATE NEARMOST_MODULE=${module})
   install(TARGETS ${module} DESTINATION nearmost COMPONENT extension)

@@ -7,6 +7,9 @@
 
 #include "bindings.hpp"
 
+#define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
+#include <numpy/arrayobject.h>
+
 namespace nearmost::python {
 namespace {
 
@@ -24,22 +27,28 @@ std::unique_ptr<Request> make_request(const std::optional<Contiguous<bool>>& all
   return request;
 }
 
+/// Uninitialised. pybind11's constructor allocates twice more, which shows in one query of a tree.
+template <class T>
+py::array_t<T> new_array(std::span<const py::ssize_t> shape, int type) {
+  PyObject* array = PyArray_SimpleNew(static_cast<int>(shape.size()), shape.data(), type);
+  if (array == nullptr) throw py::error_already_set();
+  return py::reinterpret_steal<py::array_t<T>>(array);
+}
+
 /// (distances, indices), without the axis of queries if `flat`.
 py::tuple nearest(const Searchable& index, const Queries& queries, std::size_t k, bool flat,
                   const SearchOptions& options) {
   const std::array both{static_cast<py::ssize_t>(index.check_query(queries, k)),
                         static_cast<py::ssize_t>(k)};
   const auto shape = std::span(both).subspan(flat ? 1 : 0);
-  auto distances = py::array_t<double>(shape);
-  auto indices = py::array_t<std::int64_t>(shape);
+  auto distances = new_array<double>(shape, NPY_FLOAT64);
+  auto indices = new_array<std::int64_t>(shape, NPY_INT64);
   {
     const GilReleased released;
     index.query(queries, k, distances.mutable_data(), indices.mutable_data(), options);
   }
   return py::make_tuple(std::move(distances), std::move(indices));
 }
-
-PyTypeObject* plain_array = nullptr;  // numpy.ndarray, which is never unloaded
 
 /// query(queries, k, max_distance, threads) for arguments that need no conversion, else None.
 py::object plain_query(const Searchable& index, std::span<PyObject* const, 4> arguments) {
@@ -50,8 +59,8 @@ py::object plain_query(const Searchable& index, std::span<PyObject* const, 4> ar
     const long value = PyLong_CheckExact(number) ? PyLong_AsLongAndOverflow(number, &overflow) : 0;
     return value > 0 && value <= INT32_MAX ? static_cast<int>(value) : 0;
   };
-  // A subclass may be masked.
-  if (Py_TYPE(queries) != plain_array || positive(k) == 0 || !PyFloat_CheckExact(max_distance) ||
+  // Only an exact ndarray will do, since a subclass may be a masked array.
+  if (!PyArray_CheckExact(queries) || positive(k) == 0 || !PyFloat_CheckExact(max_distance) ||
       (threads != Py_None && positive(threads) == 0)) {
     return py::none();
   }
@@ -79,7 +88,6 @@ py::object bind_plain_query(const Searchable& index) {
       return PyObject_CallNoArgs(rethrow.ptr());
     }
   };
-  if (plain_array == nullptr) plain_array = Py_TYPE(py::array().ptr());
   static PyMethodDef method{"plain_query", reinterpret_cast<PyCFunction>(call), METH_FASTCALL};
   const py::capsule owner(new Searchable(index),
                           [](void* held) { delete static_cast<Searchable*>(held); });
@@ -113,6 +121,7 @@ auto query_pairs(const Searchable& index, double radius, const Request& request)
 }  // namespace
 
 void bind_searches(py::module_& module, IndexClass& index) {
+  if (PyArray_ImportNumPyAPI() < 0) throw py::error_already_set();
   py::class_<Request>(module, "Request")
       .def(py::init(&make_request))
       .def("work", [](const Request& request) {

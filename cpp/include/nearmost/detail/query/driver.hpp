@@ -75,10 +75,10 @@ class QueryDriver {
     std::size_t bound = 0;               ///< how many result sets are bound to the present search
     ArenaChunk chunk;
 
+    /// The memory that the present search has used.
     std::size_t bytes() const {
       std::size_t total = 8 * (workspace.scratch.size() + workspace.query_values.size());
-      for (const auto& result : knn_results) total += result->bytes();
-      for (const auto& result : radius_results) total += result->bytes();
+      for (std::size_t i = 0; i < bound; ++i) total += started[i]->bytes();
       return total;
     }
   };
@@ -99,8 +99,10 @@ class QueryDriver {
     std::optional<DuplicateQueryCache> cache;
     if (schedule_.caches_answers) cache.emplace(index_, index_.columns(), batch_.params.k);
     for (std::size_t task = 0; tasks.take(task);) {
-      const Range run = Range{0, schedule_.groups}.part(task / schedule_.parts, schedule_.runs);
-      const std::size_t part = task % schedule_.parts;
+      const bool is_only_task = schedule_.runs * schedule_.parts == 1;  // which saves the divisions
+      const Range all{0, schedule_.groups};
+      const Range run = is_only_task ? all : all.part(task / schedule_.parts, schedule_.runs);
+      const std::size_t part = is_only_task ? 0 : task % schedule_.parts;
       if (cache) cache->clear();  // or the counters would depend on which thread takes which task
       std::size_t answered = 0;
       for (std::size_t group = run.begin; group < run.end; ++group) {
