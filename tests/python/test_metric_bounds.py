@@ -103,3 +103,10 @@ def test_a_matrix_of_zeros_puts_every_row_at_zero(rng):
     found = nearmost.knn(rng.random((500, 3)), [[1, 2, 3]], 3, algorithm="kd_tree", **options)
     assert found.indices.tolist() == [[0, 1, 2]]
     assert_allclose(found.distances, 0)
+
+
+@pytest.mark.parametrize("options", [{}, {"metric": "chebyshev"}], ids=str)
+def test_rows_at_both_ends_of_a_huge_box_cost_a_kd_tree_no_pruning(options, rng):
+    box = [1, 1, 1e15]
+    data, queries = ((rng.random((rows, 3)) - 0.5) % box for rows in (ROWS, 100))
+    check_pruning(data, queries, "kd_tree", box_size=box, **options)

@@ -35,3 +35,10 @@ TEST_CASE("every algorithm gives the plain sum of a kernel") {
     }
   }
 }
+
+TEST_CASE("a kernel refuses a metric with negative distances") {
+  const Eigen::VectorXd rows = Eigen::VectorXd::LinSpaced(11, 0, 1);
+  const nearmost::Index index(rows, {.metric = nearmost::InnerProduct{}});
+  CHECK_THROWS_WITH(nearmost::log_kernel_density(index, rows, 1.0),
+                    doctest::Contains("inner_product"));
+}

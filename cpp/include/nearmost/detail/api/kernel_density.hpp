@@ -12,6 +12,10 @@ NEARMOST_INLINE Buffer<double> log_kernel_density(const Searchable& index, const
   const Rows& queries = points;
   const std::span weights = options.weights;
   detail::check_queries(queries, index.columns());
+  const detail::MetricSpace* space = index.impl().space();
+  if (space != nullptr && space->metric().name() == "inner_product") {
+    throw_invalid("a kernel needs distances that are never negative, unlike inner_product's");
+  }
   if (!std::isfinite(bandwidth) || bandwidth <= 0) {
     throw_invalid("the bandwidth must be positive and finite, but is ", bandwidth);
   }

@@ -1,5 +1,5 @@
-// Every constant that was fitted to a machine. They choose between ways of doing the same work, so
-// none of them can change an answer.
+// The fitted costs and thresholds behind the choice of an index, a filter and a number of threads.
+// They choose between ways of doing the same work, so none of them can change an answer.
 //
 // `python -m bench refit` measures the linear costs again. Times are nanoseconds on one thread.
 #pragma once

@@ -2,7 +2,6 @@
 // to mispredict.
 #pragma once
 
-#include "nearmost/detail/core/parallel.hpp"
 #include "nearmost/detail/simd/masks.hpp"
 
 namespace nearmost::detail {
@@ -11,15 +10,14 @@ namespace nearmost::detail {
 /// missing values act as infinite.
 class NetworkSort {
  public:
-  /// `count` is a multiple of the lanes. No value is NaN. `job`, if any, can cancel a long sort.
-  [[gnu::flatten]] static void sort(double* values, std::size_t count, Job* job) {
+  /// `count` is a multiple of the lanes. No value is NaN.
+  [[gnu::flatten]] static void sort(double* values, std::size_t count) {
     for (std::size_t at = 0; at < count; at += lanes) {
       simd::store(values + at, sort_lanes<2>(simd::load(values + at)));
     }
     for (std::size_t run = lanes; run < count; run *= 2) {
-      pace(count, job);
       for (std::size_t first = 0; first + run < count; first += 2 * run) {
-        merge(values + first, run, std::min(2 * run, count - first), job);
+        merge(values + first, run, std::min(2 * run, count - first));
       }
     }
   }
@@ -27,12 +25,6 @@ class NetworkSort {
  private:
   using V = simd::Doubles;
   static constexpr std::size_t lanes = simd::lanes<double>;
-
-  static void pace(std::size_t count, Job* job) {
-    if (count >= 1U << 16U && job != nullptr) checkpoint(*job);
-  }
-
-  [[gnu::noinline]] static void checkpoint(Job& job) { job.checkpoint(); }
 
   /// Sorts each run of `Run` lanes, which must be bitonic.
   template <std::size_t Run>
@@ -49,7 +41,7 @@ class NetworkSort {
   }
 
   /// Joins the first `run` values with the rest, both sorted.
-  static void merge(double* values, std::size_t run, std::size_t count, Job* job) {
+  static void merge(double* values, std::size_t run, std::size_t count) {
     for (std::size_t at = run; at < count; at += lanes) {
       double* mirror = values + (2 * run - lanes - at);
       const V a = simd::load(mirror);
@@ -58,7 +50,6 @@ class NetworkSort {
       simd::store(values + at, simd::flip_lanes<lanes - 1>(simd::max(a, b)));
     }
     for (std::size_t gap = run / 2; gap >= lanes; gap /= 2) {
-      pace(count, job);
       for (std::size_t at = gap; at < count; at = (at + lanes) | gap) {
         const V a = simd::load(values + at - gap);
         const V b = simd::load(values + at);

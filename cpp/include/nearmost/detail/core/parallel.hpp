@@ -146,10 +146,10 @@ class Job {
   };
 
   /// Until this time the machine counts as busy, and by default only long loops use threads.
-  static inline std::atomic<Clock::time_point> busy_until{};
+  static inline std::atomic<Clock::time_point> busy_until_{};
 
   double min_parallel_work() const {
-    return adapts_ && Clock::now() < busy_until.load() ? cost::min_parallel_work_when_busy : 0;
+    return adapts_ && Clock::now() < busy_until_.load() ? cost::min_parallel_work_when_busy : 0;
   }
 
   /// Asks for as many threads as the time that the loop has taken so far would have paid for.
@@ -186,7 +186,7 @@ class Job {
     const auto now = Clock::now();
     const auto waited = now - idle_since;
     if (waited < std::max<Clock::duration>(cost::min_stall, idle_since - loop.start)) return;
-    busy_until = now + std::min<Clock::duration>(cost::pause_per_stall * waited, cost::max_pause);
+    busy_until_ = now + std::min<Clock::duration>(cost::pause_per_stall * waited, cost::max_pause);
   }
 
   template <class Work>

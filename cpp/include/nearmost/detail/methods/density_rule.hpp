@@ -168,6 +168,8 @@ inline Stats log_kernel_means(const IndexImpl& index, const Rows& queries,
     const SearchParams params{
         .kind = SearchParams::Kind::radius, .limits = {&radius, 1}, .order = Order::by_row};
     Batch batch{&queries, queries.rows, params, job, writer};
+    // An answer may list every row, though only its sum is kept.
+    batch.max_block = std::max(cost::min_scan_block, (std::size_t{1} << 22U) / (index.size() + 1));
     index.search(batch);
     return batch.stats;
   }

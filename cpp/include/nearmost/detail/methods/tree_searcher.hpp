@@ -114,7 +114,8 @@ class TreeSearcher final : public Searcher, TreePass {
     query.row = row;
     query.point = space_.embed(row, 1, Role::queries, row + space_.prepared_columns());
     query.underestimate = 0;
-    if (!shares_converter_) query.converter = space_.converter(row, query.point);
+    if (!shares_converter_)
+      query.converter = space_.converter(row, query.point, !tree_.boxes.empty());
   }
 
   Workspace& workspace_;

@@ -29,6 +29,7 @@ struct QueryBounds {
   double size = 1;              ///< handed back to to_norm()
   bool is_equidistant = false;  ///< every row is at exactly `min_distance`
   double min_distance = 0;      ///< no row is nearer than this
+  double wrap_slack = 0;        ///< more slack, unless gaps are rounded just as the metric does
 };
 
 }  // namespace nearmost::detail

@@ -101,6 +101,7 @@ struct FitData {
     std::vector<double> row(columns());
     std::vector<double> values(count * chosen.size());
     for (std::size_t r = 0; r < chosen.size(); ++r) {
+      job.checkpoint();
       rows.read(chosen[r], 1, row.data(), columns());
       for (std::size_t c = 0; c < box_size.size(); ++c) row[c] = wrap(row[c], box_size[c]);
       for (std::size_t i = 0; i < count; ++i) {
@@ -109,6 +110,7 @@ struct FitData {
     }
     std::vector<double> medians(count);
     for (std::size_t i = 0; i < count && !chosen.empty(); ++i) {
+      if (i % 4096 == 0) job.checkpoint();
       double* first = &values[i * chosen.size()];
       std::sort(first, first + chosen.size());
       medians[i] = first[chosen.size() / 2];

@@ -223,7 +223,8 @@ class Mahalanobis {
     }
     const auto factor = (name == "V" ? detail::whitening : detail::cholesky)(matrix, data.job);
     if (!factor) {
-      detail::throw_invalid(name, " must be positive ", name == "V" ? "definite" : "semi-definite");
+      detail::throw_invalid(name, " must be positive ", name == "V" ? "definite" : "semi-definite",
+                            ". If rounding is the cause, compute it in float64");
     }
     return name == "V" ? *factor : detail::SquareMatrix(factor->transpose());
   }

@@ -92,8 +92,9 @@ class MetricSpace {
     return points;
   }
 
-  /// The converter for one query, given its prepared row and its point.
-  BoundConverter converter(const double* row, const double* point) const {
+  /// The converter for one query, given its prepared row and its point. `for_boxes` says that
+  /// every bound comes from a point or a box, and none from the triangle inequality.
+  BoundConverter converter(const double* row, const double* point, bool for_boxes = false) const {
     if (!traits().embedding) return BoundConverter(traits().min_distance);
     const std::size_t columns = point_columns();
     std::vector<double> unscaled;
@@ -102,6 +103,7 @@ class MetricSpace {
       metric_->embed(row, 1, Role::queries, unscaled.data());
     }
     QueryBounds bounds = metric_->query_bounds(row, scale_ == 1 ? point : unscaled.data());
+    if (!for_boxes || scale_ != 1) bounds.slack += bounds.wrap_slack;
     bounds.slack *= scale_;
     if (!points_are_rows() &&
         !(largest_magnitude({point, columns}) < BoundConverter::max_safe_norm &&

@@ -83,13 +83,14 @@ class Periodic final : public FittedMetric {
   /// are fewer than 16 in the distance, the two points and the radii of two balls together. Where
   /// the query and the rows span at most 63/64 of a period, such a gap is at least 1/64 of it, and
   /// the error is a relative one that BoundConverter allows for. So a huge period costs no slack.
+  /// Nor does it for a box around points that are the rows, whose gaps are the metric's own.
   QueryBounds query_bounds(const double* query, const double* point) const override {
     QueryBounds bounds = inner_->query_bounds(query, point);
     const std::size_t columns = traits_.columns;
+    double& slack = traits_.embeds ? bounds.slack : bounds.wrap_slack;
     for (std::size_t c = 0; c < columns; ++c) {
       const double span = std::max(query[c], extent_[columns + c]) - std::min(query[c], extent_[c]);
-      if (span > box_size_[c] * (63.0 / 64))
-        bounds.slack += 16 * unit_roundoff * period_among_points(c);
+      if (span > box_size_[c] * (63.0 / 64)) slack += 16 * unit_roundoff * period_among_points(c);
     }
     return bounds;
   }

@@ -10,8 +10,7 @@ namespace nearmost::detail {
 ///
 /// The queries must share one max_distance, under a metric that puts equal rows at distance 0. In a
 /// self-search, an entry holds a query's answer plus the query's own row, so that it can serve an
-/// equal query that leaves out another row. That needs equal queries to come in ascending order of
-/// their own rows: otherwise the added row might not be the next nearest.
+/// equal query that leaves out another row.
 class DuplicateQueryCache {
  public:
   DuplicateQueryCache(const Refiner& index, std::size_t columns, std::size_t k)
@@ -57,7 +56,9 @@ class DuplicateQueryCache {
     if (query.excluded_id == invalid_id) return;
     const Neighbor itself{0, index_.row_at(query.excluded_id)};
     if (!result.params().allows(itself.row)) return;
-    neighbors.insert(std::ranges::lower_bound(neighbors, itself, nearer), itself);
+    const auto place = std::ranges::lower_bound(neighbors, itself, nearer);
+    // After a full answer, an unknown row may come before this one.
+    if (place != neighbors.end() || neighbors.size() < k_) neighbors.insert(place, itself);
   }
 
   void clear() {

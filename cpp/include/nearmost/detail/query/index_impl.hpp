@@ -16,6 +16,7 @@ struct Batch {
   ResultWriter& writer;
   const Id* excluded_ids = nullptr;  ///< if set, the position that each query leaves out
   Stats stats = {};
+  std::size_t max_block = SIZE_MAX;  ///< the most answers that a thread may hold at once
 
   Id excluded_id(std::size_t query) const {
     return excluded_ids == nullptr ? invalid_id : excluded_ids[query];

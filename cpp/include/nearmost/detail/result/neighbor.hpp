@@ -116,7 +116,7 @@ class NeighborSorter {
           std::bit_cast<double>((std::bit_cast<std::uint64_t>(scaled) & value_mask) | row | i);
     }
     simd::store(values + count, simd::splat(infinity));
-    NetworkSort::sort(values, round_up(count, simd::lanes<double>), nullptr);
+    NetworkSort::sort(values, round_up(count, simd::lanes<double>));
     const std::uint64_t index_mask = (std::uint64_t{1} << index_bits) - 1;
     for (std::size_t i = 0; i < count; ++i) {
       sorted_[i] = neighbors[std::bit_cast<std::uint64_t>(values[i]) & index_mask];

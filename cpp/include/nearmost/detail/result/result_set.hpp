@@ -169,7 +169,9 @@ class ResultSet {
   void refine(double* values, const Id* positions, std::size_t count) {
     if (!reduced_is_exact() || !all_finite(values, count)) {
       const std::size_t row_size = refiner_->row_size();
-      const std::size_t step = count * row_size < 1U << 20U ? count : 1 + (1U << 20U) / row_size;
+      // A step is whole vectors, so that its stores do not reach the next step's values.
+      const std::size_t step =
+          count * row_size < 1U << 20U ? count : round_up(1 + (1U << 20U) / row_size, simd_padding);
       for (std::size_t first = 0; first < count; first += step) {
         const std::span some(positions + first, std::min(step, count - first));
         refiner_->refine(*query_, some, values + first, workspace_->scratch);

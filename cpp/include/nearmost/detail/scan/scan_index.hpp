@@ -125,8 +125,9 @@ class ScanIndex final : public IndexImpl {
     const double each = rows * filter.cost(queries) + cost::scan_query_guess(size(), k);
     const std::size_t team = batch.job.threads_for(static_cast<double>(queries) * each);
     // The result sets of a block should stay in the cache.
-    const std::size_t max_block = std::clamp<std::size_t>(
-        2 * cost::cached_values / std::max<std::size_t>(k, 1), 1, profile.max_block);
+    const std::size_t max_block =
+        std::clamp<std::size_t>(2 * cost::cached_values / std::max<std::size_t>(k, 1), 1,
+                                std::min(profile.max_block, batch.max_block));
     // Each block converts the rows again, and each part refines k candidates of its own.
     const bool blocks_cost_more =
         2 * rows * profile.row_cost > static_cast<double>(queries * k) * dataset_.refine_cost();
