@@ -17,7 +17,8 @@ TEST_CASE("a forced filter runs, and equals the plain loop") {
     nearmost::Options options{.metric = nearmost::metric_named(metric), .threads = 3};
     differential::Oracle oracle(data, options);
     std::vector<differential::Ranking> rankings;
-    for (std::size_t query = 0; query < 60; ++query) rankings.push_back(oracle.rank(queries, query));
+    for (std::size_t query = 0; query < 60; ++query)
+      rankings.push_back(oracle.rank(queries, query));
     for (const Plan plan : {Plan::projected_int8, Plan::projected_int16, Plan::int8, Plan::int16,
                             Plan::gemm_float32, Plan::gemm_float64, Plan::direct}) {
       CAPTURE(static_cast<int>(plan));

@@ -56,7 +56,8 @@ TEST_CASE_TEMPLATE("a metric's exception reaches the caller", Type, BallTree, Br
   CHECK((index.query(points, 3, {.threads = 2}) == before));
 }
 
-/// Counts the threads that call it, from when `arrivals` is set to 0. It is slow while there is one.
+/// Counts the threads that call it, from when `arrivals` is set to 0. It is slow while there is
+/// one.
 struct ThreadCounter {
   static constexpr bool triangle_inequality = true;
   std::atomic<int>* arrivals;

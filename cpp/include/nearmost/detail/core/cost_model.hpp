@@ -229,7 +229,7 @@ inline double scan(std::size_t rows, std::size_t columns, std::size_t queries, s
                    bool is_periodic) {
   const double pairs = real(queries) * real(rows);
   const double direct =
-      pairs * direct_pair(real(columns) / (columns <= 16 ? 4 : 3 * simd::lanes<double>));
+      pairs * direct_pair(real(columns) / real(columns <= 16 ? 4 : 3 * simd::lanes<double>));
   if (is_periodic) return 2 * direct;
   const bool projects = projection_may_pay(rows, columns, queries);
   const double projecting =

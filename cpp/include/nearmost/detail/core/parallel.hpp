@@ -146,7 +146,8 @@ class Job {
   };
 
   /// Until this time the machine counts as busy, and by default only long loops use threads.
-  static inline std::atomic<Clock::time_point> busy_until_{};
+  // NOLINTNEXTLINE(bugprone-throwing-static-initialization): it is constinit.
+  static constinit inline std::atomic<Clock::time_point> busy_until_{};
 
   double min_parallel_work() const {
     return adapts_ && Clock::now() < busy_until_.load() ? cost::min_parallel_work_when_busy : 0;

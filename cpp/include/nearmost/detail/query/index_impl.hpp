@@ -9,8 +9,8 @@ namespace nearmost::detail {
 
 /// One call's queries, and where their answers go.
 struct Batch {
-  const Rows* queries;  ///< their values are not yet checked; null for a self-search
-  std::size_t count;
+  const Rows* queries = nullptr;  ///< their values are not yet checked; null for a self-search
+  std::size_t count = 0;
   SearchParams params;
   Job& job;
   ResultWriter& writer;

@@ -127,7 +127,7 @@ class RadiusWriter final : public ResultWriter {
     if (static_cast<std::int64_t>(answer.count) != result_.offsets[answer.query + 1] - first) {
       throw_invalid("the data, the metric or `allowed` changed during the search");
     }
-    copy(answer.neighbors, result_.distances.empty() ? nullptr : &result_.distances[0] + first,
+    copy(answer.neighbors, result_.distances.empty() ? nullptr : result_.distances.data() + first,
          result_.indices.data() + first);
   }
 

@@ -105,7 +105,7 @@ inline V pack(V values, std::uint32_t chosen) {
 #elif defined(__AVX2__)
   constexpr std::uint32_t words = sizeof(values[0]) / 4;
   alignas(32) static constexpr auto sources = [] {
-    std::array<std::array<std::uint32_t, 4 * words>, 16> table{};
+    std::array<std::array<std::uint32_t, std::size_t{4} * words>, 16> table{};
     for (std::uint32_t set = 0; set < 16; ++set) {
       for (std::uint32_t word = 0, out = 0; word < 4 * words; ++word) {
         if (((set >> (word / words)) & 1U) != 0) table[set][out++] = word;
