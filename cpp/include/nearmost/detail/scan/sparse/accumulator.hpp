@@ -53,7 +53,7 @@ class Accumulator {
     rejected_tie_.count = -1;
     for (std::size_t first = 0; first < rows.size(); first = scan_rows(first)) {
       needed_ = 0;
-      flush(first);
+      read_threshold(first);
       const bool touches_few = add_lists() * lanes < tile.padded_rows();
       if (first == 0 && touches_few && !wants_disjoint()) return scan_lists();
     }
@@ -137,18 +137,21 @@ class Accumulator {
   }
 
   /// Visits only the rows that share a column.
-  void scan_lists() {
+  [[gnu::noinline]] void scan_lists() {
     float* gains = gains_.data();
     const float* norms = tile_->coded_norms.data();
+    SparseBound::Test test = test_;
     for (const auto& [list, code] : added_) {
       for (const CodedTile::Entry& entry : list) {
         const float gain = std::exchange(gains[entry.row], untouched);
-        if (test_.limit <= test_.score(norms[entry.row], gain) || is_untouched(gain)) continue;
+        if (test.limit <= test.score(norms[entry.row], gain) || is_untouched(gain)) [[likely]]
+          continue;
         consider(entry.row, gain);
         if (is_full()) flush(0);
+        test = test_;
       }
     }
-    flush(0);
+    push_taken();
   }
 
   /// Visits the rows from `first` on, and returns where it stopped. It stops early if many
@@ -181,7 +184,7 @@ class Accumulator {
       std::fill(gains + at, gains_.end(), untouched);
       return at + lanes;
     }
-    flush(at);
+    push_taken();
     return at;
   }
 
@@ -208,7 +211,7 @@ class Accumulator {
 
   /// Takes a row that has passed the float32 test, and remembers it if its exact distance is known
   /// and too large. The threshold only falls during a scan, so such a rejection stays valid.
-  void consider(std::size_t row, float gain) {
+  [[gnu::noinline]] void consider(std::size_t row, float gain) {
     double distance = not_a_number;
     if (is_untouched(gain)) {
       const double norm = tile_->norms[row];
@@ -251,13 +254,22 @@ class Accumulator {
   }
 
   /// Pushes the rows taken so far, and reads the threshold for those from `next` on.
-  void flush(std::size_t next) {
+  [[gnu::noinline]] void flush(std::size_t next) {
+    push_taken();
+    read_threshold(next);
+  }
+
+  void push_taken() {
     if (!known_.empty()) result_->push(known_);
+    known_.clear();
+    if (candidates_.empty()) return;
     result_->push([&](CandidateBlock& block) {
       for (const Neighbor& candidate : candidates_) block.add(candidate.distance, candidate.row);
     });
-    known_.clear();
     candidates_.clear();
+  }
+
+  void read_threshold(std::size_t next) {
     threshold_ = result_->threshold_from(rows_.begin + next);
     if (needed_ == 0) test_ = query_->bound.test(threshold_);
   }
