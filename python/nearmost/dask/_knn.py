@@ -48,11 +48,12 @@ def knn(data: Any, queries: Any = None, k: int = 1, **options: Any) -> tuple[da.
         hint = "; use Dask's diagnostics" if name in ("progress", "stats") else ""
         raise TypeError(f"a sharded search has no option {name!r}{hint}")
     metric = options.get("metric", "euclidean")
-    if metric_name(metric) == "precomputed" and not callable(metric):
+    core_metric = metric_name(metric)
+    if core_metric == "precomputed" and not callable(metric):
         raise ValueError("a sharded search needs points, not metric='precomputed'")
     k = as_count(k, "k")
-    data = with_data_rows_in_order(data, metric_name(metric))
-    schema = schema_for(metric_name(metric), 0, names_of(data))
+    data = with_data_rows_in_order(data, core_metric)
+    schema = schema_for(core_metric, 0, names_of(data))
     data = in_whole_rows(as_lazy(data, "data", schema.boolean), "data")
     data, schema = order_data(data, schema._replace(columns=data.shape[1]))
     if schema.names is not None and not callable(metric):  # The shards have no column names.

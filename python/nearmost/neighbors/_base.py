@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from math import inf
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
@@ -30,9 +30,6 @@ from nearmost.neighbors._sklearn_compat import (
     with_integers_rounded,
 )
 from nearmost.neighbors._trees import BinaryTree
-
-if TYPE_CHECKING:
-    pass
 
 # The options of `validate_data`. The index finds a NaN or an infinity itself, and says where it is.
 _VALIDATION = {"accept_sparse": "csr", "ensure_all_finite": False}

@@ -62,8 +62,7 @@ class TreeSearcher final : public Searcher, TreePass {
       leaf_ = space_.traits().embeds_asymmetrically ? find_leaf(tree_, queries_->point)
                                                     : tree_.leaf_of(group, leaf_);
     } else if (order.empty()) {
-      space_.load(*batch.queries, 0, 1, Role::queries, values_);  // which checks it
-      load(0, 0);
+      load(0, 0, /*is_checked=*/false);
       leaf_ = find_leaf_prefetching(tree_, queries_->point);
     } else {
       const std::size_t soon = first + order[std::min(group + lookahead, order.size() - 1)].query;
@@ -97,9 +96,9 @@ class TreeSearcher final : public Searcher, TreePass {
     return {queries_, range.size()};
   }
 
-  /// Fills a slot with the query of this number, which was checked before. In a self-search, the
-  /// number is a position.
-  void load(std::size_t slot, std::size_t number) {
+  /// Fills a slot with the query of this number, and checks it unless that was done before. In a
+  /// self-search, the number is a position.
+  void load(std::size_t slot, std::size_t number, bool is_checked = true) {
     PreparedQuery& query = queries_[slot];
     double* row = values_ + slot * stride_;
     if (batch.queries == nullptr) {
@@ -107,7 +106,8 @@ class TreeSearcher final : public Searcher, TreePass {
       query.number = tree_.order[number];
       query.excluded_id = static_cast<Id>(number);
     } else {
-      space_.reload(*batch.queries, number, 1, row);
+      is_checked ? space_.reload(*batch.queries, number, 1, row)
+                 : space_.load(*batch.queries, number, 1, Role::queries, row);
       query.number = number;
       query.excluded_id = batch.excluded_id(number);
     }

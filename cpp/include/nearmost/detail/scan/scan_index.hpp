@@ -26,8 +26,9 @@ class ScanIndex final : public IndexImpl {
                                                 bool is_for_one_search, Job& job) {
     const auto index = std::make_shared<ScanIndex>(space, data, planner);
     index->is_checked_ = index->cascade(expect, job).front()->stores_rows();
-    if (!is_for_one_search) index->check_rows(job);
-    index->is_checked_ |= !is_for_one_search;
+    if (is_for_one_search) return index;
+    index->check_rows(job);
+    index->is_checked_ = true;
     return index;
   }
 

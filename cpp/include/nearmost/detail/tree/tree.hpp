@@ -44,8 +44,6 @@ struct Tree {
   std::size_t depth() const { return static_cast<std::size_t>(std::bit_width(nodes.size())) - 1; }
   std::size_t first_leaf() const { return nodes.size() / 2; }
   bool is_leaf(std::size_t node) const { return node >= first_leaf(); }
-  /// Whether a search treats the node as a leaf, as it does one whose rows are all equal.
-  bool is_terminal(std::size_t node) const { return is_leaf(node) || nodes[node].all_equal != 0; }
 
   /// Where a position's first coordinate lies in `points`; the others follow, `block_size` apart.
   static std::size_t offset(std::size_t position, std::size_t columns) {
