@@ -4,8 +4,8 @@
 #include <tuple>
 
 #include "bindings.hpp"
-#include "nearmost/detail/methods/votes.hpp"
 #include "nearmost/kernel_density.hpp"
+#include "votes.hpp"
 
 namespace nearmost::python {
 namespace {

@@ -4,7 +4,7 @@
 #include <tuple>
 
 #include "bindings.hpp"
-#include "nearmost/detail/methods/outline.hpp"
+#include "outline.hpp"
 
 namespace nearmost::python {
 namespace {

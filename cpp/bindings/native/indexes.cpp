@@ -1,8 +1,8 @@
 // The trees and the scans.
+#include "list_pairs.hpp"
 #include "native.hpp"
 #include "nearmost/count_pairs.hpp"
 #include "nearmost/detail/io/decode.hpp"
-#include "nearmost/detail/methods/list_pairs.hpp"
 #include "nearmost/index.hpp"
 
 namespace nearmost::python {

@@ -1,7 +1,6 @@
 // The settings of a build and of a search. Fill them in with designated initializers.
 #pragma once
 
-#include "nearmost/detail/core/parallel.hpp"
 #include "nearmost/detail/metric/metric.hpp"
 #include "nearmost/detail/metric/norms.hpp"
 
@@ -10,9 +9,6 @@ namespace nearmost {
 /// Is told how many queries are done. Long work calls it on the calling thread, about 50 times a
 /// second. Throwing from it cancels the work; the exception reaches the caller.
 using Progress = std::function<void(std::size_t done, std::size_t total)>;
-
-/// The processors that this process may use: affinity, cgroup quota and OMP_NUM_THREADS.
-inline int default_threads() { return detail::usable_processors(); }
 
 #ifdef NEARMOST_COMPILED
 // The default metric is compiled once, with the rest of the library.

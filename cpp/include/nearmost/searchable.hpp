@@ -11,6 +11,9 @@ namespace detail {
 class IndexImpl;
 }
 
+/// The processors that this process may use: affinity, cgroup quota and OMP_NUM_THREADS.
+NEARMOST_INLINE int default_threads();
+
 /// One radius for all queries, or a view of one for each.
 class Radius {
  public:

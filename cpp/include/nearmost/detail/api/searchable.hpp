@@ -6,6 +6,8 @@
 
 namespace nearmost {
 
+NEARMOST_INLINE int default_threads() { return detail::usable_processors(); }
+
 NEARMOST_INLINE std::size_t Searchable::size() const { return impl_->size(); }
 NEARMOST_INLINE std::size_t Searchable::columns() const { return impl_->columns(); }
 NEARMOST_INLINE Algorithm Searchable::algorithm() const { return impl_->algorithm(); }

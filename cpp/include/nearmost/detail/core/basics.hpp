@@ -38,6 +38,15 @@ constexpr std::size_t round_up(std::size_t value, std::size_t to) {
   return divide_up(value, to) * to;
 }
 
+/// The base of a class with virtual functions, which is held by pointer and never copied.
+class Interface {
+ public:
+  Interface() = default;
+  Interface(const Interface&) = delete;
+  Interface& operator=(const Interface&) = delete;
+  virtual ~Interface() = default;
+};
+
 /// The half-open range [begin, end).
 struct Range {
   std::size_t begin = 0;

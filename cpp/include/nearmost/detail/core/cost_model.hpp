@@ -34,6 +34,9 @@ inline constexpr Linear centre_row{5, 0.3};      ///< prepare it for a matrix pr
 inline constexpr Linear post_row{20, 5};         ///< add a sparse row to an inverted index
 inline constexpr Linear merge_rows{60, 2};       ///< compute the distance between two sparse rows
 
+inline constexpr Linear sort_row{0, 3};      ///< put a sparse row's columns in order
+inline constexpr Linear count_votes{10, 2};  ///< add up the weights of one query's neighbours
+
 // What a metric adds to each column of a distance, by the products that it takes.
 inline constexpr Linear column_products{0, 0.1};
 inline constexpr double column_pow = 10;
@@ -116,7 +119,25 @@ inline std::size_t direct_tile(std::size_t columns) {
   return std::clamp<std::size_t>(3072 / columns / 8 * 8, 8, 256);
 }
 
+inline std::size_t bit_tile(std::size_t words) { return 1 + 8000 / words; }
+/// A 32-bit sum for each row of a tile of postings stays in the first-level cache.
+inline constexpr std::size_t postings_tile = 8192;
 inline constexpr std::size_t max_quantized_block = 360;
+
+/// The candidates that a k-NN result set holds at first, and how many more it may make space for.
+inline std::size_t pending_candidates(std::size_t k) {
+  return k + std::min(2 * k, k / 4 + (1U << 15U)) + 80;
+}
+inline constexpr std::size_t extra_candidates = 1200;
+
+/// The rows in a leaf of a tree of queries, and in a subtree of them that is searched together.
+inline constexpr std::size_t query_leaf_size = 8;
+inline constexpr std::size_t query_group_size = 16;
+/// A batch of tree queries is cut into at least this many tasks for each thread.
+inline constexpr std::size_t tasks_per_thread = 16;
+inline constexpr std::size_t min_queries_for_cache = 64;
+/// A radius that has met fewer rows than this is unlikely to hold a whole node.
+inline constexpr std::size_t min_rows_for_whole_nodes = 64;
 
 inline double project_row(std::size_t columns, std::size_t rank) {
   return real(columns * rank) / (8 * simd::lanes<double>);
@@ -145,6 +166,18 @@ inline bool storing_codes_pays(std::size_t queries, std::size_t columns, double 
 /// Projecting a row costs about as much as filtering it for a few hundred queries.
 inline bool projection_may_pay(std::size_t rows, std::size_t columns, std::size_t queries) {
   return rows >= 8192 && columns >= 64 && queries >= 1000;
+}
+
+/// A projection keeps the fewest components that hold the first share of the variance, and is of no
+/// use unless those it can keep hold the second.
+inline constexpr double enough_variance = 0.998;
+inline constexpr double min_variance = 0.85;
+
+/// How many rows a filter may pass in vain for one query, once it has `seen` some of the `rows`, if
+/// the next filter would be cheaper above a share of `max_waste`. Early rows are allowed more,
+/// because thresholds start high, and a query that is past the halfway point carries on.
+inline double allowed_waste(double max_waste, std::size_t seen, std::size_t rows, std::size_t k) {
+  return 2 * seen >= rows ? infinity : max_waste * real(seen + rows / 4) + real(4 * k + 64);
 }
 
 /// An embedding whose norm is known only to within `ratio` multiplies the candidates by about
@@ -191,7 +224,15 @@ inline bool scan_subset_pays(std::size_t rows, double allowed, std::size_t queri
 
 // Whole builds and searches, for the choice between a tree and a scan.
 
-inline constexpr std::size_t first_trial_tree = 1024;
+/// The queries that an index is taken to get, if nobody has said.
+inline std::size_t assumed_queries(std::size_t rows) { return std::max<std::size_t>(rows, 10'000); }
+
+/// Up to this many columns, a tree prunes well whatever the data.
+inline constexpr std::size_t few_columns = 3;
+
+inline std::size_t first_trial_tree(std::size_t rows, std::size_t k) {
+  return std::max({std::size_t{1024}, rows / 256, 8 * k});
+}
 inline constexpr std::size_t tree_trial_queries = 13;
 inline constexpr double max_share_for_trials = 1.0 / 8;
 

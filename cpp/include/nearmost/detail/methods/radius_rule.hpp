@@ -38,8 +38,7 @@ class RadiusRule : public KnnRule<Bounds, RadiusResultSet> {
   }
 
  private:
-  /// A radius that has met few rows so far is unlikely to hold a whole node.
-  bool may_hold_nodes() const { return this->passed_ >= 64; }
+  bool may_hold_nodes() const { return this->passed_ >= cost::min_rows_for_whole_nodes; }
 };
 
 }  // namespace nearmost::detail

@@ -53,8 +53,8 @@ class TreeIndex final : public StoredTree {
       const Range range{pass.first, std::min(pass.first + max_ordered_queries, batch.count)};
       if (is_dual) {
         run_dual(pass, batch,
-                 TreeBuilder::build(kind(), *space(), *batch.queries, range, Role::queries, 8,
-                                    batch.job));
+                 TreeBuilder::build(kind(), *space(), *batch.queries, range, Role::queries,
+                                    cost::query_leaf_size, batch.job));
       } else {
         const Buffer<OrderedQuery> order =
             query_order(tree(), *space(), *batch.queries, range, batch.job);
@@ -88,7 +88,8 @@ class TreeIndex final : public StoredTree {
   }
 
   void run_dual(TreePass pass, Batch& batch, const Tree& queries) const {
-    const std::size_t level = std::min(queries.depth(), Tree::depth_for(queries.size(), 16));
+    const std::size_t level =
+        std::min(queries.depth(), Tree::depth_for(queries.size(), cost::query_group_size));
     pass.query_tree = &queries;
     pass.first_group = (std::size_t{1} << level) - 1;
     run(pass, batch, queries.size());
@@ -99,8 +100,10 @@ class TreeIndex final : public StoredTree {
     const double work = static_cast<double>(queries) *
                         cost::tree_query_guess(size(), tree().columns, batch.params.k);
     const std::size_t team = batch.job.threads_for(work);
-    const std::size_t runs = std::min(groups, 16 * team + cost::tasks_for(work));
-    const bool caches = batch.params.k > 0 && queries >= 64 && groups == queries && is_plain_norm();
+    const std::size_t runs =
+        std::min(groups, cost::tasks_per_thread * team + cost::tasks_for(work));
+    const bool caches = batch.params.k > 0 && queries >= cost::min_queries_for_cache &&
+                        groups == queries && is_plain_norm();
     drive(pass, batch, {groups, runs, team, 1, caches});
   }
 

@@ -1,11 +1,33 @@
 // A fitted metric behind one run-time interface, so that trees and scans are compiled once for all.
 #pragma once
 
-#include "nearmost/detail/metric/embedding.hpp"
-#include "nearmost/detail/metric/fit_data.hpp"
-#include "nearmost/detail/metric/lower_bounds.hpp"
+#include <map>
 
-namespace nearmost::detail {
+#include "nearmost/detail/core/checks.hpp"
+#include "nearmost/detail/metric/embedding.hpp"
+#include "nearmost/detail/metric/lower_bounds.hpp"
+#include "nearmost/detail/metric/sums.hpp"
+
+namespace nearmost {
+
+/// A metric's numeric settings by name; a matrix is row-major.
+using Parameters = std::map<std::string, std::vector<double>>;
+
+namespace detail {
+
+class Job;
+
+/// The indexed rows, as a metric sees them while it takes its parameters from them.
+struct FitData {
+  Rows rows;  ///< not yet checked; there are none if a saved index is being loaded
+  Job& job;
+  Row box_size = {};      ///< each column's period, or empty
+  Parameters saved = {};  ///< what the metric reported when its index was saved
+
+  std::size_t columns() const { return rows.columns; }
+  /// Whether a metric with a sparse form will read only the stored values.
+  bool stays_sparse() const { return rows.is_sparse() && box_size.empty(); }
+};
 
 /// How many columns are true in both rows, in each row, and how many there are.
 struct Overlap {
@@ -78,13 +100,8 @@ struct MetricTraits {
 
 /// A metric fitted to a table. Each function applies the member of the same name that metric.hpp
 /// describes. Rows are prepared, and lie `prepared_columns` values apart, unless said otherwise.
-class FittedMetric {
+class FittedMetric : public Interface {
  public:
-  FittedMetric() = default;
-  FittedMetric(const FittedMetric&) = delete;
-  FittedMetric& operator=(const FittedMetric&) = delete;
-  virtual ~FittedMetric() = default;
-
   const MetricTraits& traits() const { return traits_; }
 
   /// Empty for a user's metric.
@@ -116,4 +133,5 @@ class FittedMetric {
   MetricTraits traits_;
 };
 
-}  // namespace nearmost::detail
+}  // namespace detail
+}  // namespace nearmost

@@ -1,6 +1,7 @@
 // Minus the dot product, so that the largest product is the nearest.
 #pragma once
 
+#include "nearmost/detail/metric/fitting.hpp"
 #include "nearmost/detail/metric/metric.hpp"
 
 namespace nearmost {
@@ -15,7 +16,8 @@ class InnerProduct {
 
   void fit(const detail::FitData& data) {
     if (longest_ > 0 || data.stays_sparse()) return;
-    data.for_each_row([&](Row row) { longest_ = std::max(longest_, detail::length(row)); });
+    detail::for_each_row(data,
+                         [&](Row row) { longest_ = std::max(longest_, detail::length(row)); });
   }
 
   /// This is the usual reduction of maximum inner product search to a Euclidean one. A row x

@@ -82,8 +82,8 @@ class Mahalanobis {
       const Row row = detail::row_of(factor_, i, factor_.cols());
       if (i == 0 || detail::largest_magnitude(row) > 0) bands_.push_back(band_of(row, i));
     }
-    origin_ = data.origin();
-    magnitude_ = data.saved_or("magnitude", 2, [&] { return bound_magnitudes(data); });
+    origin_ = detail::origin_of(data);
+    magnitude_ = detail::saved_or(data, "magnitude", 2, [&] { return bound_magnitudes(data); });
   }
 
   /// A row x has the point P(x) = F (x - origin), without the zero rows of F.
@@ -186,10 +186,10 @@ class Mahalanobis {
   /// as 1e300 does not give every query a huge slack, unless F nearly cancels it.
   std::vector<double> bound_magnitudes(const detail::FitData& data) const {
     const auto of_row = [&](Row row, std::size_t /*statistic*/) { return magnitude(row); };
-    double ordinary = 64 * data.sample_medians(1, of_row)[0];
+    double ordinary = 64 * detail::sample_medians(data, 1, of_row)[0];
     double max_ratio = 0;
     std::vector<double> scratch;
-    data.for_each_row([&](Row row) {
+    detail::for_each_row(data, [&](Row row) {
       const double own = magnitude(row);
       if (own <= ordinary) return;
       const double unit = own < 1e300 ? 1 : 0x1p-600;
@@ -234,7 +234,7 @@ class Mahalanobis {
     const auto size = static_cast<Eigen::Index>(data.columns());
     detail::SquareMatrix covariance = detail::SquareMatrix::Zero(size, size);
     std::vector<double> deviations(data.columns());
-    data.for_each_row([&](Row row) {
+    detail::for_each_row(data, [&](Row row) {
       for (std::size_t r = 0; r < row.size(); ++r) {
         deviations[r] = moments.deviation(r, row[r]);
         for (std::size_t c = 0; c <= r; ++c) {

@@ -1,7 +1,7 @@
 // Column means and variances for the metrics that estimate their parameters from the data.
 #pragma once
 
-#include "nearmost/detail/metric/fit_data.hpp"
+#include "nearmost/detail/metric/fitting.hpp"
 
 namespace nearmost::detail {
 
@@ -22,7 +22,7 @@ struct Moments {
     units = means = variances = std::vector<double>(columns);
     const auto count = static_cast<double>(data.rows.rows);
     std::vector<double> zeros(columns, count);
-    data.for_each_value([&](std::size_t c, double x) {
+    for_each_value(data, [&](std::size_t c, double x) {
       units[c] = std::max(units[c], std::abs(x));
       --zeros[c];
     });
@@ -35,14 +35,15 @@ struct Moments {
       first[c] *= units[c];
       means[c] -= simd::unfused(zeros[c] * first[c]);
     }
-    data.for_each_value(
-        [&](std::size_t c, double x) { means[c] += simd::unfused(x * units[c]) - first[c]; });
+    for_each_value(
+        data, [&](std::size_t c, double x) { means[c] += simd::unfused(x * units[c]) - first[c]; });
     for (std::size_t c = 0; c < columns; ++c) {
       means[c] = means[c] / count + first[c];
       variances[c] = zeros[c] * square(means[c]);
     }
-    data.for_each_value(
-        [&](std::size_t c, double x) { variances[c] += simd::unfused(square(deviation(c, x))); });
+    for_each_value(data, [&](std::size_t c, double x) {
+      variances[c] += simd::unfused(square(deviation(c, x)));
+    });
     for (std::size_t c = 0; c < columns; ++c) {
       if (variances[c] == 0) refuse("column ", c);
       variances[c] /= count - 1;

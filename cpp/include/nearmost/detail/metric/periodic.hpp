@@ -3,7 +3,7 @@
 
 #include "nearmost/detail/core/buffer.hpp"
 #include "nearmost/detail/core/thread_scratch.hpp"
-#include "nearmost/detail/metric/fitted_metric.hpp"
+#include "nearmost/detail/metric/fitting.hpp"
 
 namespace nearmost::detail {
 
@@ -29,7 +29,7 @@ class Periodic final : public FittedMetric {
           "seuclidean, not with this metric");
     }
     const std::size_t columns = data.columns();
-    extent_ = data.saved_or("extent", 2 * columns, [&] { return extent_of(data); });
+    extent_ = saved_or(data, "extent", 2 * columns, [&] { return extent_of(data); });
     std::vector<double> corners(2 * columns);
     inner_->embed(extent_.data(), 2, Role::data, corners.data());
     for (std::size_t c = 0; c < columns; ++c) {
@@ -109,7 +109,7 @@ class Periodic final : public FittedMetric {
     const std::size_t columns = data.columns();
     std::vector<double> extent(columns, infinity);
     extent.resize(2 * columns, -infinity);
-    data.for_each_row([&](Row row) {
+    for_each_row(data, [&](Row row) {
       for (std::size_t c = 0; c < columns; ++c) {
         const double x = wrap(row[c], data.box_size[c]);
         extent[c] = std::min(extent[c], x);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "nearmost/detail/core/buffer.hpp"
+#include "nearmost/detail/core/sparse_row.hpp"
 #include "nearmost/detail/metric/fitted_metric.hpp"
 
 namespace nearmost::detail {

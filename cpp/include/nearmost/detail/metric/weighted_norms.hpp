@@ -49,7 +49,7 @@ class Minkowski : public detail::ColumnScaling {
     if (!weighted_ && data.stays_sparse()) return;
     if (!weighted_) weights_.assign(data.columns(), 1.0);
     detail::check_per_column(weights_, "w", data.columns());
-    if (weighted_ && power_.p >= 1) origin_ = data.origin();
+    if (weighted_ && power_.p >= 1) origin_ = detail::origin_of(data);
     for (const double weight : weights_) {
       factors_.push_back(weight > 0 ? (weight == 1 ? 1 : power_.root(weight)) : 0);
       max_weight_ = std::max(max_weight_, weight);
@@ -140,7 +140,7 @@ class StandardizedEuclidean : public detail::ColumnScaling {
     detail::check_per_column(variances_, "V", data.columns());
     if (units_.empty()) units_.assign(data.columns(), 1.0);
     detail::check_per_column(units_, "units", data.columns());
-    origin_ = data.origin();
+    origin_ = detail::origin_of(data);
     for (std::size_t c = 0; c < data.columns(); ++c) {
       if (variances_[c] == 0) detail::throw_invalid("V must be positive, but is 0 for column ", c);
       factors_.push_back(units_[c] / std::sqrt(variances_[c]));

@@ -2,10 +2,25 @@
 #pragma once
 
 #include "nearmost/detail/methods/tree_index.hpp"
-#include "nearmost/detail/plan/metric_filters.hpp"
 #include "nearmost/detail/scan/byte_rows.hpp"
+#include "nearmost/detail/scan/direct/direct_filter.hpp"
+#include "nearmost/detail/scan/scan_index.hpp"
+
+#ifdef NEARMOST_COMPILED
+#include "nearmost/detail/plan/filter_planner.hpp"
+#endif
 
 namespace nearmost::detail {
+
+#ifdef NEARMOST_COMPILED
+inline constexpr auto plan_in_place_of_tree = plan_all_filters;
+#else
+/// The other filters would double the time that a tree's header takes to compile.
+inline Cascade plan_in_place_of_tree(const ScanIndex& index, Workload /*expect*/,
+                                     std::optional<Plan> /*first*/, Job& /*job*/) {
+  return {std::make_shared<DirectFilter>(index.dataset(), Plan::direct)};
+}
+#endif
 
 /// One build: the data, once its shape is checked, and the metric that is fitted to it.
 class Build {
@@ -18,10 +33,9 @@ class Build {
         job(options.threads, &options.progress),
         space(data, options.metric, options.box_size, job) {}
 
-  /// A tree of this kind, or a scan if that cannot bound the metric or hold the rows. The filters
-  /// that work on an embedding would be of little use then, so a tree's header leaves them out.
+  /// A tree of this kind, or a scan if that cannot bound the metric or hold the rows.
   Result tree(const TreeKind& kind) {
-    if (!TreeIndex::supports(kind, space, data)) return scan({plan_metric_filters});
+    if (!TreeIndex::supports(kind, space, data)) return scan({plan_in_place_of_tree});
     return TreeIndex::build(kind, space, data, options.leaf_size, options.copy, job);
   }
 

@@ -1,11 +1,15 @@
 // Chooses the filters of a scan. Those that work on the metric's embedding are chosen by trial.
 #pragma once
 
-#include "nearmost/detail/plan/metric_filters.hpp"
 #include "nearmost/detail/plan/trial.hpp"
+#include "nearmost/detail/scan/binary/bit_filter.hpp"
 #include "nearmost/detail/scan/direct/difference_filter.hpp"
+#include "nearmost/detail/scan/direct/direct_filter.hpp"
 #include "nearmost/detail/scan/gemm/gemm_filter.hpp"
 #include "nearmost/detail/scan/quantized/quantized_filter.hpp"
+#include "nearmost/detail/scan/scan_index.hpp"
+#include "nearmost/detail/scan/sparse/set_filter.hpp"
+#include "nearmost/detail/scan/sparse/sparse_filter.hpp"
 
 namespace nearmost::detail {
 
@@ -126,11 +130,38 @@ class FilterPlanner {
   double best_cost_ = infinity;
 };
 
+/// Drops the filters before the one with this plan, if there is one.
+inline Cascade starting_with(std::optional<Plan> first, Cascade cascade) {
+  const auto is_first = [&](const auto& filter) { return filter->profile().plan == first; };
+  const auto found = std::ranges::find_if(cascade, is_first);
+  if (found != cascade.end()) cascade.erase(cascade.begin(), found);
+  return cascade;
+}
+
+/// The filters that need no embedding.
+inline Cascade metric_filters(const Dataset& dataset, Workload expect, Job& job) {
+  if (dataset.sparse_metric) {
+    return {
+        std::make_shared<SparseFilter>(dataset.data, *dataset.sparse_metric, expect.queries, job)};
+  }
+  Cascade cascade;
+  if (SetFilter::suits(dataset)) {
+    cascade.push_back(std::make_shared<SetFilter>(dataset, job));
+  } else if (auto bits = BitFilter::make(dataset, job)) {
+    cascade.push_back(std::move(bits));
+  }
+  if (dataset.space.traits().has_lower_bounds) {
+    cascade.push_back(std::make_shared<DirectFilter>(dataset, Plan::lower_bounds));
+  }
+  cascade.push_back(std::make_shared<DirectFilter>(dataset, Plan::direct));
+  return cascade;
+}
+
 inline Cascade plan_all_filters(const ScanIndex& index, Workload expect, std::optional<Plan> first,
                                 Job& job) {
   const Dataset& dataset = index.dataset();
   const MetricTraits& traits = dataset.space.traits();
-  Cascade cascade = plan_metric_filters(index, expect, {}, job);
+  Cascade cascade = metric_filters(dataset, expect, job);
   const bool is_embedded = !dataset.sparse_metric && traits.embedding && traits.periods.empty();
   // A metric's own lower bounds beat an embedding that tracks its distances only loosely.
   if (is_embedded && (first || !traits.has_lower_bounds ||

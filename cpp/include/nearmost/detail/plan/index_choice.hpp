@@ -18,8 +18,7 @@ class IndexChoice {
         options_(options),
         job_(job),
         columns_(space.point_columns()),
-        // If the number of queries is unknown, assume one for each row.
-        queries_(options.expect.queries == Workload::many ? std::max<std::size_t>(data.rows, 10'000)
+        queries_(options.expect.queries == Workload::many ? cost::assumed_queries(data.rows)
                                                           : options.expect.queries),
         k_(std::clamp<std::size_t>(options.expect.k, 1, data.rows)),
         scan_cost_(cost::scan(data.rows, columns_, queries_, k_, !space.traits().periods.empty())) {
@@ -31,12 +30,12 @@ class IndexChoice {
     // A tree wins if each of its queries costs less than this.
     const double budget = (scan_cost_ - build_cost(data_.rows)) / static_cast<double>(queries_);
     if (!(budget > 0)) return nullptr;
-    if (columns_ <= 3 || budget > rows * cost::leaf_row(columns_))
+    if (columns_ <= cost::few_columns || budget > rows * cost::leaf_row(columns_))
       return tree_of(data_, options_.copy);
     const std::size_t leaf_size =
         options_.leaf_size > 0 ? options_.leaf_size : cost::default_leaf_size(columns_);
     const Stats best_case{.distances = 2 * leaf_size, .measured = k_, .leaves = 2};
-    std::size_t size = std::max({cost::first_trial_tree, data_.rows / 256, 8 * k_});
+    std::size_t size = cost::first_trial_tree(data_.rows, k_);
     const double affordable = cost::max_share_for_trials * scan_cost_;
     if (cost_of(best_case, 1) > budget || build_cost(std::min(data_.rows, size)) > affordable)
       return nullptr;

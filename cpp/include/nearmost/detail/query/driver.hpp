@@ -11,13 +11,8 @@ namespace nearmost::detail {
 /// One thread's searcher of an index. The index divides its queries into numbered groups that are
 /// searched together: one query for a tree, a subtree of them in a dual-tree search, and a block of
 /// them for a scan. A scan may also divide its rows into parts, for different threads.
-class Searcher {
+class Searcher : public Interface {
  public:
-  Searcher() = default;
-  Searcher(const Searcher&) = delete;
-  Searcher& operator=(const Searcher&) = delete;
-  virtual ~Searcher() = default;
-
   /// Reads and checks the queries of a group. They last until the next call.
   virtual std::span<PreparedQuery> prepare(std::size_t group) = 0;
 

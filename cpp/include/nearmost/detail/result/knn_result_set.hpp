@@ -68,8 +68,8 @@ class KnnResultSet final : public ResultSet {
   bool is_large() const { return k_ > 1U << 14U; }
 
   /// The pending list starts small, because a scan has one for each query of its group.
-  std::size_t min_capacity() const { return k_ + std::min(2 * k_, k_ / 4 + (1U << 15U)) + 80; }
-  std::size_t max_capacity() const { return min_capacity() + 1200; }
+  std::size_t min_capacity() const { return cost::pending_candidates(k_); }
+  std::size_t max_capacity() const { return min_capacity() + cost::extra_candidates; }
 
   void guess_from(double kth_bound) {
     lowest_guess_ = std::min(lowest_guess_, guess_(kth_bound));

@@ -42,12 +42,8 @@ struct PreparedQuery {
 
 /// Computes exact distances to candidates. A candidate is named by its position, which is its place
 /// in the index's own order of the rows.
-class Refiner {
+class Refiner : public Interface {
  public:
-  Refiner(const Refiner&) = delete;
-  Refiner& operator=(const Refiner&) = delete;
-  virtual ~Refiner() = default;
-
   /// Replaces each candidate's reduced distance with its exact distance. An infinite value stands
   /// for a reduced distance that is not known. `values` has SIMD padding.
   virtual void refine(const PreparedQuery& query, std::span<const Id> positions, double* values,

@@ -44,13 +44,8 @@ struct CandidateBlock {
 ///
 /// Invariant: the threshold never rises. Every pushed candidate that can be in the answer is either
 /// pending, with only a bound known, or among the neighbours, with its exact distance.
-class ResultSet {
+class ResultSet : public Interface {
  public:
-  ResultSet() = default;
-  ResultSet(const ResultSet&) = delete;
-  ResultSet& operator=(const ResultSet&) = delete;
-  virtual ~ResultSet() = default;
-
   /// A row whose reduced distance is larger than this need not be pushed.
   double threshold() const { return threshold_; }
 

@@ -19,13 +19,8 @@ struct Answer {
 using ArenaChunk = std::span<Neighbor>;
 
 /// Any thread may write any query's answer, once.
-class ResultWriter {
+class ResultWriter : public Interface {
  public:
-  ResultWriter() = default;
-  ResultWriter(const ResultWriter&) = delete;
-  ResultWriter& operator=(const ResultWriter&) = delete;
-  virtual ~ResultWriter() = default;
-
   virtual void write(const Answer& answer, ArenaChunk& chunk) = 0;
   /// A hint that this query's answer comes soon.
   virtual void prefetch(std::size_t /*query*/) const {}

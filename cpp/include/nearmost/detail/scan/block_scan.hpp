@@ -84,14 +84,10 @@ class BlockScan final : public Searcher, ScanPass {
   }
 
   /// Stops scanning for the queries whose answers no row from `next` on can change, and gives up on
-  /// those that exceed `max_waste`. Returns how many it stopped. Early rows are allowed more waste,
-  /// because thresholds start high, and a query that is past the halfway point carries on.
+  /// those that exceed `max_waste`. Returns how many it stopped.
   std::size_t retire_queries(std::span<ResultSet*> results, Range rows, std::size_t next) {
-    const std::size_t seen = next - rows.begin;
-    const double allowance = 2 * seen >= rows.size()
-                                 ? infinity
-                                 : max_waste * static_cast<double>(seen + rows.size() / 4) +
-                                       static_cast<double>(4 * batch.params.k + 64);
+    const double allowance =
+        cost::allowed_waste(max_waste, next - rows.begin, rows.size(), batch.params.k);
     std::size_t retired = 0;
     for (std::size_t i = 0; i < active_.size(); ++i) {
       if (active_[i] == nullptr) continue;

@@ -142,11 +142,6 @@ struct Dataset {
     space.distances(query.row, rows.size(), fetch, out, scratch);
   }
 
-  /// Limits the queries in a block, so that very long ones take at most 32 MiB together.
-  std::size_t block_up_to(std::size_t queries) const {
-    return std::clamp<std::size_t>((1U << 22U) / space.prepared_columns(), 1, queries);
-  }
-
   /// The cost of reading one row as a point.
   double read_cost() const {
     if (sparse_metric) return cost::copy_row(data.stored_values() / data.rows);

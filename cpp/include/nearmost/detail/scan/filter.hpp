@@ -6,13 +6,8 @@
 namespace nearmost::detail {
 
 /// One thread's use of a filter, on one block of queries at a time.
-class FilterWorker {
+class FilterWorker : public Interface {
  public:
-  FilterWorker() = default;
-  FilterWorker(const FilterWorker&) = delete;
-  FilterWorker& operator=(const FilterWorker&) = delete;
-  virtual ~FilterWorker() = default;
-
   /// Reads and checks the rows of `source` that the queries' numbers name, and fills in the rest of
   /// each query, apart from its excluded row.
   virtual void prepare(const Rows& source, std::span<PreparedQuery> queries, Job& job) = 0;
@@ -24,7 +19,7 @@ class FilterWorker {
 };
 
 /// A filter is immutable, and threads share it.
-class Filter {
+class Filter : public Interface {
  public:
   /// How the filter wants to be driven, and what it costs in nanoseconds (see cost_model.hpp).
   struct Profile {
@@ -37,11 +32,6 @@ class Filter {
     double row_cost = 0;          ///< to convert a row, which is done for each block of queries
     std::size_t bytes = 0;        ///< of the rows in the filter's own form, if it stores them
   };
-
-  Filter() = default;
-  Filter(const Filter&) = delete;
-  Filter& operator=(const Filter&) = delete;
-  virtual ~Filter() = default;
 
   const Profile& profile() const { return profile_; }
   /// Whether it holds the rows in a form of its own. If so, it has read and checked them all.

@@ -12,12 +12,9 @@ using BlockValues = std::array<simd::Doubles, Tree::block_size / simd::lanes<dou
 
 /// Each call does the work of a whole block or leaf, so the virtual calls cost little, and one
 /// traversal serves every kind of bound and every norm.
-class NodeBounds {
+class NodeBounds : public Interface {
  public:
   explicit NodeBounds(const Tree& tree) : tree_(tree) {}
-  NodeBounds(const NodeBounds&) = delete;
-  NodeBounds& operator=(const NodeBounds&) = delete;
-  virtual ~NodeBounds() = default;
 
   const Tree& tree() const { return tree_; }
 

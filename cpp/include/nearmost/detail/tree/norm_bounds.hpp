@@ -72,7 +72,6 @@ std::unique_ptr<const NodeBounds> make_norm_bounds(const Tree& tree, const Metri
   if (norm == Norm::max) return under.template operator()<Norm::max>();
   if (is_open && tree.columns == 2) return make.template operator()<Norm::l2, false, 2>();
   if (is_open && tree.columns == 3) return make.template operator()<Norm::l2, false, 3>();
-  if (is_open && tree.columns == 4) return make.template operator()<Norm::l2, false, 4>();
   return under.template operator()<Norm::l2>();
 }
 

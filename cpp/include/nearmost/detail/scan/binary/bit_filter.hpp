@@ -47,8 +47,8 @@ class BitFilter final : public Filter {
     profile_ = {.plan = Plan::bits,
                 .row_step = panel_rows,
                 .first_tile = panel_rows,
-                .max_tile = round_up(1 + 8000 / words_, panel_rows),
-                .max_block = dataset.block_up_to(256),
+                .max_tile = round_up(cost::bit_tile(words_), panel_rows),
+                .max_block = cost::scan_block(dataset.data.columns, 256),
                 .pair_cost = cost::bit_vector(words_) / lanes,
                 .bytes = ones_.bytes() + bits_.bytes()};
     const std::vector<std::uint32_t> full(words_, UINT32_MAX);

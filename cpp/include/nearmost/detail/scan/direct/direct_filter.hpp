@@ -28,6 +28,7 @@ class DirectFilter final : public Filter {
   }
 
   std::unique_ptr<FilterWorker> worker(std::size_t /*max_queries*/) const override {
+    if (dataset_.sparse_metric) return std::make_unique<SparseWorker>(dataset_);
     return std::make_unique<Worker>(dataset_, profile_.plan == Plan::direct);
   }
 
@@ -81,6 +82,34 @@ class DirectFilter final : public Filter {
     RowReader rows_;
     Buffer<double> interleaved_;
     std::vector<double> reduced_;
+  };
+
+  /// Gives every row the bound minus infinity, so that the result set refines them all.
+  class SparseWorker final : public FilterWorker {
+   public:
+    explicit SparseWorker(const Dataset& dataset) : dataset_(dataset) {}
+
+    void prepare(const Rows& source, std::span<PreparedQuery> queries, Job& /*job*/) override {
+      for (auto* reader = reserve_values(readers_, queries.size());
+           PreparedQuery& query : queries) {
+        query.sparse = &reader++->read(source, query.number, Role::queries);
+        query.converter = BoundConverter(dataset_.space.traits().min_distance);
+        query.underestimate = infinity;
+      }
+    }
+
+    void scan_tile(Range tile, std::span<ResultSet* const> results) override {
+      check_sparse_rows(dataset_.data, tile, Role::data);
+      bounds_.resize(tile.size() + simd_padding, -infinity);
+      for (ResultSet* result : results) {
+        if (result != nullptr) push_rows(*result, bounds_.data(), tile);
+      }
+    }
+
+   private:
+    const Dataset& dataset_;
+    std::vector<SparseReader> readers_;
+    std::vector<double> bounds_;
   };
 
   const Dataset& dataset_;

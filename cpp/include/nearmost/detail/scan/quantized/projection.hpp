@@ -120,13 +120,13 @@ class Projection {
     double share = 0;
     Eigen::Index rank = 0;
     for (; rank < basis_.rows(); ++rank) {
-      if (share >= 0.998 && rank >= 16 && (rank & (rank - 1)) == 0) break;
+      if (share >= cost::enough_variance && rank >= 16 && (rank & (rank - 1)) == 0) break;
       share += dot(images, rank, rank) / total;
     }
     Floats first_rows(rank, basis_.cols());
     std::copy_n(basis_.data(), first_rows.size(), first_rows.data());
     basis_.swap(first_rows);
-    return share > 0.85;
+    return share > cost::min_variance;
   }
 
   /// A Hadamard transform spreads the variance evenly, so that one step size suits every column.

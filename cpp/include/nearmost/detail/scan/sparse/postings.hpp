@@ -73,13 +73,6 @@ class Postings {
   /// Empty for a column that no row holds.
   List list(std::int64_t column) const { return list_at(slot_of(column)); }
 
-  void prefetch(SparseRow query) const {
-    for (const std::int64_t column : query.columns) {
-      if (columns_.empty()) simd::prefetch(starts_.data() + column);
-      if (!columns_.empty()) simd::prefetch(&columns_[hash_column(column, columns_.size())]);
-    }
-  }
-
   /// The mean number of entries that a query visits for each of the tile's `rows`, if queries
   /// resemble those rows. A list counts as at most `max_size` entries.
   double visits_per_row(std::size_t rows, std::size_t max_size) const {
@@ -118,10 +111,9 @@ class Postings {
   Buffer<Entry> entries_;
 };
 
-/// Tiles are about equal, so that threads are equally busy, and so small that a 32-bit sum for each
-/// row stays in the L1 cache.
+/// Tiles are about equal, so that threads are equally busy.
 inline Filter::Profile postings_profile(const Rows& data) {
-  const std::size_t rows = divide_up(data.rows, divide_up(data.rows, 8192));
+  const std::size_t rows = divide_up(data.rows, divide_up(data.rows, cost::postings_tile));
   return {.plan = Plan::postings,
           .row_step = rows,
           .first_tile = rows,

@@ -29,7 +29,7 @@ class SetFilter final : public Filter {
       is_exact_ = is_exact_ && is_counted_exactly(stored);
     }
     profile_ = postings_profile(dataset.data);
-    profile_.max_block = dataset.block_up_to(256);
+    profile_.max_block = cost::scan_block(dataset.data.columns, 256);
     profile_.pair_cost = cost::posting_pair(tiles_[0].visits_per_row(profile_.row_step, SIZE_MAX));
     for (const auto& tile : tiles_) profile_.bytes += tile.bytes() + 4 * profile_.row_step;
   }

@@ -91,7 +91,6 @@ class SparseFilter final : public Filter {
           filter_.stores_rows() ? filter_.tiles_[rows.begin / filter_.profile_.row_step] : tile_;
       for (std::size_t i = 0; i < results.size(); ++i) {
         if (results[i] == nullptr) continue;
-        if (i + 2 < results.size()) tile.postings.prefetch(queries_[i + 2].row);
         accumulator_.scan(tile, rows, queries_[i], *results[i]);
       }
     }

@@ -18,7 +18,7 @@ struct NeighborWeights {
   std::size_t queries() const { return offsets.size() - 1; }
 
   double nanoseconds_each() const {
-    return 10 + 2 * static_cast<double>(offsets.back()) / static_cast<double>(offsets.size());
+    return cost::count_votes(static_cast<double>(offsets.back()) / cost::real(offsets.size()));
   }
 
   /// Calls count(row, weight) for each neighbour whose weight is neither 0 nor NaN, and returns the

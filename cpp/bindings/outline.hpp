@@ -32,7 +32,8 @@ inline Outline outline_of(const StoredTree& index, Job& job) {
 
   const auto table = [&] { return Buffer<double>(nodes * columns); };
   Outline outline{table(), table(), table(), Buffer<double>(nodes)};
-  job.for_each(nodes, job.threads_for(10 * static_cast<double>(given.size())), [&](auto node) {
+  const double work = cost::tree_build(tree.size(), columns, 1);
+  job.for_each(nodes, job.threads_for(work), [&](auto node) {
     const Range range = tree.nodes[node].range();
     const double share = 1 / static_cast<double>(range.size());
     for (std::size_t c = 0; c < columns; ++c) {
