@@ -86,6 +86,10 @@ def _parser() -> ArgumentParser:
     _add_match(busy)
     busy.add_argument("--milliseconds", type=_positive, default=200, help="for a timing (200)")
 
+    graphs = command("graphs", commands.time_graphs, "time whole k-NN graphs beside pynndescent")
+    _add_match(graphs)
+    graphs.add_argument("--plot", type=Path, help="draw time against rows here")
+
     refit = command("refit", commands.refit_costs, "fit the cost model to this machine")
     refit.add_argument("--update", action="store_true", help="rewrite cost_model.hpp")
 

@@ -7,7 +7,7 @@ from contextlib import closing
 from dataclasses import replace
 from importlib import import_module
 
-from bench import busy, counters, refit, report, store
+from bench import busy, counters, graphs, refit, report, store
 from bench.builds import build_directory
 from bench.compare import Build, compare, comparison_report
 from bench.contenders import peers_for
@@ -113,6 +113,16 @@ def time_when_busy(options: Namespace) -> bool:
         raise ValueError(f"no workload matches: {', '.join(w.title for w in busy.WORKLOADS)}")
     print(busy.table(workloads, options.milliseconds / 1000))
     return True
+
+
+def time_graphs(options: Namespace) -> bool:
+    results = list(graphs.measure(matching(graphs.WORKLOADS, options.match)))
+    if not results:
+        raise ValueError(f"nothing ran of: {', '.join(w.title for w in graphs.WORKLOADS)}")
+    print(graphs.table(results))
+    if options.plot is not None:
+        graphs.plot(results, options.plot)
+    return all(ours.recall == 1 for _, ours, _ in results)
 
 
 def refit_costs(options: Namespace) -> bool:

@@ -5,10 +5,12 @@ import os
 import pickle
 from collections.abc import Callable
 from importlib import import_module
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from bench.cache import cache_directory, write_whole
 from bench.data.distributions import Points
@@ -42,11 +44,33 @@ def fashion_mnist() -> Points:
     return np.frombuffer(pixels, np.uint8).reshape(-1, 28 * 28)
 
 
+def fashion_components(shift: int) -> Points:
+    """50 principal components of the training images, each moved by up to `shift` pixels."""
+    images = dataset("fashion_mnist")[:60_000].astype(np.float32)
+    mean = images.mean(axis=0)
+    basis = np.linalg.eigh((images - mean).T @ (images - mean))[1][:, :-51:-1]
+    padded = np.pad(images.reshape(-1, 28, 28), ((0, 0), (shift, shift), (shift, shift)))
+    moves = product(range(2 * shift + 1), repeat=2)
+    moved = (padded[:, y : y + 28, x : x + 28].reshape(-1, 28 * 28) for y, x in moves)
+    components = np.concatenate([(each - mean) @ basis for each in moved])
+    return np.random.default_rng(0).permutation(components)
+
+
+def photo_patches() -> Points:
+    """Every 5 x 5 colour patch of scikit-learn's two sample photographs (CC BY 2.0), shuffled."""
+    photos = import_module("sklearn.datasets").load_sample_images().images
+    windows = [sliding_window_view(photo, (5, 5), axis=(0, 1)) for photo in photos]
+    return np.random.default_rng(0).permutation(np.concatenate(windows).reshape(-1, 75))
+
+
 DATASETS: dict[str, Callable[[], Any]] = {
     "places": places,
     "places_radians": lambda: np.radians(dataset("places")),
     "place_names": place_names,
     "fashion_mnist": fashion_mnist,
+    "fashion_components": lambda: fashion_components(0),
+    "shifted_fashion_components": lambda: fashion_components(1),
+    "photo_patches": photo_patches,
     "sentences": sentence_embeddings,
 }
 

@@ -36,6 +36,8 @@ PLANS = (  # in the order of the core's enum
     "postings",
     "lower_bounds",
     "direct",
+    "cells",
+    "symmetric",
 )
 
 

@@ -21,7 +21,7 @@ INPUTS = {
 }
 
 
-@pytest.mark.parametrize("plan", PLANS[2:])
+@pytest.mark.parametrize("plan", PLANS[2 : PLANS.index("cells")])
 def test_a_forced_filter_runs_and_gives_the_plain_answer(plan):
     rows, metric = INPUTS.get(plan, (LOW_RANK, "euclidean"))
     data, queries = rows[:3000], rows[3000:]

@@ -37,6 +37,8 @@ enum class Plan : std::uint8_t {
   postings,      ///< an inverted index of sparse rows
   lower_bounds,  ///< the metric's own quick lower bound
   direct,        ///< every exact distance
+  cells,         ///< k-means cells of codes, most of which each query skips
+  symmetric,     ///< a self-search of codes that takes each product once
 };
 
 /// What an index will be asked, so that it prepares only what pays. Changes no answer.

@@ -83,13 +83,13 @@ class Trial {
     options.copy = !random_.one_in(4);
     options.threads = random_.pick({1, 1, 2, 3});
     if (random_.one_in(4)) options.expect = {count_, random_.magnitude(100)};
-    const std::size_t filter = 2 + random_.below(11);  // a Plan that is no tree
+    const std::size_t filter = 2 + random_.below(13);  // a Plan that is no tree
     if (random_.one_in(2)) options.first_filter = static_cast<nearmost::Plan>(filter);
     index_story_ = text(name, ", leaf_size ", options.leaf_size, ", threads ", options.threads,
                         options.copy ? "" : ", borrowed",
                         options.first_filter ? text(", filter ", filter) : "", "; ");
     search_story_ = "build";
-    // Where they cannot bound the metric, these scan with fewer filters than Index does.
+    // Where they cannot bound the metric, these measure every pair.
     if (problem_.data.rows % 2 == 0) {
       if (algorithm == nearmost::Algorithm::kd_tree)
         return nearmost::KdTree(problem_.data, options);

@@ -20,7 +20,7 @@ TEST_CASE("a forced filter runs, and equals the plain loop") {
     for (std::size_t query = 0; query < 60; ++query)
       rankings.push_back(oracle.rank(queries, query));
     for (const Plan plan : {Plan::projected_int8, Plan::projected_int16, Plan::int8, Plan::int16,
-                            Plan::gemm_float32, Plan::gemm_float64, Plan::direct}) {
+                            Plan::gemm_float32, Plan::gemm_float64, Plan::direct, Plan::cells}) {
       CAPTURE(static_cast<int>(plan));
       options.first_filter = plan;
       nearmost::Stats stats;

@@ -148,6 +148,8 @@ inline double project_row(std::size_t columns, std::size_t rank) {
 /// A filter is tried only if, at its best, it could beat the best so far by this factor.
 inline constexpr double min_gain_for_trial = 1.1;
 inline constexpr double candidates_per_neighbor = 4;
+/// One group of the widest quantized kernel.
+inline constexpr std::size_t code_trial_queries = simd::vector_bytes == 64 ? 6 : 5;
 
 /// Whether converting the rows for a filter beats one that reads them as they are, at `pair_cost`.
 /// Few rows are mostly refined in the end anyway.
@@ -207,6 +209,59 @@ inline bool finding_repeats_pays(std::size_t rows, std::size_t queries) {
   return rows >= 2048 && queries >= 32;
 }
 
+// Cells, and the symmetric self-search.
+
+inline constexpr std::size_t k_means_rows_per_cell = 32;
+inline constexpr int k_means_rounds = 3;
+
+/// Comparing one point with every centroid, and then reading the scores twice.
+inline double score_centroids(std::size_t cells, std::size_t columns) {
+  return real(cells) * quantized_vector(real(columns) / 2 + 6) / simd::lanes<float>;
+}
+
+/// How many cells to make, before rounding. Scoring the rows must cost less than the queries save,
+/// and the table, of 8 bytes for each two cells, stays under a sixth of the index's `bytes`.
+inline std::size_t cell_count(std::size_t rows, std::size_t queries, std::size_t bytes) {
+  return static_cast<std::size_t>(std::min({2.5 * std::sqrt(real(rows)), real(rows) / 96,
+                                            real(queries) / 32, std::sqrt(real(bytes) / 48)}));
+}
+
+/// The share of the rows that a query will scan, from the share of a few hundred sampled rows whose
+/// bisectors with the nearest of them lie within its k-th distance.
+inline double cell_share(double sampled_share) { return std::pow(sampled_share, 1.5); }
+
+/// About how many cells a query scans among rows that vary in few directions.
+inline constexpr std::size_t cells_per_query = 16;
+
+/// Above this share, a symmetric search or a search for pairs is better off without cells.
+inline constexpr double max_cell_share = 0.5;
+
+/// The queries in a block, whose scores take at most 4 MiB.
+inline std::size_t cell_block(std::size_t cells) {
+  return std::clamp<std::size_t>((1U << 20U) / cells, 32, max_quantized_block);
+}
+
+inline bool ordering_queries_pays(std::size_t queries, std::size_t cells) {
+  return queries > std::max(max_quantized_block, cells / 2);
+}
+
+inline constexpr std::size_t symmetric_trial_queries = 15;
+inline constexpr std::size_t matches_per_thread = 3;
+/// The steps that a candidate list allows for beyond the proven rounding errors.
+inline constexpr double list_margin = 1;
+
+/// A candidate list's capacity, if an ordinary scan refines this many rows for each query.
+inline std::size_t list_capacity(std::size_t refined, std::size_t k) {
+  return 2 * std::max(refined, k) + 16;
+}
+
+/// Whether the products that are saved outweigh keeping the lists. Those may take three times the
+/// memory of a k-NN result, or 1 KiB a row.
+inline bool symmetry_pays(std::size_t rows, double pair_cost, std::size_t capacity, std::size_t k) {
+  return capacity <= std::max<std::size_t>(6 * k, 128) &&
+         real(rows) * pair_cost / 2 > 30 * real(capacity);
+}
+
 // Whether to index only the allowed rows.
 
 /// A query reads rows / allowed rows for each allowed one if those are evenly spread, and many more
@@ -264,10 +319,11 @@ inline double scan_query_guess(std::size_t rows, std::size_t k) {
   return scan_query(12 * (k > 0 ? k : rows / 100));
 }
 
-/// A scan with the cheaper of exact distances and 8-bit codes. Periodic rows have no codes. Wide
-/// rows that suit a tree vary in few directions, so a large scan would project them.
+/// A scan with the cheapest of exact distances, 8-bit codes and cells. Periodic rows have no codes.
+/// Rows that suit a tree vary in few directions, so a large scan would project them if they are
+/// wide, and each query would need few of its cells.
 inline double scan(std::size_t rows, std::size_t columns, std::size_t queries, std::size_t k,
-                   bool is_periodic) {
+                   bool is_periodic, bool is_l2) {
   const double pairs = real(queries) * real(rows);
   const double direct =
       pairs * direct_pair(real(columns) / real(columns <= 16 ? 4 : 3 * simd::lanes<double>));
@@ -276,11 +332,17 @@ inline double scan(std::size_t rows, std::size_t columns, std::size_t queries, s
   const double projecting =
       projects ? real(rows + 20'000) * 64 * gemm_vector(columns) / simd::lanes<float> : 0;
   const double setup = real(rows) * (copy_row(columns) + 2 * quantize_row(columns)) + projecting;
-  const double steps = real(projects ? 64 : columns) / 4 * (simd::vector_bytes > 16 ? 1 : 3);
+  const std::size_t coded = projects ? 64 : columns;
+  const double steps = real(coded) / 4 * (simd::vector_bytes > 16 ? 1 : 3);
   const double each =
       scan_query(real(k) * std::log2(real(rows) / real(k)) * 0.75) + real(k) * refine_row(columns);
-  return std::min(
-      direct, setup + real(queries) * each + pairs * quantized_vector(steps) / simd::lanes<float>);
+  double filtering = pairs * quantized_vector(steps) / simd::lanes<float>;
+  if (const std::size_t cells = is_l2 ? cell_count(rows, queries, SIZE_MAX) : 0; cells >= 64) {
+    const double scanned = real(cells_per_query * rows / cells + 4 * k);
+    filtering = std::min(filtering, real(2 * (rows + queries)) * score_centroids(cells, coded) +
+                                        real(queries) * scanned * score_centroids(1, coded));
+  }
+  return std::min(direct, setup + real(queries) * each + filtering);
 }
 
 }  // namespace nearmost::detail::cost

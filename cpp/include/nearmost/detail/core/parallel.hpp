@@ -56,7 +56,10 @@ class Job {
 
   void advance(std::size_t queries) { done_.fetch_add(queries, std::memory_order_relaxed); }
   std::size_t done() const { return done_.load(std::memory_order_relaxed); }
-  void reset_progress() { done_ = 0; }
+  void reset_progress() { done_ = credited_ = 0; }
+  /// Counts work that brings this many queries nearer to their answers, though it completes none.
+  /// Progress is reported as the larger of the two counts.
+  void credit(std::size_t queries) { credited_.fetch_add(queries, std::memory_order_relaxed); }
 
   /// Throws if the job was cancelled. Long tasks call it at least every few milliseconds. On the
   /// calling thread it also reports progress, and calls for help if a loop outlasts its estimate.
@@ -68,7 +71,7 @@ class Job {
     if (progress_ == nullptr) return;
     if (next_report_ == Clock::time_point{}) next_report_ = now + report_period;
     if (now < next_report_) return;
-    (*progress_)(done(), total_);
+    (*progress_)(std::max(done(), credited_.load(std::memory_order_relaxed)), total_);
     next_report_ = Clock::now() + report_period;
   }
 
@@ -210,6 +213,7 @@ class Job {
   std::exception_ptr error_;
   std::atomic<bool> failed_{false};
   alignas(64) std::atomic<std::size_t> done_{0};
+  std::atomic<std::size_t> credited_{0};
 };
 
 /// Calls Job::checkpoint() for one thread about once a millisecond, however long a row is.

@@ -93,7 +93,10 @@ struct Rows {
       for (std::size_t i = 0; i < runs; ++i) {
         const auto* from = table + static_cast<std::ptrdiff_t>(first + i) * row_stride;
         T* __restrict to = out + i * stride;
-        if (column_stride == 1) {
+        if (column_stride == 1 && std::is_same_v<T, double>) {
+          simd::convert(from, static_cast<std::size_t>(length), to,
+                        [](auto value, std::size_t) { return value; });
+        } else if (column_stride == 1) {
           for (std::ptrdiff_t c = 0; c < length; ++c) to[c] = static_cast<T>(from[c]);
         } else {
           for (std::ptrdiff_t c = 0; c < length; ++c)

@@ -34,6 +34,18 @@ inline Interval min_max(const double* values, std::size_t count) {
   return {simd::lowest(low), simd::highest(high)};
 }
 
+/// Writes to `order` the indices of the keys, stably sorted by key. Those of key c end up at
+/// [starts[c], starts[c + 1]), so every key must be below starts.size() - 1.
+template <class Starts, class Order>
+void counting_sort(std::span<const std::uint32_t> keys, Starts& starts, Order&& order) {
+  std::fill(starts.begin(), starts.end(), 0);
+  for (const std::uint32_t key : keys) ++starts[key];
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  for (std::size_t i = keys.size(); i-- > 0;) {
+    order[--starts[keys[i]]] = static_cast<std::remove_reference_t<decltype(order[0])>>(i);
+  }
+}
+
 struct IntervalCounts {
   std::size_t below = 0;
   std::size_t inside = 0;

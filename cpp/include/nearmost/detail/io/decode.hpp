@@ -2,6 +2,7 @@
 // arrays.
 #pragma once
 
+#include "nearmost/detail/io/decode_codes.hpp"
 #include "nearmost/detail/io/encode.hpp"
 #include "nearmost/detail/methods/tree_index.hpp"
 #include "nearmost/detail/plan/filter_planner.hpp"
@@ -44,8 +45,11 @@ class Decoder {
         index_.algorithm == Algorithm::brute || sections_.bytes_of("rows.values") > 0;
     const Rows data = has_rows ? rows() : Rows{.columns = index_.columns};
     const MetricSpace space = read_space(metrics(metric, saved), data, saved);
-    if (index_.algorithm == Algorithm::brute)
-      return std::make_shared<ScanIndex>(space, data, ScanIndex::Planner{plan_all_filters});
+    if (index_.algorithm == Algorithm::brute) {
+      return std::make_shared<ScanIndex>(
+          space, data,
+          ScanIndex::Planner{plan_all_filters, {}, read_codes(sections_, space, data)});
+    }
     const TreeKind& kind = index_.algorithm == Algorithm::ball_tree ? ball_tree : kd_tree;
     if (!kind.suits(space.traits())) {
       throw_corrupt("its tree cannot bound the metric ", metric);
@@ -119,7 +123,7 @@ class Decoder {
         sections_.array<double>("tree.balls", boxes ? 0 : nodes * (columns + 1))};
     if (sections_.checks_arrays()) {
       check_nodes(tree);
-      check_order(tree);
+      check_permutation(tree.order, job_);
       for_pieces(std::span<const double>(tree.points), job_, [](Row piece) {
         if (!all_finite(piece.data(), piece.size())) throw_corrupt("a point is not finite");
       });
@@ -138,16 +142,6 @@ class Decoder {
             node.column >= tree.columns || node.all_equal > 1) {
           throw_corrupt("node ", number, " is not valid");
         }
-      }
-    });
-  }
-
-  void check_order(const Tree& tree) const {
-    std::vector<bool> seen(tree.size());
-    for_pieces(std::span<const Id>(tree.order), job_, [&](std::span<const Id> piece) {
-      for (const Id row : piece) {
-        if (row >= seen.size() || seen[row]) throw_corrupt("row ", row, " is repeated or unknown");
-        seen[row] = true;
       }
     });
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "nearmost/detail/io/sections.hpp"
+#include "nearmost/detail/scan/scan_index.hpp"
 #include "nearmost/detail/scan/table_index.hpp"
 #include "nearmost/detail/tree/stored_tree.hpp"
 
@@ -30,6 +31,18 @@ inline void add_rows(SectionWriter& sections, const Rows& given, Job& job) {
   add("rows.indices", rows.indices, rows.stored_values());
 }
 
+inline void add_codes(SectionWriter& sections, const StoredCodes& codes) {
+  sections.add_copy<StoredCodes::Settings>("codes", {&codes.settings, 1});
+  sections.add("codes.centre", codes.centre);
+  sections.add("codes.basis", codes.basis);
+  sections.add("codes.panels", codes.panels);
+  sections.add("cells.centroids", codes.cells.centroids);
+  sections.add("cells.starts", codes.cells.starts);
+  sections.add("cells.order", codes.cells.order);
+  sections.add("cells.offsets", codes.cells.offsets);
+  sections.add("cells.slopes", codes.cells.slopes);
+}
+
 /// Empty for a user's metric.
 inline std::string metric_name(const IndexImpl& impl) {
   if (impl.space() != nullptr) return impl.space()->metric().name();
@@ -56,6 +69,9 @@ inline SectionWriter encode(const IndexImpl& impl, Job& job) {
     sections.add("tree.points", tree.points);
     sections.add("tree.boxes", tree.boxes);
     sections.add("tree.balls", tree.balls);
+  }
+  if (const auto* scan = dynamic_cast<const ScanIndex*>(&impl)) {
+    if (const StoredCodes* codes = scan->stored_codes()) add_codes(sections, *codes);
   }
   const Rows rows = stored != nullptr ? stored->originals() : impl.rows(job);
   summary.element = rows.element;

@@ -16,8 +16,7 @@ namespace nearmost::detail {
 inline constexpr auto plan_in_place_of_tree = plan_all_filters;
 #else
 /// The other filters would double the time that a tree's header takes to compile.
-inline Cascade plan_in_place_of_tree(const ScanIndex& index, Workload /*expect*/,
-                                     std::optional<Plan> /*first*/, Job& /*job*/) {
+inline Cascade plan_in_place_of_tree(const ScanIndex& index, Workload /*expect*/, Job& /*job*/) {
   return {std::make_shared<DirectFilter>(index.dataset(), Plan::direct)};
 }
 #endif

@@ -4,7 +4,7 @@
 
 #include "nearmost/detail/core/copy.hpp"
 #include "nearmost/detail/methods/tree_index.hpp"
-#include "nearmost/detail/plan/trial.hpp"
+#include "nearmost/detail/query/trial.hpp"
 
 namespace nearmost::detail {
 
@@ -21,8 +21,8 @@ class IndexChoice {
         queries_(options.expect.queries == Workload::many ? cost::assumed_queries(data.rows)
                                                           : options.expect.queries),
         k_(std::clamp<std::size_t>(options.expect.k, 1, data.rows)),
-        scan_cost_(cost::scan(data.rows, columns_, queries_, k_, !space.traits().periods.empty())) {
-  }
+        scan_cost_(cost::scan(data.rows, columns_, queries_, k_, !space.traits().periods.empty(),
+                              space.traits().embedding->norm == Norm::l2)) {}
 
   /// The KD-tree, or null if a scan is the better choice.
   std::shared_ptr<const TreeIndex> tree_if_quicker() const {
@@ -76,8 +76,8 @@ class IndexChoice {
 
   double query_cost(const TreeIndex& tree, const Rows& queries) const {
     const auto search = [&](Batch& batch) { tree.search(batch); };
-    return cost_of(count_trial_work(queries, std::min(k_ + 1, tree.size()), nullptr, job_, search),
-                   queries.rows);
+    const Trial trial(queries, Trial::knn(std::min(k_ + 1, tree.size())), nullptr, job_, search);
+    return cost_of(trial.work, queries.rows);
   }
 
   /// The cost of each of the queries that did this work in a tree.

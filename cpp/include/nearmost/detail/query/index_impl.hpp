@@ -18,6 +18,8 @@ struct Batch {
   Stats stats = {};
   std::size_t max_block = SIZE_MAX;  ///< the most answers that a thread may hold at once
 
+  bool splits_rows = true;  ///< whether threads may share one query, which changes the work done
+
   Id excluded_id(std::size_t query) const {
     return excluded_ids == nullptr ? invalid_id : excluded_ids[query];
   }

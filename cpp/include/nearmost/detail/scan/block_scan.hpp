@@ -1,26 +1,11 @@
 // The tile loop: one thread takes a block of queries over the rows, a tile at a time.
 #pragma once
 
-#include "nearmost/detail/query/driver.hpp"
-#include "nearmost/detail/scan/dataset.hpp"
-#include "nearmost/detail/scan/filter.hpp"
+#include "nearmost/detail/scan/scan_pass.hpp"
 
 namespace nearmost::detail {
 
-/// What the threads of one pass through a filter share.
-struct ScanPass {
-  const Dataset& dataset;
-  const Batch& batch;
-  const Filter& filter;
-  std::span<const std::size_t> pending;  ///< the numbers of the queries, or empty for all
-  Schedule schedule;
-  /// The scan gives up on a query once more than this share of its rows have passed the filter but
-  /// proved too far, since the next filter would then be cheaper. Infinite for the last filter.
-  double max_waste;
-  bool checks_rows;  ///< whether every row must be read, because no one has checked them yet
-};
-
-class BlockScan final : public Searcher, ScanPass {
+class BlockScan : public Searcher, protected ScanPass {
  public:
   BlockScan(const ScanPass& pass, Workspace& workspace)
       : ScanPass(pass),
@@ -45,9 +30,7 @@ class BlockScan final : public Searcher, ScanPass {
 
   void search(std::span<ResultSet*> results, std::size_t part) override {
     const Range rows = rows_of(part);
-    for (ResultSet*& result : results) {
-      if (result != nullptr && result->query().is_out_of_range) result = nullptr;
-    }
+    drop_out_of_range(results);
     active_.assign(results.begin(), results.end());
     std::size_t remaining =
         results.size() - static_cast<std::size_t>(std::ranges::count(results, nullptr));
@@ -64,6 +47,18 @@ class BlockScan final : public Searcher, ScanPass {
     }
     if (checks_rows) dataset.check({tile.end, rows.end}, batch.job);
   }
+
+ protected:
+  static void drop_out_of_range(std::span<ResultSet*> results) {
+    for (ResultSet*& result : results) {
+      if (result != nullptr && result->query().is_out_of_range) result = nullptr;
+    }
+  }
+
+  Workspace& workspace_;
+  std::size_t count_;  // of the queries in the pass
+  std::unique_ptr<FilterWorker> worker_;
+  std::span<PreparedQuery> queries_;
 
  private:
   Range rows_of(std::size_t part) const {
@@ -100,10 +95,6 @@ class BlockScan final : public Searcher, ScanPass {
     return retired;
   }
 
-  Workspace& workspace_;
-  std::size_t count_;  // of the queries in the pass
-  std::unique_ptr<FilterWorker> worker_;
-  std::span<PreparedQuery> queries_;
   std::vector<ResultSet*> active_;  // null for each query that needs no more tiles
 };
 

@@ -28,9 +28,10 @@ class Filter : public Interface {
     std::size_t first_tile = 0;   ///< in rows; tiles then double, so that thresholds can fall early
     std::size_t max_tile = 0;     ///< a multiple of `row_step`, as the first tile is
     std::size_t max_block = 256;  ///< in queries
-    double pair_cost = 0;         ///< to compare one query with one row
-    double row_cost = 0;          ///< to convert a row, which is done for each block of queries
-    std::size_t bytes = 0;        ///< of the rows in the filter's own form, if it stores them
+    std::size_t max_parts = SIZE_MAX;  ///< that threads may divide the rows into
+    double pair_cost = 0;              ///< to compare one query with one row
+    double row_cost = 0;    ///< to convert a row, which is done for each block of queries
+    std::size_t bytes = 0;  ///< of the rows in the filter's own form, if it stores them
   };
 
   const Profile& profile() const { return profile_; }

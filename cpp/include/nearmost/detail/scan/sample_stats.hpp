@@ -27,8 +27,17 @@ struct Extent {
   std::vector<double> centre;
   double half_side = 0;  ///< the largest difference from the centre in one column
   double radius = 0;     ///< the largest Euclidean distance from the centre
-  double diameter = 0;   ///< about the largest Euclidean distance between two points
+  /// About the largest Euclidean distance between two points, in half of the columns (see below).
+  double half_diameter = 0;
 };
+
+/// The larger of the distances between two points in the even pairs of columns, and in the odd.
+template <class T>
+double distance_in_halves(const T* a, const T* b, std::size_t columns) {
+  double sums[4] = {};
+  for (std::size_t c = 0; c < columns; ++c) sums[c % 4] += square(static_cast<double>(a[c] - b[c]));
+  return std::sqrt(std::max(sums[0] + sums[1], sums[2] + sums[3]));
+}
 
 /// A sample of a dataset's points without its outliers. It is never empty.
 class SampleStats {
@@ -124,7 +133,9 @@ class SampleStats {
     half_side = Chebyshev{}(high, centre);
     for (std::size_t i = 0; i < size(); ++i) {
       radius = std::max(radius, Euclidean{}(point(i), centre));
-      diameter = std::max(diameter, Euclidean{}(point(i), point((7 * i + size() / 2) % size())));
+      diameter = std::max(
+          diameter, distance_in_halves(point(i).data(), point((7 * i + size() / 2) % size()).data(),
+                                       columns_));
     }
     for (double* size : {&half_side, &radius, &diameter})
       *size = *size == 0 ? 1 : std::clamp(*size, 1e-130, 1e130);

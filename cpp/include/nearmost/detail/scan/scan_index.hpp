@@ -11,18 +11,19 @@ class ScanIndex final : public IndexImpl {
  public:
   /// Chooses an index's filters. If `first` is set and suits the data, the cascade begins with it.
   struct Planner {
-    Cascade (*plan)(const ScanIndex&, Workload expect, std::optional<Plan> first, Job&);
+    Cascade (*plan)(const ScanIndex&, Workload expect, Job&);
     std::optional<Plan> first = {};
+    std::optional<StoredCodes> saved = {};  ///< from a file, for the first filter to adopt
   };
 
   /// Borrows rows that were checked before, and reads none. The first search plans the filters.
   ScanIndex(MetricSpace space, const Rows& data, Planner planner)
-      : IndexImpl(data), dataset_(std::move(space), data), planner_(planner) {}
+      : IndexImpl(data), dataset_(std::move(space), data), planner_(std::move(planner)) {}
 
   /// Borrows the rows, and checks them. If the index `is_for_one_search`, which reads every row
   /// anyway, the check may be left to that search.
   static std::shared_ptr<const ScanIndex> build(const MetricSpace& space, const Rows& data,
-                                                Planner planner, Workload expect,
+                                                const Planner& planner, Workload expect,
                                                 bool is_for_one_search, Job& job) {
     const auto index = std::make_shared<ScanIndex>(space, data, planner);
     index->is_checked_ = index->cascade(expect, job).front()->stores_rows();
@@ -33,12 +34,23 @@ class ScanIndex final : public IndexImpl {
   }
 
   const Dataset& dataset() const { return dataset_; }
+  const Planner& planner() const { return planner_; }
+
+  /// Null if the first filter stores no codes.
+  const StoredCodes* stored_codes() const {
+    const Cascade* planned = cascade_.peek();
+    if (planned == nullptr) return planner_.saved ? &*planner_.saved : nullptr;
+    const auto* first = dynamic_cast<const SelfDrivenFilter*>(planned->front().get());
+    return first == nullptr ? nullptr : first->stored_codes();
+  }
+
   Algorithm algorithm() const override { return Algorithm::brute; }
   const MetricSpace* space() const override { return &dataset_.space; }
 
   std::size_t bytes() const override {
     const Cascade* planned = cascade_.peek();
-    return dataset_.data.bytes() + (planned == nullptr ? 0 : planned->front()->profile().bytes);
+    const std::size_t saved = planner_.saved ? planner_.saved->bytes() : 0;
+    return dataset_.data.bytes() + (planned == nullptr ? saved : planned->front()->profile().bytes);
   }
 
   Rows rows(Job& job, const RowSubset& chosen = {}) const override {
@@ -73,14 +85,11 @@ class ScanIndex final : public IndexImpl {
   /// it gave up on, because the next filter, at `next_cost` a pair, would be cheaper.
   std::vector<std::size_t> run_pass(Batch& batch, const Filter& filter, double next_cost,
                                     std::span<const std::size_t> pending = {}) const {
-    const Schedule schedule =
-        schedule_for(batch, filter, pending.empty() ? batch.count : pending.size());
-    const ScanPass pass{dataset_,    batch,    filter,
-                        pending,     schedule, next_cost / dataset_.refine_cost(),
-                        !is_checked_};
-    return QueryDriver(*this, batch, schedule).run([&](Workspace& workspace) {
-      return BlockScan(pass, workspace);
-    });
+    ScanPass pass = ScanPass(*this, dataset_, batch, filter, next_cost).of(pending);
+    pass.checks_rows = !is_checked_;
+    pass.forced = planner_.first;
+    const auto* own = dynamic_cast<const SelfDrivenFilter*>(&filter);
+    return own == nullptr ? pass.run<BlockScan>() : own->run(pass);
   }
 
   Buffer<std::uint8_t> without_repeats(const Batch& batch) const override {
@@ -96,14 +105,14 @@ class ScanIndex final : public IndexImpl {
 
   std::shared_ptr<const IndexImpl> rebuilt(const Rows& data, Workload expect,
                                            Job& job) const override {
-    return build(dataset_.space, data, planner_, expect, true, job);
+    return build(dataset_.space, data, {planner_.plan, planner_.first}, expect, true, job);
   }
 
  private:
   using Filters = std::span<const std::shared_ptr<const Filter>>;
 
   const Cascade& cascade(Workload expect, Job& job) const {
-    return cascade_.get([&] { return planner_.plan(*this, expect, planner_.first, job); });
+    return cascade_.get([&] { return planner_.plan(*this, expect, job); });
   }
 
   void check_rows(Job& job) const {
@@ -116,30 +125,6 @@ class ScanIndex final : public IndexImpl {
   static Filters from_cheapest(Filters filters, std::size_t queries) {
     const auto cost = [&](const auto& filter) { return filter->cost(queries); };
     return {std::ranges::min_element(filters, {}, cost), filters.end()};
-  }
-
-  /// Threads split the queries first, and the rows only if the blocks cannot keep them all busy.
-  Schedule schedule_for(const Batch& batch, const Filter& filter, std::size_t queries) const {
-    const Filter::Profile& profile = filter.profile();
-    const std::size_t k = batch.params.k;
-    const auto rows = static_cast<double>(size());
-    const double each = rows * filter.cost(queries) + cost::scan_query_guess(size(), k);
-    const std::size_t team = batch.job.threads_for(static_cast<double>(queries) * each);
-    // The result sets of a block should stay in the cache.
-    const std::size_t max_block =
-        std::clamp<std::size_t>(2 * cost::cached_values / std::max<std::size_t>(k, 1), 1,
-                                std::min(profile.max_block, batch.max_block));
-    // Each block converts the rows again, and each part refines k candidates of its own.
-    const bool blocks_cost_more =
-        2 * rows * profile.row_cost > static_cast<double>(queries * k) * dataset_.refine_cost();
-    const std::size_t min_block = blocks_cost_more ? max_block : cost::min_scan_block;
-    std::size_t blocks =
-        std::max(divide_up(queries, max_block), std::min(team, queries / min_block));
-    const std::size_t max_parts =
-        std::min(divide_up(size(), profile.row_step), 1 + size() / (8 * k + 1));
-    if (max_parts < 4 * team || 2 * blocks > team)
-      blocks = std::min(queries, round_up(blocks, team));
-    return {blocks, blocks, team, std::clamp<std::size_t>(team / blocks, 1, max_parts)};
   }
 
   Dataset dataset_;

@@ -26,6 +26,11 @@ inline Ints wrapping_add(A a, B b) {
   return std::bit_cast<Ints>(std::bit_cast<Vector<Lane>>(a) + std::bit_cast<Vector<Lane>>(b));
 }
 
+inline Ints wrapping_subtract(Ints a, Ints b) {
+  using Unsigned = Vector<std::uint32_t>;
+  return std::bit_cast<Ints>(std::bit_cast<Unsigned>(a) - std::bit_cast<Unsigned>(b));
+}
+
 /// Adds to each lane the dot product of its two int16 values in `rows` and in `query`.
 inline Ints add_short_dots(Ints sums, Ints rows, Ints query) {
 #if defined(NEARMOST_AVX512)

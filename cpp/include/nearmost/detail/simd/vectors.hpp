@@ -94,6 +94,22 @@ inline Doubles from_lanes(Lane lane) {
   }(std::make_index_sequence<lanes<double>>{});
 }
 
+/// A vector's worth of values, widened to double.
+template <class T>
+inline Doubles widen(const T* values) {
+#if defined(NEARMOST_AVX512)
+  if constexpr (std::is_same_v<T, std::uint8_t>) {
+    return _mm512_cvtepi32_pd(_mm256_cvtepu8_epi32(_mm_loadu_si64(values)));
+  }
+#elif defined(__AVX2__)
+  if constexpr (std::is_same_v<T, std::uint8_t>) {
+    return _mm256_cvtepi32_pd(_mm_cvtepu8_epi32(_mm_cvtsi32_si128(load<int>(values))));
+  }
+  if constexpr (std::is_same_v<T, float>) return _mm256_cvtps_pd(load<__m128>(values));
+#endif
+  return from_lanes([&](std::size_t lane) -> double { return values[lane]; });
+}
+
 /// The larger or the smaller value in each lane. If either is NaN, the result is `b`.
 template <bool Largest, class V>
 inline V extreme(V a, V b) {
@@ -246,8 +262,8 @@ template <class From, class To, class Change>
     return;
   }
   const auto changed = [&](std::size_t i) {
-    const Doubles wide = from_lanes([&](std::size_t lane) -> double { return from[i + lane]; });
-    return __builtin_convertvector(change(wide, i), Vector<To, lanes<double> * sizeof(To)>);
+    return __builtin_convertvector(change(widen(from + i), i),
+                                   Vector<To, lanes<double> * sizeof(To)>);
   };
   const auto last = changed(count - lanes<double>);
   for (std::size_t i = 0; i + lanes<double> < count; i += lanes<double>) store(out + i, changed(i));

@@ -3,6 +3,7 @@
 
 #include "nearmost/detail/scan/gemm/gemm.hpp"
 #include "nearmost/detail/scan/sample_stats.hpp"
+#include "nearmost/detail/scan/stored_codes.hpp"
 
 namespace nearmost::detail {
 
@@ -10,6 +11,19 @@ namespace nearmost::detail {
 /// How much of each difference it preserves affects only the speed of a scan.
 class Projection {
  public:
+  Projection() = default;
+
+  /// The projection behind these codes. Of its extent, it knows only the radius.
+  explicit Projection(const StoredCodes& codes) : basis_(codes.columns(), codes.centre.size()) {
+    std::ranges::copy(codes.basis, basis_.data());
+    extent_.radius = codes.settings.radius;
+  }
+
+  void describe(StoredCodes& codes) const {
+    codes.basis = Buffer<float>::copy_of(std::span(basis_.data(), basis_.data() + basis_.size()));
+    codes.settings.radius = extent_.radius;
+  }
+
   /// Null unless most of the sample's variance lies in few directions: at most 256, and at most a
   /// third of the columns.
   static std::shared_ptr<const Projection> fit(const SampleStats& stats, Job& job) {
@@ -39,7 +53,6 @@ class Projection {
   }
 
   std::size_t rank() const { return static_cast<std::size_t>(basis_.rows()); }
-  std::size_t bytes() const { return static_cast<std::size_t>(basis_.size()) * sizeof(float); }
   /// The centre and the radius are those before the projection, and the other sizes those after it.
   const Extent& extent() const { return extent_; }
 
@@ -145,7 +158,7 @@ class Projection {
         }
       }
     }
-    const std::span values(basis_.data(), bytes() / sizeof(float));
+    const std::span values(basis_.data(), basis_.data() + basis_.size());
     Matrix<double> precise(basis_.rows(), basis_.cols());
     std::ranges::copy(values, precise.data());
     const Matrix<double> gram = times_transposed(precise, precise, job);
@@ -163,15 +176,15 @@ class Projection {
     const Floats images = times_transposed(sample, basis_, job);
     for (Eigen::Index i = 0; i < sample.rows(); ++i) {
       const Eigen::Index other = (7 * i + sample.rows() / 2) % sample.rows();
-      double squared = 0;
       for (Eigen::Index r = 0; r < images.cols(); ++r) {
         extent_.half_side = std::max(extent_.half_side, unit * std::abs(images(i, r)));
-        squared += square(images(i, r) - images(other, r));
       }
-      extent_.diameter = std::max(extent_.diameter, unit * std::sqrt(squared));
+      extent_.half_diameter =
+          std::max(extent_.half_diameter,
+                   unit * distance_in_halves(&images(i, 0), &images(other, 0), rank()));
       extent_.radius = std::max(extent_.radius, unit * std::sqrt(dot(sample, i, i)));
     }
-    return extent_.half_side >= 1e-130 && extent_.diameter >= 1e-130;
+    return extent_.half_side >= 1e-130 && extent_.half_diameter >= 1e-130;
   }
 
   Floats basis_;

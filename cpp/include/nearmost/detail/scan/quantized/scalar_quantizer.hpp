@@ -32,10 +32,22 @@ class ScalarQuantizer {
         frame_(frame_for(projection_ ? projection_->extent() : sample.extent())),
         columns_(projection_ ? projection_->rank() : sample.columns()) {}
 
+  /// The quantizer that made these codes.
+  explicit ScalarQuantizer(const StoredCodes& codes)
+      : projection_(codes.basis.empty() ? nullptr : std::make_shared<Projection>(codes)),
+        frame_{{codes.centre.begin(), codes.centre.end()}, codes.settings.scale},
+        columns_(codes.columns()) {}
+
+  /// The inverse of that constructor.
+  void describe(StoredCodes& codes) const {
+    codes.centre = Buffer<double>::copy_of(frame_.centre);
+    codes.settings.scale = frame_.scale;
+    if (projection_) projection_->describe(codes);
+  }
+
   double scale() const { return frame_.scale; }
   std::size_t columns() const { return columns_; }
-  /// How many codes a point takes in memory. Those past the columns are the same for all points.
-  std::size_t stride() const { return round_up(columns_, 16); }
+  std::size_t stride() const { return code_stride(columns_); }
   const Projection* projection() const { return projection_.get(); }
 
   /// A bound on the error of nearly every point.
@@ -110,11 +122,11 @@ class ScalarQuantizer {
   static constexpr std::size_t lanes = simd::lanes<float>;
 
   /// Leaves headroom for the points that the sample missed, though little in 8 bits. If the kernel
-  /// wraps, the sample's diameter must also fit in its 16-bit sums.
+  /// wraps, the sample's diameter in each half of the columns must also fit a 16-bit sum.
   static Frame frame_for(const Extent& extent) {
     const double headroom = sizeof(Code) == 1 ? 1.06 : 2;
     double scale = K::limit / headroom / (limits_length ? extent.radius : extent.half_side);
-    if (K::wraps) scale = std::min(scale, std::sqrt(0x1p17) / 1.12 / extent.diameter);
+    if (K::wraps) scale = std::min(scale, std::sqrt(0x1p17) / 1.15 / extent.half_diameter);
     return {extent.centre, scale};
   }
 
@@ -185,10 +197,13 @@ class ScalarQuantizer {
     rounding.error = with_float_error(reduced_to_norm(errors));
     if (role == Role::queries) rounding.clipped += reduced_to_norm(clips);
     if constexpr (K::norm == Norm::l2) {
+      const auto bias_of = [&](simd::Ints lanes_in) {
+        return (simd::sum(squares & lanes_in) + 1) / 2 +
+               (negates ? K::row_offset * simd::sum(sums & lanes_in) : 0);
+      };
+      const simd::Ints upper = -half_of(simd::lane_numbers<simd::Ints>());
       rounding.bias =
-          (simd::sum(squares) + 1) / 2 + (negates ? K::row_offset * simd::sum(sums) : 0);
-      // A wrapping kernel adds up both halves of a sum, so the upper one must start at 0.
-      if constexpr (K::wraps) rounding.bias &= 0xFFFF;
+          K::wraps ? packed_halves(bias_of(~upper), bias_of(upper)) : bias_of(~simd::Ints{});
     }
     return rounding;
   }
