@@ -5,7 +5,7 @@ from typing import Literal
 
 Task = Literal["knn", "radius", "count", "pairs", "neighbors", "spatial"]
 Phase = Literal["build", "query", "build + query", "one query a call"]
-QuerySource = Literal["same", "ordered", "elsewhere", "far"]
+QuerySource = Literal["same", "ordered", "elsewhere", "far", "grid"]
 
 
 @dataclass(frozen=True)

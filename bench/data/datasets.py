@@ -56,6 +56,11 @@ def fashion_components(shift: int) -> Points:
     return np.random.default_rng(0).permutation(components)
 
 
+def photo_colours() -> Points:
+    """The pixels of scikit-learn's two sample photographs (CC BY 2.0), in reading order."""
+    return np.reshape(import_module("sklearn.datasets").load_sample_images().images, (-1, 3))
+
+
 def photo_patches() -> Points:
     """Every 5 x 5 colour patch of scikit-learn's two sample photographs (CC BY 2.0), shuffled."""
     photos = import_module("sklearn.datasets").load_sample_images().images
@@ -70,6 +75,7 @@ DATASETS: dict[str, Callable[[], Any]] = {
     "fashion_mnist": fashion_mnist,
     "fashion_components": lambda: fashion_components(0),
     "shifted_fashion_components": lambda: fashion_components(1),
+    "photo_colours": photo_colours,
     "photo_patches": photo_patches,
     "sentences": sentence_embeddings,
 }

@@ -1,5 +1,6 @@
 """Synthetic points. Rows and queries come from one draw, so they share its clusters or surface."""
 
+import math
 from collections.abc import Callable
 from importlib import import_module
 from typing import Any
@@ -65,6 +66,27 @@ def lidar(rng: Generator, shape: Shape) -> Points:
     return np.asarray(sensor + ranges[:, None] * rays)
 
 
+def depth_images(rng: Generator, shape: Shape) -> Points:
+    """Frames of a 640 x 480 depth camera that pans over a wavy surface, pixel by pixel.
+
+    Depths are whole millimetres, as such a camera gives them.
+    """
+    rows, column = np.divmod(np.arange(shape[0]), 640)
+    frame, row = np.divmod(rows, 480)
+    x, y = (column - 320) / 525, (row - 240) / 525
+    surface = 2 + 0.4 * np.sin(7 * x + 0.05 * frame) * np.cos(5 * y) + 0.8 * (x > 0.2)
+    depth = np.round(surface + rng.normal(0, 0.002, shape[0]), 3)
+    return np.asarray(np.c_[x * depth, y * depth, depth])
+
+
+def swath(rng: Generator, shape: Shape) -> Points:
+    """A satellite's scan lines of 400 pixels along a curved track, in 2 columns."""
+    line, pixel = np.divmod(np.arange(shape[0]), 400)
+    along, across = line / line[-1], 0.1 * np.tan((pixel - 200) / 220)
+    points = np.c_[along + 0.3 * across, 0.6 * along**2 + across]
+    return np.asarray(points + rng.normal(0, 1e-5, shape))
+
+
 def sparse(rng: Generator, shape: Shape) -> Any:
     """About 20 values in each row."""
     density = min(1, 20 / shape[1])
@@ -98,6 +120,8 @@ DISTRIBUTIONS: dict[str, Callable[[Generator, Shape], Any]] = {
     "bits": lambda rng, shape: rng.random(shape) < 0.3,
     "gaps": lambda rng, shape: np.where(rng.random(shape) < 0.05, np.nan, rng.random(shape)),
     "lidar": lidar,
+    "depth_images": depth_images,
+    "swath": swath,
     "sparse": sparse,
     "graph": graph,
 }
@@ -118,6 +142,10 @@ def move_queries(rng: Generator, rows: Points, queries: Points, query_source: st
     if query_source == "ordered":
         return in_spatial_order(queries)
     low, high = rows.min(axis=0).astype(np.float64), rows.max(axis=0).astype(np.float64)
+    if query_source == "grid":
+        side = math.ceil(len(queries) ** (1 / queries.shape[1]))
+        axes = np.meshgrid(*np.linspace(low, high, side).T, indexing="ij")
+        return np.stack(axes, axis=-1).reshape(-1, queries.shape[1])[: len(queries)]
     if query_source == "far":
         return np.asarray(queries + 100 * (high - low))
     margin = 0 if rows.dtype.kind in "bu" else (high - low) / 4

@@ -17,6 +17,7 @@ NEARMOST_INLINE void Searchable::query(const Queries& queries, std::size_t k, do
                                        std::int64_t* indices, const SearchOptions& options) const {
   check_k(queries, k);
   const detail::SearchParams params{.k = k, .limits = {&options.max_distance, 1}};
+  if (detail::try_one_query(*impl_, queries.rows(), params, options, distances, indices)) return;
   detail::Search(*impl_, queries.rows(), params, options).knn(distances, indices);
 }
 

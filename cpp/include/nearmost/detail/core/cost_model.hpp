@@ -130,6 +130,11 @@ inline std::size_t pending_candidates(std::size_t k) {
 }
 inline constexpr std::size_t extra_candidates = 1200;
 
+/// Up to this k, a tree under a plain norm keeps its neighbours in a sorted list.
+/// A batch changes to a result set sooner, since it pays for setting that up only once.
+inline constexpr std::size_t max_small_k = 16;
+inline constexpr std::size_t max_small_k_in_batch = 6;
+
 /// The rows in a leaf of a tree of queries, and in a subtree of them that is searched together.
 inline constexpr std::size_t query_leaf_size = 8;
 inline constexpr std::size_t query_group_size = 16;

@@ -82,6 +82,9 @@ class Job {
 
     bool take(std::size_t& task) {
       task = next_.fetch_add(1, std::memory_order_relaxed);
+#ifdef NEARMOST_ON_TASK
+      NEARMOST_ON_TASK(task, count_);  // lets a benchmark time each task
+#endif
       if (task >= count_) return false;
       if (task > 0) job_.checkpoint();
       return true;

@@ -106,6 +106,11 @@ class Decoder {
     return rows;
   }
 
+  Coordinates coordinates(const std::string& name, std::size_t count) const {
+    if (sections_.bytes_of(name + "32") == 0) return {.wide = sections_.array<double>(name, count)};
+    return {.narrow = sections_.array<float>(name + "32", count)};
+  }
+
   Tree read_tree(std::size_t columns) const {
     const std::size_t nodes = sections_.bytes_of("tree.nodes") / sizeof(Node);
     if (nodes == 0 || !std::has_single_bit(nodes + 1) || nodes / 2 >= index_.rows ||
@@ -113,20 +118,21 @@ class Decoder {
       throw_corrupt("its tree has ", nodes, " nodes and a leaf size of ", index_.leaf_size);
     }
     const bool boxes = index_.algorithm == Algorithm::kd_tree;
-    const Tree tree{
-        columns,
-        index_.leaf_size,
-        sections_.array<Node>("tree.nodes", nodes),
-        sections_.array<Id>("tree.order", index_.rows),
-        sections_.array<double>("tree.points", round_up(index_.rows, Tree::block_size) * columns),
-        sections_.array<double>("tree.boxes", boxes ? Tree::box_values(nodes, columns) : 0),
-        sections_.array<double>("tree.balls", boxes ? 0 : nodes * (columns + 1))};
+    const Tree tree{columns,
+                    index_.leaf_size,
+                    sections_.array<Node>("tree.nodes", nodes),
+                    sections_.array<Id>("tree.order", index_.rows),
+                    coordinates("tree.points", round_up(index_.rows, Tree::block_size) * columns),
+                    coordinates("tree.boxes", boxes ? Tree::box_values(nodes, columns) : 0),
+                    sections_.array<double>("tree.balls", boxes ? 0 : nodes * (columns + 1))};
     if (sections_.checks_arrays()) {
       check_nodes(tree);
       check_permutation(tree.order, job_);
-      for_pieces(std::span<const double>(tree.points), job_, [](Row piece) {
+      const auto check = [](auto piece) {
         if (!all_finite(piece.data(), piece.size())) throw_corrupt("a point is not finite");
-      });
+      };
+      for_pieces(std::span<const double>(tree.points.wide), job_, check);
+      for_pieces(std::span<const float>(tree.points.narrow), job_, check);
     }
     return tree;
   }

@@ -66,8 +66,10 @@ inline SectionWriter encode(const IndexImpl& impl, Job& job) {
     summary.leaf_size = tree.leaf_size;
     sections.add("tree.nodes", tree.nodes);
     sections.add("tree.order", tree.order);
-    sections.add("tree.points", tree.points);
-    sections.add("tree.boxes", tree.boxes);
+    sections.add("tree.points", tree.points.wide);
+    sections.add("tree.boxes", tree.boxes.wide);
+    sections.add("tree.points32", tree.points.narrow);
+    sections.add("tree.boxes32", tree.boxes.narrow);
     sections.add("tree.balls", tree.balls);
   }
   if (const auto* scan = dynamic_cast<const ScanIndex*>(&impl)) {

@@ -3,7 +3,6 @@
 
 #include "nearmost/detail/methods/kernel_sum.hpp"
 #include "nearmost/detail/methods/weighted_tree.hpp"
-#include "nearmost/detail/tree/query_order.hpp"
 #include "nearmost/detail/tree/single_tree_traverser.hpp"
 #include "nearmost/detail/tree/stored_tree.hpp"
 
@@ -187,8 +186,7 @@ inline Stats log_kernel_means(const IndexImpl& index, const Rows& queries,
     for (PreparedQuery query{.number = part.begin}; query.number < part.end; ++query.number) {
       prepare_query(space, queries, values.data(), query);
       DensityRule rule(*tree, weights, problem, query, workspace);
-      SingleTreeTraverser(context, query.point, rule, workspace.stats)
-          .depth_first(find_leaf(tree->tree(), query.point));
+      SingleTreeTraverser(context, query.point, rule, workspace.stats).depth_first();
       log_means[query.number] = rule.log_mean();
     }
     job.advance(part.size());

@@ -9,7 +9,7 @@
 namespace nearmost::detail {
 
 /// For SingleTreeTraverser. It pushes each leaf's rows that pass the threshold to a result set.
-template <class Bounds = NodeBounds, class Result = KnnResultSet>
+template <class Result = KnnResultSet>
 class KnnRule {
  public:
   static constexpr bool nearest_first = true;
@@ -28,23 +28,34 @@ class KnnRule {
   }
 
   void base_case(Range positions) {
-    const auto& bounds = static_cast<const Bounds&>(context_.bounds);
     Workspace& workspace = result_.workspace();
     workspace.stats.distances += positions.size();
+    index_.tree().prefetch_rows(positions);
     // Long rows are scanned a few at a time, so that the search stays quick to cancel.
-    const std::size_t step = index_.row_size() > 4096 ? Tree::block_size : CandidateBlock::capacity;
+    const std::size_t max_blocks = index_.row_size() > 4096 ? 1 : LeafRun::max_blocks;
     do {
-      const std::size_t end = std::min(positions.begin + step, positions.end);
-      const Range some{std::exchange(positions.begin, end), end};
-      workspace.count_work(some.size() * index_.row_size());
+      LeafRun run(positions, max_blocks);
+      workspace.count_work(run.places.size() * index_.row_size());
+      const std::uint64_t passing = context_.bounds.scan(result_.query().point, threshold(), run);
+      if (passing == 0) continue;
       result_.template push<Result>([&](CandidateBlock& block) {
-        bounds.scan(result_.query().point, some, threshold(), block);
+        add_passing(run, passing, block);
         passed_ += block.size;
       });
     } while (positions.size() > 0);
   }
 
  protected:
+  static void add_passing(const LeafRun& run, std::uint64_t passing, CandidateBlock& block) {
+    constexpr std::size_t lanes = simd::lanes<double>;
+    for (std::size_t b = 0, blocks = run.blocks(); b < blocks; ++b) {
+      simd::unrolled<std::tuple_size_v<simd::Octet>>([&](std::size_t v) {
+        block.add(run.distances[b][v], run.first + b * Tree::block_size + v * lanes,
+                  passing & simd::all_lanes);
+        passing >>= lanes;
+      });
+    }
+  }
   [[gnu::noinline]] double distance_to_equal_rows(std::size_t node) const {
     Workspace& workspace = result_.workspace();
     workspace.stats += {.distances = 1, .measured = 1};
@@ -53,9 +64,8 @@ class KnnRule {
 
   /// The builder leaves equal rows in ascending order, which push_ties() needs.
   [[gnu::noinline]] void push_equal_rows(std::size_t node, double distance) const {
-    EmptySubtrees* empty = context_.empty_subtrees;
-    const Range range = empty == nullptr ? index_.tree().nodes[node].range() : empty->trimmed(node);
-    push_ties(result_, distance, range, [&](std::size_t at) { return index_.tree().order[at]; });
+    push_ties(result_, distance, context_.positions_of(node),
+              [&](std::size_t at) { return index_.tree().order[at]; });
   }
 
   const StoredTree& index_;

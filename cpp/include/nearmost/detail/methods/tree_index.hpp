@@ -10,10 +10,7 @@ namespace nearmost::detail {
 class TreeIndex final : public StoredTree {
  public:
   TreeIndex(const TreeKind& kind, const MetricSpace& space, Tree tree, Rows originals)
-      : StoredTree(kind, space, std::move(tree), std::move(originals)) {
-    inline_bounds_of<2>();
-    inline_bounds_of<3>();
-  }
+      : StoredTree(kind, space, std::move(tree), std::move(originals)) {}
 
   static bool supports(const TreeKind& kind, const MetricSpace& space, const Rows& data) {
     return !data.is_sparse() && kind.suits(space.traits());
@@ -34,12 +31,11 @@ class TreeIndex final : public StoredTree {
     const bool is_lone = batch.count == 1 && batch.queries != nullptr;
     std::optional<EmptySubtrees> empty;
     if (params.allowed != nullptr && !is_lone) empty.emplace(tree(), params.allowed);
-    const TraversalContext context{bounds(), empty ? &*empty : nullptr, is_lone};
+    const TraversalContext context{bounds(), empty ? &*empty : nullptr};
     const bool is_knn = params.kind == SearchParams::Kind::knn;
-    TreePass pass{*this, batch, context, is_knn ? knn_ : radius_};
-    if (is_knn && params.traversal == Traversal::best_first) {
-      pass.traverse = traverse<KnnRule, NodeBounds, Traversal::best_first>;
-    }
+    const bool is_small = is_knn && params.k <= cost::max_small_k_in_batch &&
+                          params.traversal == Traversal::depth_first;
+    TreePass pass{*this, batch, context, is_small && suits_small_knn()};
     const bool is_dual = is_knn && params.traversal == Traversal::dual_tree && tree().depth() >= 3;
     if (is_lone) return drive(pass, batch, {1, 1, 1});
     if (batch.queries == nullptr) {
@@ -64,6 +60,17 @@ class TreeIndex final : public StoredTree {
     }
   }
 
+  std::optional<std::size_t> search_one(const Rows& query, const SearchParams& params,
+                                        Neighbor* neighbors, Stats& stats) const override {
+    if (!suits_small_knn()) return {};
+    double row[max_ordered_columns];
+    space()->load(query, 0, 1, Role::queries, row);
+    stats.record(plan());
+    return SmallKnnRule::search(*this, {bounds()},
+                                {row, params.k, params.limit(0), nullptr, invalid_id, neighbors}, 0,
+                                stats);
+  }
+
   bool subset_pays(double allowed, const Batch& batch) const override {
     return cost::tree_subset_pays(size(), allowed, batch.count, batch.params.k);
   }
@@ -77,15 +84,7 @@ class TreeIndex final : public StoredTree {
   /// Queries are sorted by leaf this many at a time, which bounds the memory that sorting takes.
   static constexpr std::size_t max_ordered_queries = 1U << 22U;
 
-  /// A leaf of two or three columns is scanned so quickly that virtual calls would cost a tenth of
-  /// the search. So those Euclidean KD-trees get traversals with their bounds inlined.
-  template <std::size_t Columns>
-  void inline_bounds_of() {
-    using Bounds = BoxBounds<NormKernel<Norm::l2, false, Columns>>;
-    if (dynamic_cast<const Bounds*>(&bounds()) == nullptr) return;
-    knn_ = traverse<KnnRule, Bounds>;
-    radius_ = traverse<RadiusRule, Bounds>;
-  }
+  bool suits_small_knn() const { return is_plain_norm() && has_exact_sums(); }
 
   void run_dual(TreePass pass, Batch& batch, const Tree& queries) const {
     const std::size_t level =
@@ -135,9 +134,6 @@ class TreeIndex final : public StoredTree {
       }
     }
   }
-
-  Traverse knn_ = traverse<KnnRule, NodeBounds>;
-  Traverse radius_ = traverse<RadiusRule, NodeBounds>;
 };
 
 }  // namespace nearmost::detail

@@ -2,29 +2,18 @@
 #pragma once
 
 #include "nearmost/detail/methods/radius_rule.hpp"
+#include "nearmost/detail/methods/small_knn_rule.hpp"
 #include "nearmost/detail/query/driver.hpp"
 #include "nearmost/detail/tree/query_order.hpp"
 
 namespace nearmost::detail {
-
-/// Takes one query through a tree, starting from the given leaf.
-using Traverse = void (*)(const StoredTree&, const TraversalContext&, ResultSet&, std::size_t leaf);
-
-template <template <class...> class Rule, class Bounds, Traversal Kind = Traversal::depth_first>
-void traverse(const StoredTree& index, const TraversalContext& context, ResultSet& result,
-              std::size_t leaf) {
-  Rule<Bounds> rule(index, context, result);
-  SingleTreeTraverser<Rule<Bounds>, Bounds> traverser(context, result.query().point, rule,
-                                                      result.workspace().stats);
-  Kind == Traversal::best_first ? traverser.best_first(leaf) : traverser.depth_first(leaf);
-}
 
 /// What the threads of one pass over a tree share.
 struct TreePass {
   const StoredTree& index;
   const Batch& batch;
   const TraversalContext& context;
-  Traverse traverse;
+  bool is_small_knn;                         ///< whether SmallKnnRule suits the search
   std::size_t first = 0;                     ///< the number of the pass's first query
   std::span<const OrderedQuery> order = {};  ///< empty for a self-search, or for a lone query
   const Tree* query_tree = nullptr;          ///< for a dual-tree search
@@ -40,17 +29,14 @@ class TreeSearcher final : public Searcher, TreePass {
         workspace_(workspace),
         space_(*index.space()),
         tree_(index.tree()),
-        stride_(space_.prepared_columns() + tree_.columns) {
+        stride_(space_.prepared_columns() + tree_.columns),
+        shares_converter_(index.is_plain_norm()) {
     workspace.stats.record(index.plan());
     const std::size_t count =
         query_tree == nullptr ? 1 : 1 + query_tree->size() / (first_group + 1);
     queries_ = reserve_values(workspace.queries, count);
     values_ = reserve_values(workspace.query_values, count * stride_);
-    // Under a plain norm every query has the same converter, so it is made once.
-    shares_converter_ = index.is_plain_norm();
-    const PreparedQuery blank{
-        .converter = shares_converter_ ? BoundConverter(space_.metric(), {}, 1) : BoundConverter()};
-    std::fill_n(queries_, count, blank);
+    std::fill_n(queries_, count, PreparedQuery{.converter = index.plain_converter()});
   }
 
   std::span<PreparedQuery> prepare(std::size_t group) override {
@@ -59,11 +45,9 @@ class TreeSearcher final : public Searcher, TreePass {
       batch.writer.prefetch(tree_.order[std::min(group + lookahead, tree_.size() - 1)]);
       load(0, group);
       // Some metrics embed a row as a query elsewhere than they embed it as data.
-      leaf_ = space_.traits().embeds_asymmetrically ? find_leaf(tree_, queries_->point)
-                                                    : tree_.leaf_of(group, leaf_);
+      leaf_ = space_.traits().embeds_asymmetrically ? 0 : tree_.leaf_of(group, leaf_);
     } else if (order.empty()) {
       load(0, 0, /*is_checked=*/false);
-      leaf_ = find_leaf_prefetching(tree_, queries_->point);
     } else {
       const std::size_t soon = first + order[std::min(group + lookahead, order.size() - 1)].query;
       batch.queries->prefetch(soon);
@@ -74,11 +58,31 @@ class TreeSearcher final : public Searcher, TreePass {
     return {queries_, 1};
   }
 
+  std::optional<std::span<const Neighbor>> answer_directly() override {
+    if (!is_small_knn) return {};
+    const SearchParams& params = batch.params;
+    const SmallKnnQuery query{
+        queries_->row,         params.k,      params.limit(queries_->number), params.allowed,
+        queries_->excluded_id, answer_.data()};
+    const std::size_t before = workspace_.stats.distances;
+    const std::size_t count = SmallKnnRule::search(index, context, query, leaf_, workspace_.stats);
+    workspace_.count_work(workspace_.stats.distances - before);
+    return std::span(answer_).first(count);
+  }
+
   void search(std::span<ResultSet*> results, std::size_t /*part*/) override {
     if (query_tree != nullptr) {
       DualKnnRule::run(index, context, *query_tree, subtree_, results, workspace_.stats);
-    } else if (results[0] != nullptr) {
-      traverse(index, context, *results[0], leaf_);
+    } else if (results[0] == nullptr) {
+      return;
+    } else if (batch.params.kind != SearchParams::Kind::knn) {
+      RadiusRule rule(index, context, *results[0]);
+      SingleTreeTraverser(context, queries_->point, rule, workspace_.stats).depth_first(leaf_);
+    } else {
+      KnnRule<> rule(index, context, *results[0]);
+      SingleTreeTraverser traverser(context, queries_->point, rule, workspace_.stats);
+      batch.params.traversal == Traversal::best_first ? traverser.best_first(leaf_)
+                                                      : traverser.depth_first(leaf_);
     }
   }
 
@@ -125,7 +129,8 @@ class TreeSearcher final : public Searcher, TreePass {
   PreparedQuery* queries_;
   double* values_;
   bool shares_converter_;
-  std::size_t leaf_ = 0;     // where the prepared query starts
+  std::array<Neighbor, cost::max_small_k> answer_{};
+  std::size_t leaf_ = 0;     // where the prepared query starts, or 0 for the root
   std::size_t subtree_ = 0;  // the node of the prepared queries
 };
 

@@ -18,12 +18,15 @@ struct At {
   V operator()(Row row) const { return simd::load<V>(row.data() + column); }
 };
 
+/// Up to this many columns are added in order.
+inline constexpr std::size_t max_ordered_columns = 16;
+
 /// Joins term(at) over the columns: in order up to 16 columns, and otherwise as eight partial
 /// results by column mod 8, joined as ((0 1)(2 3))((4 5)(6 7)). Every SIMD level gives these bits.
 template <class Term, class Join>
 inline double fold_columns(std::size_t columns, Term term, Join join) {
   const auto one = [&](std::size_t column) { return simd::unfused(term(At<double>{column})); };
-  if (columns <= 16) {
+  if (columns <= max_ordered_columns) {
     double total = 0;
     for (std::size_t column = 0; column < columns; ++column) total = join(total, one(column));
     return total;

@@ -16,6 +16,9 @@ class Searcher : public Interface {
   /// Reads and checks the queries of a group. They last until the next call.
   virtual std::span<PreparedQuery> prepare(std::size_t group) = 0;
 
+  /// The answer to a group of one query, if the searcher can find it without a result set.
+  virtual std::optional<std::span<const Neighbor>> answer_directly() { return {}; }
+
   /// Pushes to each query's result set every row of the part that may pass its threshold. A null
   /// entry wants nothing. The searcher may set an entry to null, to give up on that query.
   virtual void search(std::span<ResultSet*> results, std::size_t part) = 0;
@@ -117,6 +120,11 @@ class QueryDriver {
       batch_.writer.write({queries[0].number, *known, known->size()}, worker.chunk);
       return 1;
     }
+    if (const auto found = searcher.answer_directly()) {
+      batch_.writer.write({queries[0].number, *found, found->size()}, worker.chunk);
+      if (cache != nullptr) cache->remember(queries[0], *found, batch_.params);
+      return 1;
+    }
     if (worker.bound < queries.size()) bind_results(worker, queries.size());
     const std::span results(worker.started.data(), queries.size());
     const std::span active(worker.active.data(), queries.size());
@@ -142,7 +150,7 @@ class QueryDriver {
     for (std::size_t i = 0; i < queries.size(); ++i) {
       answered += deliver(worker, queries[i].number, active[i], group * schedule_.parts + part, i);
     }
-    if (cache != nullptr) cache->remember(*results[0]);
+    if (cache != nullptr) cache->remember(queries[0], results[0]->neighbors(), batch_.params);
     return answered;
   }
 

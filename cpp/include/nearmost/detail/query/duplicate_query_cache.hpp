@@ -46,16 +46,17 @@ class DuplicateQueryCache {
 
   /// Stores a finished answer, but only if queries have repeated lately. So a batch without repeats
   /// pays for nothing but the hashes.
-  void remember(const ResultSet& result) {
+  void remember(const PreparedQuery& query, std::span<const Neighbor> answer,
+                const SearchParams& params) {
     if (stores_left_ == 0) return;
     --stores_left_;
-    const PreparedQuery& query = result.query();
+
     std::vector<Neighbor>& neighbors = entry_->neighbors;
     entry_->row.assign(query.row, query.row + columns_);
-    neighbors.assign(result.neighbors().begin(), result.neighbors().end());
+    neighbors.assign(answer.begin(), answer.end());
     if (query.excluded_id == invalid_id) return;
     const Neighbor itself{0, index_.row_at(query.excluded_id)};
-    if (!result.params().allows(itself.row)) return;
+    if (!params.allows(itself.row)) return;
     const auto place = std::ranges::lower_bound(neighbors, itself, nearer);
     // After a full answer, an unknown row may come before this one.
     if (place != neighbors.end() || neighbors.size() < k_) neighbors.insert(place, itself);

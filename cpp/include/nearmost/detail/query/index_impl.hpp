@@ -39,6 +39,14 @@ class IndexImpl : public Refiner {
   /// Writes the answer to every query of the batch.
   virtual void search(Batch& batch) const = 0;
 
+  /// Writes the k nearest rows of one query to `neighbors`, if the index can find them so quickly
+  /// that setting up a batch would take as long. `params` and the columns have been checked.
+  virtual std::optional<std::size_t> search_one(const Rows& /*query*/,
+                                                const SearchParams& /*params*/,
+                                                Neighbor* /*neighbors*/, Stats& /*stats*/) const {
+    return {};
+  }
+
   /// The batch's `allowed` mask without the repeated rows that cannot be in any answer. Empty if
   /// there are none, or if the index deals with them during the search.
   virtual Buffer<std::uint8_t> without_repeats(const Batch& /*batch*/) const { return {}; }

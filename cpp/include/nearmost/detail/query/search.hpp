@@ -177,4 +177,26 @@ class Search {
   Job job_;
 };
 
+/// Answers a plain k-NN search of one dense query without a job or a driver, if the index can.
+/// Anything unusual, and so anything that could be wrong, is left to Search.
+inline bool try_one_query(const IndexImpl& index, const Rows* query, const SearchParams& params,
+                          const SearchOptions& options, double* distances, std::int64_t* indices) {
+  if (query == nullptr || query->rows != 1 || query->columns != index.columns() ||
+      query->is_sparse() || params.k > cost::max_small_k || !(params.limit(0) >= 0) ||
+      !options.allowed.empty() || options.traversal != Traversal::depth_first ||
+      options.threads < 0) {
+    return false;
+  }
+  const StandardFloatMode mode;
+  Neighbor found[cost::max_small_k];
+  Stats unused;
+  const auto count =
+      index.search_one(*query, params, found, options.stats == nullptr ? unused : *options.stats);
+  if (!count) return false;
+  ArenaChunk chunk;
+  KnnWriter(params.k, index.size(), distances, indices).write({0, {found, *count}, *count}, chunk);
+  if (options.progress) options.progress(1, 1);
+  return true;
+}
+
 }  // namespace nearmost::detail

@@ -97,6 +97,7 @@ inline Doubles from_lanes(Lane lane) {
 /// A vector's worth of values, widened to double.
 template <class T>
 inline Doubles widen(const T* values) {
+  if constexpr (std::is_same_v<T, double>) return load(values);
 #if defined(NEARMOST_AVX512)
   if constexpr (std::is_same_v<T, std::uint8_t>) {
     return _mm512_cvtepi32_pd(_mm256_cvtepu8_epi32(_mm_loadu_si64(values)));

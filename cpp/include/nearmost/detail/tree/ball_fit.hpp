@@ -1,6 +1,8 @@
 // Computes the centre and the radius of each node's ball.
 #pragma once
 
+#include <mutex>
+
 #include "nearmost/detail/tree/node_bounds.hpp"
 
 namespace nearmost::detail {
@@ -18,9 +20,9 @@ inline void centre_on_means(Tree& tree, Job& job) {
       std::fill_n(centre, columns, 0.0);
       for (std::size_t at = range.begin; at < range.end; ++at) {
         pacer.add(columns);
-        const double* point = &tree.points[Tree::offset(at, columns)];
+        const std::size_t first = Tree::offset(at, columns);
         for (std::size_t c = 0; c < columns; ++c) {
-          centre[c] += simd::unfused(point[c * Tree::block_size] * share);
+          centre[c] += simd::unfused(tree.points[first + c * Tree::block_size] * share);
         }
       }
     }
@@ -34,21 +36,56 @@ inline void centre_on_means(Tree& tree, Job& job) {
   }
 }
 
-/// Moves a ball's centre to the node's row that is nearest to it, by the Euclidean norm.
-inline void centre_on_row(Tree& tree, std::size_t node, Job& job) {
-  Pacer pacer(job);
-  const Range range = tree.nodes[node].range();
-  std::pair<double, std::size_t> nearest{infinity, range.begin};
-  for (std::size_t at = range.begin; at < range.end; ++at) {
-    const double* point = &tree.points[Tree::offset(at, tree.columns)];
-    pacer.add(tree.columns);
-    double sum = 0;
-    for (std::size_t c = 0; c < tree.columns; ++c) {
-      sum += simd::unfused(square(point[c * Tree::block_size] - tree.ball(node)[c]));
+/// A value, and the position that has it.
+using Found = std::pair<double, std::size_t>;
+
+/// For each node, the least of find(node, positions) over pieces of its positions. The large nodes
+/// near the root are cut into many pieces, so that no task is much longer than the others.
+inline std::vector<Found> least_in_each_node(const Tree& tree, Job& job,
+                                             const std::function<Found(std::size_t, Range)>& find) {
+  const std::size_t step = std::min<std::size_t>(256, 8 + cost::cached_values / tree.columns);
+  const double work = cost::real(tree.size() * (tree.depth() + 1)) * cost::read_row(tree.columns);
+  const std::size_t team = job.threads_for(work);
+  const std::size_t pieces = std::bit_ceil(team);  // of each level
+  std::vector<Found> least(tree.nodes.size(), {infinity, SIZE_MAX});
+  std::mutex mutex;
+  job.for_each(pieces * (tree.depth() + 1), team, [&](std::size_t task) {
+    const std::size_t nodes = std::size_t{1} << (task / pieces);
+    const std::size_t cuts = std::max<std::size_t>(pieces / nodes, 1);
+    const Range own = Range{nodes - 1, 2 * nodes - 1}.part(task % pieces / cuts, pieces / cuts);
+    Pacer pacer(job);
+    for (std::size_t node = own.begin; node < own.end; ++node) {
+      const Range range = tree.nodes[node].range().part(task % cuts, cuts);
+      Found best{infinity, SIZE_MAX};
+      for (std::size_t first = range.begin; first < range.end; first += step) {
+        pacer.add(step * tree.columns);
+        best = std::min(best, find(node, {first, std::min(first + step, range.end)}));
+      }
+      std::unique_lock lock(mutex, std::defer_lock);
+      if (cuts > 1) lock.lock();
+      least[node] = std::min(least[node], best);
     }
-    nearest = std::min(nearest, {sum, at});
-  }
-  tree.read(nearest.second, tree.ball(node));
+  });
+  return least;
+}
+
+/// Moves each ball's centre to the node's row that is nearest to it, by the Euclidean norm.
+inline void centre_on_rows(Tree& tree, Job& job) {
+  const auto nearest = least_in_each_node(tree, job, [&](std::size_t node, Range positions) {
+    Found best{infinity, positions.begin};
+    for (std::size_t at = positions.begin; at < positions.end; ++at) {
+      const std::size_t first = Tree::offset(at, tree.columns);
+      double sum = 0;
+      for (std::size_t c = 0; c < tree.columns; ++c) {
+        sum +=
+            simd::unfused(square(tree.points[first + c * Tree::block_size] - tree.ball(node)[c]));
+      }
+      best = std::min(best, {sum, at});
+    }
+    return best;
+  });
+  for (std::size_t node = 0; node < nearest.size(); ++node)
+    tree.read(nearest[node].second, tree.ball(node));
 }
 
 /// Replaces a tree's boxes with balls about each node's mean. A metric without an embedding may be
@@ -58,24 +95,16 @@ inline void fit_balls(Tree& tree, const NodeBounds& bounds, const MetricTraits& 
   tree.boxes = {};
   tree.balls = Buffer<double>(tree.nodes.size() * (columns + 1));
   centre_on_means(tree, job);
-  const double work =
-      static_cast<double>(tree.size() * (tree.depth() + 1)) * cost::read_row(columns);
-  job.for_each(tree.nodes.size(), job.threads_for(work), [&](std::size_t node) {
-    if (!traits.embedding) centre_on_row(tree, node, job);
-    constexpr std::size_t max_step = 256;
-    const std::size_t step = std::min(max_step, 8 + cost::cached_values / columns);
-    double reduced[max_step + simd_padding];
-    double largest = -infinity;
-    const Range range = tree.nodes[node].range();
-    for (std::size_t first = range.begin; first < range.end; first += step) {
-      if (first > range.begin) job.checkpoint();
-      const Range some{first, std::min(first + step, range.end)};
-      bounds.distances(tree.ball(node), some, reduced);
-      largest = std::max(largest, min_max(reduced, some.size()).high);
-    }
-    const bool is_squared = traits.embedding && traits.embedding->norm == Norm::l2;
-    tree.ball(node)[columns] = is_squared ? std::sqrt(largest) : largest;
+  if (!traits.embedding) centre_on_rows(tree, job);
+  const auto negated = least_in_each_node(tree, job, [&](std::size_t node, Range positions) {
+    double reduced[256 + simd_padding];
+    bounds.distances(tree.ball(node), positions, reduced);
+    return Found{-min_max(reduced, positions.size()).high, 0};
   });
+  const bool is_squared = traits.embedding && traits.embedding->norm == Norm::l2;
+  for (std::size_t node = 0; node < negated.size(); ++node) {
+    tree.ball(node)[columns] = is_squared ? std::sqrt(-negated[node].first) : -negated[node].first;
+  }
 }
 
 }  // namespace nearmost::detail

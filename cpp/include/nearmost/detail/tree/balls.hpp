@@ -27,7 +27,7 @@ class NormBallBounds final : public NormBounds<Kernel> {
   /// Balls overlap, so this takes the larger of each ball's bound and its split planes' bound.
   [[gnu::flatten]] void point_to_block(const double* point, std::size_t block,
                                        std::uint32_t /*wanted*/,
-                                       BlockValues& bounds) const override {
+                                       simd::Octet& bounds) const override {
     constexpr std::size_t lanes = simd::lanes<double>;
     const std::array planes = plane_bounds(point, block);
     for (std::size_t v = 0; v < bounds.size(); ++v) {
@@ -57,7 +57,7 @@ class NormBallBounds final : public NormBounds<Kernel> {
                                            std::size_t node) const override {
     const double* ball = tree_.ball(node);
     const double centres = Kernel::reduced_to_norm(
-        kernel_.total([&](std::size_t c) { return kernel_.gap(from.low[c] - ball[c], c); }));
+        kernel_.total([&](std::size_t c) { return kernel_.gap(from.centre[c] - ball[c], c); }));
     const auto [lower, upper] = between_balls(centres, from.radius + ball[kernel_.columns()]);
     return {Kernel::norm_to_reduced(simd::max(lower, 0.0)), Kernel::norm_to_reduced(upper)};
   }
@@ -89,11 +89,12 @@ class MetricBallBounds final : public NodeBounds {
       : NodeBounds(tree), space_(std::move(space)) {}
 
   void point_to_block(const double* point, std::size_t block, std::uint32_t wanted,
-                      BlockValues& bounds) const override {
+                      simd::Octet& bounds) const override {
     for (std::size_t i = 0; i < Tree::block_size; ++i) {
       const std::size_t node = block * Tree::block_size + i - 1;
-      bounds[i / simd::lanes<double>][i % simd::lanes<double>] =
-          ((wanted >> i) & 1U) != 0 ? point_to_node(point, node).low : infinity;
+      const double lower = ((wanted >> i) & 1U) != 0 ? point_to_node(point, node).low : infinity;
+      // Keys reverse the order of negative values, and so does the reciprocal.
+      bounds[i / simd::lanes<double>][i % simd::lanes<double>] = lower < 0 ? 1 / lower : lower;
     }
   }
 
@@ -108,17 +109,22 @@ class MetricBallBounds final : public NodeBounds {
     for (std::size_t i = 0; i < positions.size(); ++i) out[i] = simd::min(out[i], infinity);
   }
 
-  void scan(const double* point, Range positions, double threshold,
-            CandidateBlock& candidates) const override {
-    distances(point, positions, candidates.reduced);
-    candidates.add(candidates.reduced, positions, threshold);
+  std::uint64_t scan(const double* point, double threshold, LeafRun& run) const override {
+    double values[simd::key_places + simd_padding] = {};
+    const auto [begin, end] = run.places;
+    distances(point, {run.first + begin, run.first + end}, values + begin);
+    std::memcpy(run.distances, values, sizeof run.distances);
+    std::uint64_t passing = 0;
+    for (std::size_t place = begin; place < end; ++place)
+      passing |= std::uint64_t{values[place] <= threshold} << place;
+    return passing;
   }
 
  private:
   Interval region_to_node(const Region& from, std::size_t node) const override {
     const double* ball = tree_.ball(node);
     double centres = 0;
-    space_.metric().distances(from.low, ball, nullptr, 1, &centres);
+    space_.metric().distances(from.centre, ball, nullptr, 1, &centres);
     const auto [lower, upper] = between_balls(centres, from.radius + ball[tree_.columns]);
     return {lower, upper};
   }

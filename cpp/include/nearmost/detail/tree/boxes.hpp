@@ -14,15 +14,17 @@ class BoxBounds final : public NormBounds<Kernel> {
 
   [[gnu::flatten]] void point_to_block(const double* point, std::size_t block,
                                        std::uint32_t /*wanted*/,
-                                       BlockValues& bounds) const override {
-    const double* boxes = tree_.boxes.data() + block * Tree::block_size * 2 * kernel_.columns();
-    for (std::size_t v = 0; v < bounds.size(); ++v) {
-      bounds[v] = kernel_.total([&](std::size_t c) {
-        const double* low = boxes + 2 * Tree::block_size * c + v * simd::lanes<double>;
-        const double* high = low + Tree::block_size;
-        return kernel_.min_gap(simd::load(low), simd::load(high), point[c], point[c], c);
+                                       simd::Octet& bounds) const override {
+    tree_.boxes.typed([&](const auto* all) {
+      const auto* boxes = all + block * Tree::block_size * 2 * kernel_.columns();
+      simd::unrolled<std::tuple_size_v<simd::Octet>>([&](std::size_t v) {
+        bounds[v] = kernel_.total([&](std::size_t c) {
+          const auto* low = boxes + 2 * Tree::block_size * c + v * simd::lanes<double>;
+          return kernel_.min_gap(simd::widen(low), simd::widen(low + Tree::block_size), point[c],
+                                 point[c], c);
+        });
       });
-    }
+    });
   }
 
  private:
@@ -33,7 +35,8 @@ class BoxBounds final : public NormBounds<Kernel> {
                                                           std::size_t node) const override {
     const simd::Pair both = kernel_.total([&](std::size_t c) {
       const Interval a = tree_.side(node, c);
-      const Interval b{box.low[c * box.stride], box.high[c * box.stride]};
+      const Interval b = box.tree == nullptr ? Interval{box.centre[c], box.centre[c]}
+                                             : box.tree->side(box.node, c);
       return simd::Pair{kernel_.min_gap(a.low, a.high, b.low, b.high, c), kernel_.max_gap(a, b, c)};
     });
     return {both[0], both[1]};

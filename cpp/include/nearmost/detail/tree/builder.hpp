@@ -37,14 +37,20 @@ class TreeBuilder {
         front_(rows, columns_),
         back_(rows, columns_),
         splitter_(tree_, job) {
-    tree_.boxes = Buffer<double>(Tree::box_values(tree_.nodes.size(), columns_));
-    std::fill_n(tree_.boxes.data(), Tree::box_values(1, columns_), 0.0);  // entry 0 is no node
+    tree_.boxes.wide = Buffer<double>(Tree::box_values(tree_.nodes.size(), columns_));
+    std::fill_n(tree_.boxes.wide.data(), Tree::box_values(1, columns_), 0.0);  // entry 0 is no node
   }
 
   Tree run(const MetricSpace& space, const Rows& data, std::size_t first_row, Role role) {
     load(space, data, first_row, role);
     split();
-    store();
+    if (space.is_plain() && data.element != Element::float64) {
+      store(tree_.points.narrow = Buffer<float>(round_up(rows_, Tree::block_size) * columns_));
+      narrow_boxes();
+    } else {
+      store(tree_.points.wide = {back_.values.owner(), back_.values.data(),
+                                 round_up(rows_, Tree::block_size) * columns_});
+    }
     return std::move(tree_);
   }
 
@@ -100,20 +106,31 @@ class TreeBuilder {
     for (; !tree_.is_leaf(count - 1); count *= 2) std::swap(front_, back_);
   }
 
-  /// Writes the points in the tree's blocked layout, into the memory of `back_`.
-  void store() {
+  /// Writes the points in the tree's blocked layout.
+  template <class T>
+  void store(Buffer<T>& points) {
     constexpr std::size_t size = Tree::block_size;
     const std::size_t blocks = divide_up(rows_, size);
     tree_.order = {front_.rows.owner(), front_.rows.data(), rows_};
-    tree_.points = {back_.values.owner(), back_.values.data(), blocks * size * columns_};
     for (std::size_t c = 0; c < columns_; ++c)
       std::fill(front_.column(c, rows_), front_.column(c, blocks * size), 0.0);
     job_.for_ranges(blocks, cost::copy_row(size * columns_), [&](Range part) {
-      double* to = &tree_.points[part.begin * size * columns_];
+      T* to = &points[part.begin * size * columns_];
       for (std::size_t block = part.begin; block < part.end; ++block) {
         for (std::size_t c = 0; c < columns_; ++c, to += size)
-          std::memcpy(to, front_.column(c, block * size), size * sizeof(double));
+          std::ranges::transform(
+              std::span<const double, size>(front_.column(c, block * size), size), to,
+              [](double value) { return static_cast<T>(value); });
       }
+    });
+  }
+
+  /// A box's sides are coordinates of its points, so they too are exact in float32.
+  void narrow_boxes() {
+    const Buffer<double> wide = std::exchange(tree_.boxes.wide, {});
+    Buffer<float>& narrow = tree_.boxes.narrow = Buffer<float>(wide.size());
+    job_.for_ranges(wide.size(), cost::copy_row.per_unit, [&](Range part) {
+      for (std::size_t i = part.begin; i < part.end; ++i) narrow[i] = static_cast<float>(wide[i]);
     });
   }
 

@@ -3,12 +3,34 @@
 
 #include "nearmost/detail/metric/metric_space.hpp"
 #include "nearmost/detail/result/result_set.hpp"
+#include "nearmost/detail/simd/keys.hpp"
 #include "nearmost/detail/tree/tree.hpp"
 
 namespace nearmost::detail {
 
-/// A value for each of the eight nodes of a block (see Tree).
-using BlockValues = std::array<simd::Doubles, Tree::block_size / simd::lanes<double>>;
+/// Consecutive positions that lie within eight blocks, and their distances from a point. A
+/// position's *place* counts from the start of the first block.
+struct LeafRun {  // NOLINT(*-member-init)
+  static constexpr std::size_t max_blocks = simd::key_places / Tree::block_size;
+
+  /// Removes the first run, of at most `blocks` blocks, from some positions.
+  explicit LeafRun(Range& positions, std::size_t blocks = max_blocks)  // NOLINT(*-member-init)
+      : first(positions.begin / Tree::block_size * Tree::block_size),
+        places{positions.begin - first,
+               std::min(positions.end - first, blocks * Tree::block_size)} {
+    positions.begin = first + places.end;
+  }
+
+  std::size_t blocks() const { return divide_up(places.end, Tree::block_size); }
+  std::uint64_t all_places() const { return UINT64_MAX >> (64 - places.size()) << places.begin; }
+  double distance_at(std::size_t place) const {
+    return simd::load<double>(reinterpret_cast<const char*>(distances) + place * sizeof(double));
+  }
+
+  std::size_t first;  ///< the position at place 0
+  Range places;
+  simd::Octet distances[max_blocks];
+};
 
 /// Each call does the work of a whole block or leaf, so the virtual calls cost little, and one
 /// traversal serves every kind of bound and every norm.
@@ -20,21 +42,18 @@ class NodeBounds : public Interface {
 
   /// The smallest and the largest possible distance from the point to a row of the node.
   Interval point_to_node(const double* point, std::size_t node) const {
-    return region_to_node({point, point, 1, 0}, node);
+    return region_to_node({point}, node);
   }
 
   /// The same from any point of a node in another tree with the same kind of bounds.
   Interval node_to_node(const Tree& other, std::size_t from, std::size_t node) const {
-    if (other.boxes.empty()) {
-      return region_to_node({other.ball(from), nullptr, 1, other.ball(from)[other.columns]}, node);
-    }
-    const double* lows = &other.boxes[other.box_offset(from)];
-    return region_to_node({lows, lows + Tree::block_size, 2 * Tree::block_size, 0}, node);
+    if (!other.boxes.empty()) return region_to_node({.tree = &other, .node = from}, node);
+    return region_to_node({other.ball(from), other.ball(from)[other.columns]}, node);
   }
 
   /// Writes a lower bound on the distance to each node of the block whose bit is set in `wanted`.
   virtual void point_to_block(const double* point, std::size_t block, std::uint32_t wanted,
-                              BlockValues& bounds) const = 0;
+                              simd::Octet& bounds) const = 0;
 
   /// A lower bound on the distance to the node's siblings in its block. The point must lie on the
   /// node's side of the three split planes above it, and the bound is the distance to the nearest.
@@ -43,17 +62,17 @@ class NodeBounds : public Interface {
   /// Writes the distance to each position. `out` needs SIMD padding.
   virtual void distances(const double* point, Range positions, double* out) const = 0;
 
-  /// Adds the positions that are within the threshold to an empty block.
-  virtual void scan(const double* point, Range positions, double threshold,
-                    CandidateBlock& candidates) const = 0;
+  /// Fills in the distances to the run's positions, and perhaps to others in their blocks. Returns
+  /// a bit for each place whose position is in the run and within the threshold.
+  virtual std::uint64_t scan(const double* point, double threshold, LeafRun& run) const = 0;
 
  protected:
-  /// A box whose columns lie `stride` apart, or a ball whose centre is `low`. A point is both.
+  /// A ball, which may be a point, or else the box of a node in some tree.
   struct Region {
-    const double* low;
-    const double* high;
-    std::size_t stride;
-    double radius;
+    const double* centre = nullptr;
+    double radius = 0;
+    const Tree* tree = nullptr;
+    std::size_t node = 0;
   };
 
   virtual Interval region_to_node(const Region& region, std::size_t node) const = 0;

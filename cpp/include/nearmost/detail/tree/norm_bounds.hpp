@@ -22,37 +22,39 @@ class NormBounds : public NodeBounds {
   }
 
   [[gnu::flatten]] void distances(const double* point, Range positions, double* out) const final {
-    for_vectors_in(point, positions, [&](simd::Doubles some, std::size_t at, std::uint32_t live) {
-      if (at < positions.begin) return simd::store(out, simd::pack(some, live));
-      simd::store(out + (at - positions.begin), some);
+    constexpr std::size_t lanes = simd::lanes<double>;
+    tree_.points.typed([&](const auto* points) {
+      std::size_t at = positions.begin / lanes * lanes;
+      const std::uint32_t live = (simd::all_lanes << (positions.begin - at)) & simd::all_lanes;
+      simd::store(out, simd::pack(kernel_.to_positions(points, point, at), live));
+      for (at += lanes; at < positions.end; at += lanes) {
+        simd::store(out + (at - positions.begin), kernel_.to_positions(points, point, at));
+      }
     });
   }
 
-  [[gnu::flatten]] void scan(const double* __restrict point, Range positions, double threshold,
-                             CandidateBlock& candidates) const final {
-    CandidateBlock block = candidates;  // a local copy stays in registers
-    for_vectors_in(point, positions, [&](simd::Doubles some, std::size_t at, std::uint32_t live) {
-      block.add(some, at, simd::at_most(some, simd::splat(threshold)) & live);
+  [[gnu::flatten]] std::uint64_t scan(const double* __restrict point, double threshold,
+                                      LeafRun& run) const final {
+    constexpr std::size_t lanes = simd::lanes<double>;
+    std::uint64_t passing = 0;
+    tree_.points.typed([&, blocks = run.blocks()](const auto* points) {
+      points += Tree::offset(run.first, kernel_.columns());
+      for (std::size_t block = 0; block < blocks;
+           ++block, points += Tree::block_size * kernel_.columns()) {
+        std::uint64_t bits = 0;
+        simd::unrolled<std::tuple_size_v<simd::Octet>>([&](std::size_t v) {
+          const simd::Doubles some = kernel_.to_positions(points, point, v * lanes);
+          run.distances[block][v] = some;
+          bits |= simd::at_most(some, simd::splat(threshold)) << (v * lanes);
+        });
+        passing |= bits << (block * Tree::block_size);
+      }
     });
-    candidates.size = block.size;
+    return passing & run.all_places();
   }
 
  protected:
   Kernel kernel_;
-
- private:
-  /// Calls use(distances, first position, lanes in range) for each aligned vector of positions.
-  template <class Use>
-  void for_vectors_in(const double* point, Range positions, const Use& use) const {
-    constexpr std::size_t lanes = simd::lanes<double>;
-    const double* points = tree_.points.data();
-    std::uint32_t live = simd::all_lanes << (positions.begin % lanes);
-    for (std::size_t at = positions.begin / lanes * lanes; at < positions.end; at += lanes) {
-      use(kernel_.to_positions(points, point, at), at,
-          live & simd::first_lanes(positions.end - at));
-      live = simd::all_lanes;
-    }
-  }
 };
 
 /// Makes Bounds<Kernel> with the kernel for the norm of a space's embedding.

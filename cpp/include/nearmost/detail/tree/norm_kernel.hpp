@@ -89,11 +89,12 @@ class NormKernel {
   }
 
   /// The reduced distances from the point to a vector of positions that lies within one block.
-  simd::Doubles to_positions(const double* points, const double* point,
-                             std::size_t position) const {
-    const double* first = points + Tree::offset(position, columns());
-    return total<true>(
-        [&](std::size_t c) { return gap(simd::load(first + c * Tree::block_size) - point[c], c); });
+  template <class T>
+  simd::Doubles to_positions(const T* points, const double* point, std::size_t position) const {
+    const T* first = points + Tree::offset(position, columns());
+    return total<true>([&](std::size_t c) {
+      return gap(simd::widen(first + c * Tree::block_size) - point[c], c);
+    });
   }
 
  private:

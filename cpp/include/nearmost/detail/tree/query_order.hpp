@@ -12,12 +12,6 @@ struct OrderedQuery {
   std::uint32_t leaf;   ///< counted from the first leaf
 };
 
-inline std::size_t find_leaf(const Tree& tree, const double* point) {
-  std::size_t node = 0;
-  while (!tree.is_leaf(node)) node = tree.child_for(node, point);
-  return node;
-}
-
 /// Descends for several points in step, so that their cache misses overlap.
 inline void find_leaves(const Tree& tree, const double* points, std::size_t count, Id* leaves) {
   std::array<std::size_t, 16> nodes{};
@@ -33,17 +27,6 @@ inline void find_leaves(const Tree& tree, const double* points, std::size_t coun
       leaves[first + i] = static_cast<Id>(nodes[i] - tree.first_leaf());
     }
   }
-}
-
-/// Descends for a lone query. No earlier query has brought its nodes into the cache, so this starts
-/// fetching what the next levels and the search will read.
-inline std::size_t find_leaf_prefetching(const Tree& tree, const double* point) {
-  std::size_t node = 0;
-  while (!tree.is_leaf(node)) {
-    node = tree.child_for(node, point);
-    if (node >= 63 || tree.is_leaf(node)) tree.prefetch(node);
-  }
-  return node;
 }
 
 /// Checks a range of the queries, and sorts them by the top bits of their leaves. It is a parallel

@@ -1,4 +1,5 @@
-// Takes one query through a tree, bottom-up from its own leaf. A rule says what to do on the way.
+// Takes one query through a tree, from the root or from its own leaf. A rule says what to do on the
+// way.
 #pragma once
 
 #include "nearmost/detail/tree/empty_subtrees.hpp"
@@ -10,7 +11,12 @@ namespace nearmost::detail {
 struct TraversalContext {
   const NodeBounds& bounds;
   EmptySubtrees* empty_subtrees = nullptr;
-  bool prefetches = false;  ///< for a lone query, which finds no nodes in the cache
+
+  /// The node's positions, less some of the first if they hold no allowed row.
+  Range positions_of(std::size_t node) const {
+    return empty_subtrees == nullptr ? bounds.tree().nodes[node].range()
+                                     : empty_subtrees->trimmed(node);
+  }
 };
 
 /// A rule has these members:
@@ -20,35 +26,34 @@ struct TraversalContext {
 ///     void base_case(Range)        deals with the positions of a leaf
 ///     static bool nearest_first    whether the order in which nodes are visited matters
 ///     bool joins_leaves()          if not: whether adjacent leaves may skip accept() and go as one
-///
-/// `Bounds` may be the final class of the context's bounds, so that their calls are inlined.
-template <class Rule, class Bounds = NodeBounds>
+template <class Rule>
 class SingleTreeTraverser {
  public:
   SingleTreeTraverser(const TraversalContext& context, const double* point, Rule& rule,
                       Stats& stats)
       : context_(context),
-        bounds_(static_cast<const Bounds&>(context.bounds)),
+        bounds_(context.bounds),
         tree_(context.bounds.tree()),
         point_(point),
         rule_(rule),
         stats_(stats) {}
 
-  /// Starts from `leaf`. The point must lie on that leaf's side of every split plane above it.
-  [[gnu::flatten]] void depth_first(std::size_t leaf) {
+  /// Starts from the root if `leaf` is 0. Otherwise it starts from that leaf and climbs, which is
+  /// quicker, and the point must lie on the leaf's side of every split plane above it.
+  [[gnu::flatten]] void depth_first(std::size_t leaf = 0) {
     climb(leaf, [&](WideNode siblings) { descend(siblings); });
     report();
   }
 
-  /// After the query's own leaf, always visits the nearest node that is waiting.
+  /// After that start, always visits the nearest node that is waiting.
   void best_first(std::size_t leaf) {
     ThreadScratch<Frontier> frontier;
     auto& [cursors, heap] = *frontier;
     cursors.clear();
     heap.clear();
     const auto enqueue = [&, &cursors = cursors, &heap = heap](std::size_t slot) {
-      if (!cursors[slot].prune(rule_.threshold())) return;
-      heap.emplace_back(cursors[slot].min_bound(), slot);
+      if (cursors[slot].lowest_key() > simd::key_limit(rule_.threshold())) return;
+      heap.emplace_back(cursors[slot].lowest_key(), slot);
       std::ranges::push_heap(heap, std::greater{}, &Entry::first);
     };
     const auto open = [&, &cursors = cursors](WideNode node) {
@@ -56,11 +61,11 @@ class SingleTreeTraverser {
       enqueue(cursors.size() - 1);
     };
     climb(leaf, open);
-    while (!heap.empty() && heap.front().first <= rule_.threshold()) {
+    while (!heap.empty() && heap.front().first <= simd::key_limit(rule_.threshold())) {
       std::ranges::pop_heap(heap, std::greater{}, &Entry::first);
       const std::size_t slot = heap.back().second;
+      const std::size_t node = cursors[slot].take(heap.back().first);
       heap.pop_back();
-      const std::size_t node = cursors[slot].take_nearest();
       if (!visit(node)) open({node + 1});
       enqueue(slot);
     }
@@ -76,18 +81,26 @@ class SingleTreeTraverser {
   }
 
  private:
-  using Entry = std::pair<double, std::size_t>;  ///< a cursor's smallest bound, and its index
+  using Entry = std::pair<std::int32_t, std::size_t>;  ///< a cursor's lowest key, and its index
 
   struct Frontier {
     std::vector<WideNodeCursor> cursors;
     std::vector<Entry> heap;
   };
 
-  /// Visits the leaf. Then calls search(WideNode) with its siblings and with those of each
-  /// ancestor, except where the split planes put them all beyond the threshold.
+  /// Opens the root if `leaf` is 0, and otherwise visits the leaf. Then calls search(WideNode) with
+  /// its siblings and with those of each ancestor, except where the split planes put them all
+  /// beyond the threshold.
   template <class Search>
   void climb(std::size_t leaf, const Search& search) {
     constexpr std::size_t fanout = Tree::block_size;
+    if (leaf == 0) {
+      // The root's wide node has as many levels as leave a multiple of three below it.
+      const std::size_t levels = tree_.depth() % 3;
+      if (!visit(0))
+        search({levels == 0 ? 1U : 0U, levels == 0 ? 0xFFU : levels == 1 ? 0x0CU : 0xF0U});
+      return;
+    }
     std::size_t entry = leaf + 1;  // numbered from 1, so the node three levels up is entry / 8
     // A subtree of equal rows is visited whole.
     while (entry >= fanout && tree_.nodes[entry / fanout - 1].all_equal != 0) entry /= fanout;
@@ -104,25 +117,23 @@ class SingleTreeTraverser {
 
   [[gnu::flatten, gnu::noinline]] void descend(WideNode parent) {
     WideNodeCursor cursor(bounds_, point_, parent);
-    if (context_.prefetches) prefetch(cursor);
-    if constexpr (!Rule::nearest_first) {
+    const auto open = [&](std::size_t node) {
+      if (!visit(node)) descend({node + 1});
+    };
+    if constexpr (Rule::nearest_first) {
+      for (std::int32_t key = cursor.lowest_key(); key <= simd::key_limit(rule_.threshold());
+           key = cursor.lowest_key())
+        open(cursor.take(key));
+    } else {
       const bool has_leaves = parent.block > 0 && tree_.is_leaf(parent.block * Tree::block_size);
       while (has_leaves && rule_.joins_leaves() && cursor.prune(rule_.threshold())) {
         const Range run = cursor.take_run();
         leaves_ += run.size();
         rule_.base_case({tree_.nodes[run.begin].begin, tree_.nodes[run.end - 1].end});
       }
-    }
-    while (cursor.prune(rule_.threshold())) {
-      const std::size_t node = Rule::nearest_first ? cursor.take_nearest() : cursor.take_first();
-      if (!visit(node)) descend({node + 1});
+      while (cursor.prune(rule_.threshold())) open(cursor.take_first());
     }
     splits_ += cursor.splits();
-  }
-
-  /// Starts fetching the children together, so that their cache misses overlap.
-  [[gnu::noinline]] void prefetch(WideNodeCursor cursor) const {
-    while (cursor.prune(rule_.threshold())) tree_.prefetch(cursor.take_first());
   }
 
   /// Returns false if the caller must open the node.
@@ -150,7 +161,7 @@ class SingleTreeTraverser {
   }
 
   const TraversalContext& context_;
-  const Bounds& bounds_;
+  const NodeBounds& bounds_;
   const Tree& tree_;
   const double* point_;
   Rule& rule_;

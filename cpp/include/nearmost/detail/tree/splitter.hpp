@@ -185,7 +185,7 @@ class Splitter {
   }
 
   void set_side(std::size_t node, std::size_t column, Interval side) {
-    double* low = &tree_.boxes[tree_.box_offset(node, column)];
+    double* low = &tree_.boxes.wide[tree_.box_offset(node, column)];
     // Adding 0 turns -0 into +0, since the zero that a minimum keeps depends on the order.
     low[0] = side.low + 0.0;
     low[Tree::block_size] = side.high + 0.0;

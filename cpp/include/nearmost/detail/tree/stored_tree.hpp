@@ -27,6 +27,11 @@ class StoredTree : public IndexImpl {
     return space_.is_plain() && space_.traits().reduced != Reduced::bound;
   }
 
+  /// Whether a leaf's reduced distance is the very sum that the metric computes.
+  bool has_exact_sums() const { return reduced_ != Reduced::bound; }
+  /// Under a plain norm, every query has this converter.
+  const BoundConverter& plain_converter() const { return converter_; }
+
   /// Writes the prepared row at a position.
   void read(Id position, double* row) const {
     if (space_.points_are_rows()) return tree_.read(position, row);
@@ -50,9 +55,15 @@ class StoredTree : public IndexImpl {
     return result;
   }
 
-  /// For a plain norm of up to 16 columns, a leaf's reduced distance is the very sum that the
-  /// metric computes. Unless that sum may have overflowed or underflowed, the row is not read
-  /// again.
+  /// For a tree that has_exact_sums(): the distance to the row at a position, given their sum. The
+  /// row is read again only if that sum may have overflowed or underflowed.
+  double distance_from_sum(double sum, const double* row, std::size_t position) const {
+    if (!in_safe_range(sum)) [[unlikely]]
+      return reread(row, position);
+    return reduced_ == Reduced::square ? std::sqrt(sum) : sum;
+  }
+
+  /// The same, a vector at a time, or else by reading the rows.
   [[gnu::flatten]] void refine(const PreparedQuery& query, std::span<const Id> positions,
                                double* values, std::vector<double>& scratch) const final {
     if (reduced_ == Reduced::bound) return distances(query.row, positions, values, scratch);
@@ -63,8 +74,7 @@ class StoredTree : public IndexImpl {
       if (reduced_ == Reduced::square) simd::store(values + at, simd::sqrt(sums));
       for (std::uint32_t rest = live & ~safe; rest != 0; rest &= rest - 1) {
         const std::size_t i = at + static_cast<std::size_t>(std::countr_zero(rest));
-        const bool is_equal = tree_.holds_at(positions[i], query.point);
-        values[i] = is_equal ? 0 : distance(query.row, positions[i], scratch);
+        values[i] = reread(query.row, positions[i]);
       }
     });
   }
@@ -92,11 +102,22 @@ class StoredTree : public IndexImpl {
         tree_(std::move(tree)),
         originals_(std::move(originals)),
         bounds_(kind.bounds(tree_, space_)) {
-    if (space_.points_are_rows() && tree_.columns <= 16) reduced_ = space_.traits().reduced;
+    if (space_.points_are_rows() && tree_.columns <= max_ordered_columns)
+      reduced_ = space_.traits().reduced;
+    if (is_plain_norm()) converter_ = BoundConverter(space_.metric(), {}, 1);
   }
 
  private:
   using Reduced = MetricTraits::Reduced;
+
+  [[gnu::noinline]] double reread(const double* row, std::size_t position) const {
+    double other[max_ordered_columns];
+    double result = 0;
+    tree_.read(position, other);
+    if (!std::equal(other, other + tree_.columns, row))
+      space_.metric().distances(row, other, nullptr, 1, &result);
+    return result;
+  }
 
   const TreeKind& kind_;
   MetricSpace space_;
@@ -104,6 +125,7 @@ class StoredTree : public IndexImpl {
   Rows originals_;
   std::unique_ptr<const NodeBounds> bounds_;
   Reduced reduced_ = Reduced::bound;
+  BoundConverter converter_;
 };
 
 }  // namespace nearmost::detail

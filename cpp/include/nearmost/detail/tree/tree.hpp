@@ -17,22 +17,38 @@ struct Node {
   Range range() const { return {begin, end}; }
 };
 
+/// An array of float64 values, or of float32 ones if those hold the coordinates exactly.
+struct Coordinates {
+  Buffer<double> wide = {};
+  Buffer<float> narrow = {};  ///< in place of `wide`, unless it is empty
+
+  /// Calls use(values) with a pointer of the true type.
+  template <class Use>
+  auto typed(const Use& use) const {
+    return narrow.empty() ? use(wide.data()) : use(narrow.data());
+  }
+
+  double operator[](std::size_t i) const { return narrow.empty() ? wide[i] : narrow[i]; }
+  bool empty() const { return wide.empty() && narrow.empty(); }
+  std::size_t bytes() const { return wide.bytes() + narrow.bytes(); }
+};
+
 /// Node i has the children 2i + 1, with half its points rounded down, and 2i + 2. All leaves lie
 /// at one depth. Points are stored in the order of the leaves, and a point's place in that order
 /// is its position. The layout is the same at every SIMD level.
 struct Tree {
-  /// Points are stored in blocks of this many, column by column: one cache line each.
+  /// Points are stored in blocks of this many, column by column.
   static constexpr std::size_t block_size = 8;
 
   std::size_t columns = 0;
   std::size_t leaf_size = 0;
   Buffer<Node> nodes = {};
   Buffer<Id> order = {};  ///< the row at each position
-  Buffer<double> points = {};
+  Coordinates points = {};
   /// A KD-tree's bounding boxes, in blocks like the points, with a low and then a high for each
   /// column. Node i is entry i + 1, so that its eight great-grandchildren fill block i + 1 and
   /// can be tested together.
-  Buffer<double> boxes = {};
+  Coordinates boxes = {};
   Buffer<double> balls = {};  ///< a ball tree's centres and radii
 
   static std::size_t depth_for(std::size_t rows, std::size_t leaf_size) {
@@ -51,15 +67,10 @@ struct Tree {
   }
 
   void read(std::size_t position, double* point) const {
-    const double* first = points.data() + offset(position, columns);
-    for (std::size_t c = 0; c < columns; ++c) point[c] = first[c * block_size];
-  }
-
-  bool holds_at(std::size_t position, const double* point) const {
-    const double* first = points.data() + offset(position, columns);
-    bool equal = true;
-    for (std::size_t c = 0; c < columns; ++c) equal &= point[c] == first[c * block_size];
-    return equal;
+    points.typed([&](const auto* all) {
+      const auto* first = all + offset(position, columns);
+      for (std::size_t c = 0; c < columns; ++c) point[c] = first[c * block_size];
+    });
   }
 
   /// Where a node's low in a column lies in `boxes`; its high is `block_size` further on.
@@ -72,8 +83,8 @@ struct Tree {
   }
 
   Interval side(std::size_t node, std::size_t column) const {
-    const double* low = boxes.data() + box_offset(node, column);
-    return {low[0], low[block_size]};
+    const std::size_t low = box_offset(node, column);
+    return {boxes[low], boxes[low + block_size]};
   }
 
   /// A node's centre, then its radius.
@@ -95,26 +106,11 @@ struct Tree {
     return node;
   }
 
-  /// Starts fetching a leaf's points, or the records and boxes three levels below an inner node.
-  void prefetch(std::size_t node) const {
-    const auto fetch = [](const auto* first, std::size_t count) {
-      const std::size_t bytes = std::min<std::size_t>(count * sizeof *first, 2048);
-      for (std::size_t at = 0; at < bytes + 63; at += 64) {
-        simd::prefetch(reinterpret_cast<const char*>(first) + std::min(at, bytes - 1));
-      }
-    };
-    const std::size_t below = block_size * node + 7;
-    if (is_leaf(node)) {
-      const Range range = nodes[node].range();
-      fetch(&points[range.begin / block_size * block_size * columns],
-            (round_up(range.end, block_size) - range.begin / block_size * block_size) * columns);
-      fetch(&order[range.begin], range.size());
-    } else if (below < nodes.size()) {
-      fetch(&nodes[below], block_size);
-      const bool is_tested =
-          (depth() + 1 - static_cast<std::size_t>(std::bit_width(node + 1))) % 3 == 0;
-      if (is_tested && !boxes.empty()) fetch(&boxes[box_offset(below)], 2 * block_size * columns);
-    }
+  /// Starts fetching the row numbers of a leaf, whose cache misses then overlap its scan.
+  void prefetch_rows(Range positions) const {
+    simd::unrolled<3>([&](std::size_t half) {
+      simd::prefetch(&order[positions.begin + half * (positions.size() - 1) / 2]);
+    });
   }
 
   std::size_t bytes() const {

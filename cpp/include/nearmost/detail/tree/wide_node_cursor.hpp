@@ -17,31 +17,34 @@ struct WideNode {
 /// The children of a wide node that one query has yet to visit, with a lower bound for each.
 class WideNodeCursor {
  public:
-  template <class Bounds>
-  WideNodeCursor(const Bounds& bounds, const double* point, WideNode node)  // NOLINT(*-member-init)
+  WideNodeCursor(const NodeBounds& bounds, const double* point,
+                 WideNode node)  // NOLINT(*-member-init)
       : first_(node.block * Tree::block_size - 1),
         waiting_(node.children),
         visited_before_(node.visited),
         visited_(node.visited) {
-    bounds.point_to_block(point, node.block, node.children, bounds_);
+    simd::Octet values;
+    bounds.point_to_block(point, node.block, node.children, values);
+    keys_ = {values, 0, node.children};
   }
 
   /// Drops the children beyond the threshold, and returns whether any are left.
-  bool prune(double threshold) { return (waiting_ &= at_most(threshold)) != 0; }
-
-  double min_bound() const {
-    simd::Doubles smallest = simd::splat(infinity);
-    simd::unrolled<vectors>([&](std::size_t v) {
-      smallest = simd::blend(waiting_ >> (v * simd::lanes<double>), simd::min(bounds_[v], smallest),
-                             smallest);
-    });
-    return simd::lowest(smallest);
+  bool prune(double threshold) {
+    return (waiting_ &= keys_.at_most(simd::key_limit(threshold))) != 0;
   }
 
-  /// Each of these removes a waiting child, and returns its node number.
-  std::size_t take_first() { return take(waiting_); }
-  std::size_t take_nearest() {
-    return take(std::has_single_bit(waiting_) ? waiting_ : waiting_ & at_most(min_bound()));
+  /// The key of the nearest child that is waiting (see simd/keys.hpp).
+  std::int32_t lowest_key() const { return keys_.lowest(); }
+
+  /// Each of these removes a waiting child, and returns its node number. A traversal uses either
+  /// this one or the others.
+  std::size_t take(std::int32_t key) {
+    keys_.remove(key);
+    return take_child(simd::place_of(key));
+  }
+
+  std::size_t take_first() {
+    return take_child(static_cast<std::size_t>(std::countr_zero(waiting_)));
   }
 
   /// Removes the first waiting child and those that follow it without a gap, and returns them.
@@ -58,30 +61,19 @@ class WideNodeCursor {
   std::size_t splits() const { return ancestors_of(visited_) - ancestors_of(visited_before_); }
 
  private:
-  static constexpr std::size_t vectors = std::tuple_size_v<BlockValues>;
-
   static std::size_t ancestors_of(std::uint32_t nodes) {
     const std::uint32_t parents = (nodes | nodes >> 1U) & 0x55U;
     const std::uint32_t grandparents = (parents | parents >> 2U) & 0x11U;
     return static_cast<std::size_t>(std::popcount(parents | grandparents << 1U));
   }
 
-  std::uint32_t at_most(double limit) const {
-    std::uint32_t chosen = 0;
-    simd::unrolled<vectors>([&](std::size_t v) {
-      chosen |= simd::at_most(bounds_[v], simd::splat(limit)) << (v * simd::lanes<double>);
-    });
-    return chosen;
+  std::size_t take_child(std::size_t child) {
+    waiting_ ^= 1U << child;
+    visited_ |= 1U << child;
+    return first_ + child;
   }
 
-  std::size_t take(std::uint32_t among) {
-    const std::uint32_t lowest = among & (0U - among);
-    waiting_ ^= lowest;
-    visited_ |= lowest;
-    return first_ + static_cast<std::size_t>(std::countr_zero(among));
-  }
-
-  BlockValues bounds_;
+  simd::Keys keys_;
   std::size_t first_;
   std::uint32_t waiting_;
   std::uint32_t visited_before_;
