@@ -64,7 +64,7 @@ def _recall(rows: Points, metric: str, found: Points, count: int) -> float:
         for row, squares in zip(some, lengths - 2 * points[some] @ points.T, strict=True):
             squares[row] = np.inf
             limit = np.partition(squares, K - 1)[K - 1] + 1e-12 * lengths.max()
-            hits += min(K, np.count_nonzero(squares[np.unique(found[row])] <= limit))
+            hits += min(K, int(np.count_nonzero(squares[np.unique(found[row])] <= limit)))
     return float(hits / (count * K))
 
 

@@ -80,10 +80,11 @@ def depth_images(rng: Generator, shape: Shape) -> Points:
 
 
 def swath(rng: Generator, shape: Shape) -> Points:
-    """A satellite's scan lines of 400 pixels along a curved track, in 2 columns."""
+    """A satellite's scan lines of 400 pixels along a curved track, in the first 2 columns."""
     line, pixel = np.divmod(np.arange(shape[0]), 400)
-    along, across = line / line[-1], 0.1 * np.tan((pixel - 200) / 220)
-    points = np.c_[along + 0.3 * across, 0.6 * along**2 + across]
+    along, across = line / max(1, line[-1]), 0.1 * np.tan((pixel - 200) / 220)
+    points = np.zeros(shape)
+    points[:, :2] = np.c_[along + 0.3 * across, 0.6 * along**2 + across]
     return np.asarray(points + rng.normal(0, 1e-5, shape))
 
 

@@ -8,6 +8,8 @@
 namespace nearmost::python {
 namespace {
 
+constexpr int float16_number = 23;  // NumPy's NPY_HALF
+
 template <Storable T>
 std::optional<Rows> typed_view(const py::array& array) {
   const py::ssize_t last = array.ndim() - 1;
@@ -44,6 +46,14 @@ Rows sparse_view(const py::tuple& parts) {
                       parts[3].cast<std::size_t>());
 }
 
+/// An array of uint8 that holds packed bits, or else of uint16 that holds bfloat16 values.
+std::optional<Rows> encoded_view(const py::array& array, std::size_t columns) {
+  if (array.itemsize() == 2) return typed_view<Eigen::bfloat16>(array);
+  const Rows bits = typed_view<std::uint8_t>(array)->as_bits(columns);
+  if (bits.bytes_of_bits().columns != static_cast<std::size_t>(array.shape(1))) return {};
+  return bits;
+}
+
 }  // namespace
 
 std::shared_ptr<const py::object> hold(py::object object) {
@@ -61,6 +71,10 @@ std::optional<Rows> view_of(const py::array& array) {
       return typed_view<double>(array);
     case py::dtype::num_of<float>():
       return typed_view<float>(array);
+    case float16_number:
+      return typed_view<Eigen::half>(array);
+    case py::dtype::num_of<std::int8_t>():
+      return typed_view<std::int8_t>(array);
     case py::dtype::num_of<std::uint8_t>():
       return typed_view<std::uint8_t>(array);
     default:
@@ -72,7 +86,11 @@ std::optional<Rows> rows_of(py::handle source) {
   const auto object = py::reinterpret_borrow<py::object>(source);
   std::optional<Rows> rows;
   if (py::isinstance<py::array>(object)) rows = view_of(object);
-  if (py::isinstance<py::tuple>(object)) rows = sparse_view(object);
+  if (py::isinstance<py::tuple>(object)) {
+    const py::tuple parts = object;
+    rows = parts.size() == 2 ? encoded_view(parts[0], parts[1].cast<std::size_t>())
+                             : sparse_view(parts);
+  }
   if (rows) rows->owner = hold(object);
   return rows;
 }

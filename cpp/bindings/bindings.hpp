@@ -30,11 +30,12 @@ std::span<const T> span_of(const Contiguous<T>& values) {
 /// Keeps an object alive. Any thread may copy or drop the result, without the GIL.
 std::shared_ptr<const py::object> hold(py::object object);
 
-/// A view, without an owner, of an aligned float64, float32 or uint8 array of two dimensions, or
-/// of one as a single row. Empty for any other array.
+/// A view, without an owner, of an aligned float64, float32, float16, uint8 or int8 array of two
+/// dimensions, or of one as a single row. Empty for any other array.
 std::optional<Rows> view_of(const py::array& array);
 
-/// The rows of such an array, or of a CSR tuple (values, offsets, indices, columns).
+/// The rows of such an array, of a CSR tuple (values, offsets, indices, columns), or of a tuple
+/// (values, columns) of packed bits or bfloat16 values.
 std::optional<Rows> rows_of(py::handle source);
 
 /// A Progress that checks for Ctrl-C, and calls `callback` unless it is None.
@@ -45,20 +46,42 @@ struct Request {
   SearchOptions options;
   Stats stats;
   py::object allowed;
+  py::object query_groups;
 };
+
+using Integers = std::optional<Contiguous<std::int64_t>>;
+
+inline std::span<const std::int64_t> span_of(const Integers& values) {
+  return values ? span_of(*values) : std::span<const std::int64_t>();
+}
+
+/// The options of one build, and what they point to.
+struct Settings {
+  Options options;
+  Integers groups;
+};
+
+/// A bare CPython function query(queries, k, max_distance, threads), which takes only arguments
+/// that need no conversion, and gives None for any others. It searches index_for(queries).
+py::object plain_query_of(std::size_t columns,
+                          std::function<Searchable(const Rows&, const Progress&)> index_for);
 
 inline Queries queries_of(const std::optional<Rows>& rows) {
   return rows ? Queries(*rows) : Queries(self);
 }
 
 /// An index of precomputed distances or, unless `function` is None, of rows that it measures.
-py::object table_of(const Rows& data, py::handle function, bool copy, int threads);
+Searchable table_of(const Rows& data, py::handle function, const Options& options);
+/// The Python object of an index whose distances come from `function`.
+py::object with_function(const Searchable& index, py::handle function);
 
 void bind_blas();
 void bind_estimates(py::module_& module, IndexClass& index);
 void bind_tree_arrays(IndexClass& index);
 void bind_index(py::module_& module, IndexClass& index);
 void bind_containers(py::module_& module);
+void bind_dynamic(py::module_& module);
+void bind_neighbor_list(py::module_& module);
 void bind_merge(py::module_& module);
 void bind_pair_counts(IndexClass& index);
 void bind_searches(py::module_& module, IndexClass& index);

@@ -9,25 +9,32 @@
 namespace nearmost::python {
 namespace {
 
-Searchable build(Rows data, std::size_t borrowed_bytes, const std::string& metric,
-                 const Parameters& parameters, int algorithm, std::size_t leaf_size,
-                 std::vector<double> box_size, bool copy, int threads,
-                 std::optional<std::pair<std::size_t, std::size_t>> expect,
-                 std::optional<int> first_filter) {
+/// `metric` is "precomputed" for a table or a callable, which read none of the metric's settings.
+Settings make_settings(const std::string& metric, const Parameters& parameters, int algorithm,
+                       std::size_t leaf_size, std::vector<double> box_size, bool copy, int threads,
+                       const Integers& groups, bool omits_nan,
+                       std::optional<std::pair<std::size_t, std::size_t>> expect,
+                       std::optional<int> first_filter) {
+  return {{.metric = metric == "precomputed" ? Options().metric : make_metric(metric, parameters),
+           .algorithm = static_cast<Algorithm>(algorithm),
+           .leaf_size = leaf_size,
+           .box_size = std::move(box_size),
+           .copy = copy,
+           .threads = threads,
+           .progress = progress_of(),
+           .expect = expect ? Workload{expect->first, expect->second} : Workload{},
+           .first_filter =
+               first_filter ? std::optional(static_cast<Plan>(*first_filter)) : std::nullopt,
+           .groups = span_of(groups),
+           .nan_policy = omits_nan ? NanPolicy::omit : NanPolicy::raise},
+          groups};
+}
+
+Searchable build(Rows data, std::size_t borrowed_bytes, const Settings& settings, bool streams) {
   data.borrowed_bytes = borrowed_bytes;
-  const Options options{.metric = make_metric(metric, parameters),
-                        .algorithm = static_cast<Algorithm>(algorithm),
-                        .leaf_size = leaf_size,
-                        .box_size = std::move(box_size),
-                        .copy = copy,
-                        .threads = threads,
-                        .progress = progress_of(),
-                        .expect = expect ? Workload{expect->first, expect->second} : Workload{},
-                        .first_filter = first_filter
-                                            ? std::optional(static_cast<Plan>(*first_filter))
-                                            : std::nullopt};
   const GilReleased released;
-  return build_index(data, options);
+  return streams ? build_streaming_index(data, settings.options)
+                 : build_index(data, settings.options);
 }
 
 std::string metric_of(const Searchable& index) {
@@ -58,6 +65,7 @@ py::object copy_of_rows(const Searchable& index) {
 }  // namespace
 
 void bind_index(py::module_& module, IndexClass& index) {
+  py::class_<Settings>(module, "Settings").def(py::init(&make_settings));
   module.def("build", build);
   module.def("default_threads", default_threads);
   module.def("is_boolean", is_boolean);
@@ -66,6 +74,8 @@ void bind_index(py::module_& module, IndexClass& index) {
       .def_property_readonly("nbytes", &Searchable::bytes)
       .def_property_readonly("algorithm",
                              [](const Searchable& of) { return static_cast<int>(of.algorithm()); })
+      .def_property_readonly("omits_nan",
+                             [](const Searchable& of) { return of.impl().omits_nan(); })
       .def_property_readonly("metric", metric_of)
       .def_property_readonly("parameters", parameters_of)
       .def("rows", copy_of_rows);

@@ -9,6 +9,8 @@ PYBIND11_MODULE(NEARMOST_MODULE, module) {
   bind_searches(module, index);
   bind_estimates(module, index);
   bind_tree_arrays(index);
+  bind_dynamic(module);
+  bind_neighbor_list(module);
   bind_storage(module, index);
   bind_pair_counts(index);
   bind_containers(module);

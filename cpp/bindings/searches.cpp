@@ -14,12 +14,16 @@ namespace nearmost::python {
 namespace {
 
 std::unique_ptr<Request> make_request(const std::optional<Contiguous<bool>>& allowed, int traversal,
-                                      int threads, py::handle progress, bool counts_work) {
+                                      int threads, py::handle progress, bool counts_work, int match,
+                                      const Integers& query_groups) {
   auto request = std::make_unique<Request>();
   request->options = {.traversal = static_cast<Traversal>(traversal),
                       .threads = threads,
                       .stats = counts_work ? &request->stats : nullptr,
-                      .progress = progress_of(progress)};
+                      .progress = progress_of(progress),
+                      .match = static_cast<Match>(match),
+                      .query_groups = span_of(query_groups)};
+  if (query_groups) request->query_groups = *query_groups;
   if (allowed) {
     request->allowed = *allowed;
     request->options.allowed = span_of(*allowed);
@@ -50,8 +54,12 @@ py::tuple nearest(const Searchable& index, const Queries& queries, std::size_t k
   return py::make_tuple(std::move(distances), std::move(indices));
 }
 
-/// query(queries, k, max_distance, threads) for arguments that need no conversion, else None.
-py::object plain_query(const Searchable& index, std::span<PyObject* const, 4> arguments) {
+struct PlainQuery {
+  std::size_t columns;
+  std::function<Searchable(const Rows&, const Progress&)> index_for;
+};
+
+py::object plain_query(const PlainQuery& target, std::span<PyObject* const, 4> arguments) {
   const auto [queries, k, max_distance, threads] =
       std::tuple(arguments[0], arguments[1], arguments[2], arguments[3]);
   const auto positive = [](PyObject* number) {
@@ -66,37 +74,17 @@ py::object plain_query(const Searchable& index, std::span<PyObject* const, 4> ar
   }
   const auto array = py::reinterpret_borrow<py::array>(queries);
   const std::optional<Rows> rows = view_of(array);
-  if (!rows || rows->columns != index.columns()) return py::none();
-  return nearest(index, *rows, static_cast<std::size_t>(positive(k)), array.ndim() == 1,
-                 {.max_distance = PyFloat_AS_DOUBLE(max_distance),
-                  .threads = positive(threads),
-                  .progress = progress_of()});
-}
-
-/// pybind11's dispatch costs as much as one query of a tree, so this is a bare CPython function.
-py::object bind_plain_query(const Searchable& index) {
-  constexpr auto call =
-      +[](PyObject* owner, PyObject* const* arguments, Py_ssize_t count) -> PyObject* {
-    try {
-      if (count != 4) throw py::type_error("plain_query takes four arguments");
-      const auto* held = static_cast<const Searchable*>(PyCapsule_GetPointer(owner, nullptr));
-      return plain_query(*held, std::span<PyObject* const, 4>(arguments, 4)).release().ptr();
-    } catch (const std::exception&) {
-      // Rethrowing from a bound function has pybind11 turn the exception into Python's.
-      const py::cpp_function rethrow(
-          [error = std::current_exception()] { std::rethrow_exception(error); });
-      return PyObject_CallNoArgs(rethrow.ptr());
-    }
-  };
-  static PyMethodDef method{"plain_query", reinterpret_cast<PyCFunction>(call), METH_FASTCALL};
-  const py::capsule owner(new Searchable(index),
-                          [](void* held) { delete static_cast<Searchable*>(held); });
-  return py::reinterpret_steal<py::object>(PyCFunction_New(&method, owner.ptr()));
+  if (!rows || rows->columns != target.columns) return py::none();
+  const SearchOptions options{.max_distance = PyFloat_AS_DOUBLE(max_distance),
+                              .threads = positive(threads),
+                              .progress = progress_of()};
+  return nearest(target.index_for(*rows, options.progress), *rows,
+                 static_cast<std::size_t>(positive(k)), array.ndim() == 1, options);
 }
 
 py::tuple query(const Searchable& index, const std::optional<Rows>& queries, std::size_t k,
-                double max_distance, bool flat, Request& request) {
-  request.options.max_distance = max_distance;
+                const Contiguous<double>& max_distance, bool flat, Request& request) {
+  request.options.max_distances = span_of(max_distance);
   return nearest(index, queries_of(queries), k, flat, request.options);
 }
 
@@ -118,7 +106,34 @@ auto query_pairs(const Searchable& index, double radius, const Request& request)
   return std::tuple(found.distances, found.indices);
 }
 
+auto query_box(const Searchable& index, const Rows& low, const Rows& high, const Request& request) {
+  const BoxRows found = index.query_box(low, high, request.options);
+  return std::tuple(found.offsets, found.indices);
+}
+
 }  // namespace
+
+/// pybind11's dispatch costs as much as one query of a tree, so this is a bare CPython function.
+py::object plain_query_of(std::size_t columns,
+                          std::function<Searchable(const Rows&, const Progress&)> index_for) {
+  constexpr auto call =
+      +[](PyObject* owner, PyObject* const* arguments, Py_ssize_t count) -> PyObject* {
+    try {
+      if (count != 4) throw py::type_error("plain_query takes four arguments");
+      const auto* held = static_cast<const PlainQuery*>(PyCapsule_GetPointer(owner, nullptr));
+      return plain_query(*held, std::span<PyObject* const, 4>(arguments, 4)).release().ptr();
+    } catch (const std::exception&) {
+      // Rethrowing from a bound function has pybind11 turn the exception into Python's.
+      const py::cpp_function rethrow(
+          [error = std::current_exception()] { std::rethrow_exception(error); });
+      return PyObject_CallNoArgs(rethrow.ptr());
+    }
+  };
+  static PyMethodDef method{"plain_query", reinterpret_cast<PyCFunction>(call), METH_FASTCALL};
+  const py::capsule owner(new PlainQuery{columns, std::move(index_for)},
+                          [](void* held) { delete static_cast<PlainQuery*>(held); });
+  return py::reinterpret_steal<py::object>(PyCFunction_New(&method, owner.ptr()));
+}
 
 void bind_searches(py::module_& module, IndexClass& index) {
   if (PyArray_ImportNumPyAPI() < 0) throw py::error_already_set();
@@ -130,7 +145,11 @@ void bind_searches(py::module_& module, IndexClass& index) {
                           work.plans);
       });
   index.def("query", query)
-      .def("plain_query", bind_plain_query)
+      .def("plain_query",
+           [](const Searchable& of) {
+             return plain_query_of(of.columns(), [of](const Rows&, const Progress&) { return of; });
+           })
+      .def("query_box", query_box, WithoutGil())
       .def("query_radius", query_radius, WithoutGil())
       .def("count_radius", count_radius, WithoutGil())
       .def("query_pairs", query_pairs, WithoutGil());

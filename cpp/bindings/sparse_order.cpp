@@ -65,7 +65,7 @@ bool order_columns(Contiguous<double> values, const Contiguous<std::int64_t>& of
   const std::size_t rows = bounds.size() - 1;
   std::atomic<bool> distinct{true};
   detail::Job(threads).for_ranges(
-      rows, detail::cost::sort_row(static_cast<std::size_t>(stored) / (rows + 1)),
+      rows, detail::cost::sort_value * static_cast<double>(stored) / static_cast<double>(rows + 1),
       [&](detail::Range part) {
         std::vector<Entry> scratch;
         for (std::size_t row = part.begin; row < part.end; ++row) {

@@ -7,6 +7,8 @@
 #include <filesystem>
 #include <stdexcept>
 #include <string>
+#include <variant>
+#include <vector>
 
 #include "bindings.hpp"
 #include "native/native.hpp"
@@ -21,11 +23,20 @@ Buffer<std::uint8_t> allocate_saved(std::size_t size) {
   return Buffer<std::uint8_t>(size);
 }
 
+using Extras = std::map<std::string, std::string>;
+
+using Loaded = std::variant<Searchable, Dynamic>;
+
+Loaded decode_any(const detail::SectionReader& sections, const Progress& progress) {
+  if (sections.bytes_of("dynamic") > 0) return decode_dynamic_index(sections, progress);
+  return decode_index(sections);
+}
+
 Buffer<std::uint8_t> encode_index(const Searchable& index) {
   const Progress progress = progress_of();
   const GilReleased released;
   detail::Job job(0, &progress);
-  const detail::SectionWriter sections = detail::encode(index.impl(), job);
+  const detail::SectionWriter sections = encode_any(index, job);
   Buffer<std::uint8_t> saved = allocate_saved(sections.size());
   auto* next = reinterpret_cast<std::byte*>(saved.data());
   sections.write(job, [&](detail::Bytes piece) { next = std::ranges::copy(piece, next).out; });
@@ -45,8 +56,9 @@ py::object decode_array(const Contiguous<std::uint8_t>& array, py::handle functi
   const detail::SectionReader sections(
       {saved.owner(), reinterpret_cast<std::byte*>(saved.data()), saved.size()},
       /*checks_arrays=*/true, job);
-  if (function.is_none()) return py::cast(decode_index(sections));
-  return table_of(decode_rows(sections), function, false, 0);
+  if (function.is_none()) return py::cast(decode_any(sections, progress));
+  const Searchable table = table_of(decode_rows(sections), function, {.copy = false});
+  return with_function(with_saved_row_options(sections, table), function);
 }
 
 /// Runs work(progress) without the GIL, and raises what Python's own file functions would.
@@ -67,24 +79,24 @@ auto with_path(const std::string& path, const Work& work) {
   throw py::error_already_set();
 }
 
-void save_file(const Searchable& index, const std::string& path, const std::string& column_names) {
-  with_path(path, [&](const Progress& progress) {
-    detail::save_with(index.impl(), path, progress, column_names);
-  });
+void save_file(const Searchable& index, const std::string& path, const Extras& extras) {
+  with_path(path, [&](const Progress& progress) { save_any(index, path, progress, extras); });
 }
 
-/// Returns the index, and the column names that save_file() was given.
-py::tuple load_file(const std::string& path, bool mmap) {
-  std::string column_names;
-  const auto decode = [&](const detail::SectionReader& sections) {
-    const Buffer<char> text = sections.setting<char>("columns", sections.bytes_of("columns"));
-    column_names.assign(text.begin(), text.end());
-    return decode_index(sections);
-  };
-  Searchable index = with_path(path, [&](const Progress& progress) {
-    return detail::load_with(path, mmap, progress, decode);
+/// Returns the index, and the bytes of the named sections, which save_file() was given.
+py::tuple load_file(const std::string& path, bool mmap, std::vector<std::string> sections) {
+  Loaded index = with_path(path, [&](const Progress& progress) {
+    return detail::load_with(path, mmap, progress, [&](const detail::SectionReader& file) {
+      for (std::string& section : sections) {
+        const Buffer<char> text = file.setting<char>(section, file.bytes_of(section));
+        section.assign(text.begin(), text.end());
+      }
+      return decode_any(file, progress);
+    });
   });
-  return py::make_tuple(std::move(index), py::bytes(column_names));
+  py::list contents;
+  for (const std::string& section : sections) contents.append(py::bytes(section));
+  return py::make_tuple(std::move(index), contents);
 }
 
 }  // namespace

@@ -91,30 +91,33 @@ class CallableTree final : public CallableScan {
   Searchable tree_;
 };
 
-Searchable build_table(const Rows& data, py::handle function, bool copy, int threads) {
-  const Options options{.copy = copy, .threads = threads, .progress = progress_of()};
-  const bool prunes = !data.is_sparse() && py::bool_(py::getattr(function, "prunes", py::none()));
-  const GilReleased released;
-  if (function.is_none()) return Precomputed(data, options);
-  if (prunes) return Searchable(std::make_shared<CallableTree>(data, Callable{function}, options));
-  return Searchable(std::make_shared<CallableScan>(data, Callable{function}, options));
-}
-
 }  // namespace
 
-py::object table_of(const Rows& data, py::handle function, bool copy, int threads) {
-  py::object table = py::cast(build_table(data, function, copy, threads));
+py::object with_function(const Searchable& index, py::handle function) {
+  py::object table = py::cast(index);
   // As an attribute, the garbage collector sees it, and can free a cycle that runs through it.
   table.attr("function") = function;
   return table;
 }
 
+Searchable table_of(const Rows& data, py::handle function, const Options& options) {
+  const bool prunes = !data.is_sparse() && py::bool_(py::getattr(function, "prunes", py::none()));
+  const GilReleased released;
+  if (function.is_none()) return Precomputed(data, options);
+  const auto make = [&](const Rows& rows,
+                        const Options& own) -> std::shared_ptr<detail::IndexImpl> {
+    if (prunes) return std::make_shared<CallableTree>(rows, Callable{function}, own);
+    return std::make_shared<CallableScan>(rows, Callable{function}, own);
+  };
+  return Searchable(detail::build_with_row_options(data, options, make));
+}
+
 void bind_tables(py::module_& module, IndexClass& index) {
   index.attr("function") = py::none();
-  module.def("build_table", [](Rows data, std::size_t borrowed_bytes, py::handle function,
-                               bool copy, int threads) {
+  module.def("build_table", [](Rows data, std::size_t borrowed_bytes, const Settings& settings,
+                               py::handle function) {
     data.borrowed_bytes = borrowed_bytes;
-    return table_of(data, function, copy, threads);
+    return with_function(table_of(data, function, settings.options), function);
   });
 }
 

@@ -18,7 +18,8 @@ struct NeighborWeights {
   std::size_t queries() const { return offsets.size() - 1; }
 
   double nanoseconds_each() const {
-    return cost::count_votes(static_cast<double>(offsets.back()) / cost::real(offsets.size()));
+    return cost::count_vote *
+           (1 + static_cast<double>(offsets.back()) / cost::real(offsets.size()));
   }
 
   /// Calls count(row, weight) for each neighbour whose weight is neither 0 nor NaN, and returns the

@@ -72,17 +72,19 @@ def is_readable_in_place(array: NDArray[Any]) -> bool:
     """Whether the core takes this array as rows. `view_of` in arrays.cpp accepts all of these."""
     dtype = array.dtype
     # NumPy calls every empty array aligned, wherever it points.
-    return dtype.char in "dfB" and dtype.isnative and array.flags.aligned and array.size > 0
+    return dtype.char in "dfeBb" and dtype.isnative and array.flags.aligned and array.size > 0
 
 
 def as_dense_rows(numbers: NDArray[Any], name: str) -> NDArray[Any]:
-    """The result of `as_numbers` as float64, float32 or uint8, with any strides."""
+    """The result of `as_numbers` in a dtype that the core reads, with any strides."""
     if numbers.dtype.kind == "b":
         # NumPy reads any nonzero byte as True, and Pillow writes 255.
         stored = numbers.view(np.uint8)
         return stored if stored.max(initial=0) <= 1 else np.minimum(stored, 1, order="C")
     if is_readable_in_place(numbers):
         return numbers
+    if numbers.dtype.char == "e":
+        return numbers.astype(np.float16, "C")
     if np.can_cast(numbers.dtype, np.float32):
         return numbers.astype(np.float32, "C")
     return _to_float64(numbers, name)
@@ -182,6 +184,18 @@ def _with_missing_values_of_rows(
     if any(hasattr(kind, "num_chunks") for kind in kinds):
         return np.asarray([with_missing_categories_kept(row) for row in rows])
     return array
+
+
+def with_masked_as_nan(values: Any) -> Any:
+    """Fills the masked values of an array with NaN. Anything else is returned as it is."""
+    masked = sys.modules.get("numpy.ma")
+    if (
+        masked is None
+        or not isinstance(values, masked.MaskedArray)
+        or values.dtype.kind not in "biuf"
+    ):
+        return values
+    return values.astype(np.promote_types(values.dtype, np.float16)).filled(np.nan)
 
 
 def _refuse_masked(values: object, name: str) -> None:

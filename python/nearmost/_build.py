@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
@@ -12,21 +12,26 @@ from nearmost._arguments import as_choice, as_count, as_flag, as_one_or_each, as
 from nearmost._arrays import as_floats
 from nearmost._columns import parameter_in_order
 from nearmost._errors import short_repr
-from nearmost._input import as_data
+from nearmost._groups import Groups
+from nearmost._input import as_data, is_mapped
 from nearmost._search import PLANS
+from nearmost._storage import Labels
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
 
     from numpy.typing import ArrayLike
 
+    from nearmost._arrays import Ints
     from nearmost._columns import Names
-    from nearmost._input import Points
+    from nearmost._input import Points, Schema
 
     Metric: TypeAlias = str | Callable[..., float]
 
 Algorithm: TypeAlias = Literal["auto", "brute", "kd_tree", "ball_tree"]
 ALGORITHMS: tuple[Algorithm, ...] = get_args(Algorithm)  # in the order of the core's enum
+NanPolicy: TypeAlias = Literal["raise", "omit"]
+NAN_POLICIES = get_args(NanPolicy)
 
 
 def build(
@@ -38,47 +43,96 @@ def build(
     metric_params: Mapping[str, Any] | None = None,
     leaf_size: int | None = None,
     box_size: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
+    nan_policy: NanPolicy = "raise",
     copy: bool = True,
     threads: int | None = None,
     expect: tuple[int, int] | None = None,
+    may_stream: bool = False,
     first_filter: str | None = None,
-) -> tuple[_core.Index, Names | None]:
-    """Takes the options of `Index`, and returns the core's index and the names of its columns.
+) -> tuple[_core.Index, Labels]:
+    """Takes the options of `Index`, and returns the core's index and its labels.
 
     `expect` is the number of queries and the k, if the index is built for one known search. The
-    core may then leave the values of borrowed rows to be checked by that search.
+    core may then leave the values of borrowed rows to be checked by that search. `may_stream` adds
+    that the search has queries of its own, so that a mapped file can be read a piece at a time.
     """
-    name = metric_name(metric)
-    parameters = metric_parameters(p, metric_params)
-    choice = as_choice(algorithm, "algorithm", ALGORITHMS)
-    thread_count = as_threads(threads)
-    leaf_rows = 0 if leaf_size is None else as_count(leaf_size, "leaf_size")
-    rows, schema, is_private, borrowed_bytes = as_data(data, name, thread_count)
-    copy = as_flag(copy, "copy") and (not is_private or expect is not None)
-    if name == "precomputed":
-        if box_size is not None:
-            raise ValueError("box_size needs a built-in metric, not a callable or 'precomputed'")
-        function = _bind(metric, parameters, algorithm)
-        return _core.build_table(rows, borrowed_bytes, function, copy, thread_count), schema.names
-    parameters, box_size = in_column_order(parameters, box_size, schema.names)
-    core = _core.build(
-        rows,
-        borrowed_bytes,
-        name,
-        {
-            _printable(key): as_floats(value, f"metric parameter {key}").ravel().tolist()
-            for key, value in parameters.items()
-            if value is not None
-        },
-        choice,
-        min(leaf_rows, rows.shape[0]),
-        _periods(box_size, schema.columns),
-        copy,
-        thread_count,
-        expect,
-        None if first_filter is None else as_choice(first_filter, "first_filter", PLANS),
+    options = check_options(metric, algorithm, p, metric_params, leaf_size, nan_policy, threads)
+    rows, schema, is_private, borrowed_bytes = as_data(
+        data, options.name, options.threads, options.omits_nan
     )
-    return core, schema.names
+    copy = as_flag(copy, "copy") and (not is_private or expect is not None)
+    labels = Labels(schema.names, Groups())
+    plan = None if first_filter is None else as_choice(first_filter, "first_filter", PLANS)
+    with labels.groups.adding(groups, rows.shape[0]) as codes:
+        settings = options.settings(schema, box_size, copy, codes, expect, plan)
+    if options.name == "precomputed":
+        function = _bind(metric, options.parameters, algorithm)
+        return _core.build_table(rows, borrowed_bytes, settings, function), labels
+    return _core.build(rows, borrowed_bytes, settings, may_stream and is_mapped(rows)), labels
+
+
+class Options(NamedTuple):
+    """The options that can be checked without the data, in the forms that the core takes."""
+
+    name: str
+    parameters: dict[str, Any]
+    algorithm: int
+    leaf_size: int
+    omits_nan: bool
+    threads: int
+
+    def settings(
+        self,
+        schema: Schema,
+        box_size: ArrayLike | None,
+        copy: bool = True,
+        groups: Ints | None = None,
+        expect: tuple[int, int] | None = None,
+        first_filter: int | None = None,
+    ) -> _core.Settings:
+        """Adds the options that depend on the data."""
+        parameters: dict[str, Any] = {}
+        if self.name != "precomputed":
+            parameters, box_size = in_column_order(self.parameters, box_size, schema.names)
+        elif box_size is not None:
+            raise ValueError("box_size needs a built-in metric, not a callable or 'precomputed'")
+        return _core.Settings(
+            self.name,
+            {
+                _printable(key): as_floats(value, f"metric parameter {key}").ravel().tolist()
+                for key, value in parameters.items()
+                if value is not None
+            },
+            self.algorithm,
+            self.leaf_size,
+            _periods(box_size, schema.columns),
+            copy,
+            self.threads,
+            groups,
+            self.omits_nan,
+            expect,
+            first_filter,
+        )
+
+
+def check_options(
+    metric: Metric,
+    algorithm: Algorithm,
+    p: float | None,
+    metric_params: Mapping[str, Any] | None,
+    leaf_size: int | None,
+    nan_policy: NanPolicy,
+    threads: int | None,
+) -> Options:
+    return Options(
+        metric_name(metric),
+        metric_parameters(p, metric_params),
+        as_choice(algorithm, "algorithm", ALGORITHMS),
+        0 if leaf_size is None else min(as_count(leaf_size, "leaf_size"), 2**32),
+        as_choice(nan_policy, "nan_policy", NAN_POLICIES) == 1,
+        as_threads(threads),
+    )
 
 
 def metric_name(metric: object) -> str:
@@ -145,4 +199,9 @@ def _printable(name: str) -> str:
 def _periods(box_size: ArrayLike | None, columns: int) -> list[float]:
     if box_size is None:
         return []
+    if as_floats(box_size, "box_size").ndim == 2:
+        raise ValueError(
+            "box_size takes the lengths of a rectangular box, not a matrix, and sees only each "
+            "row's nearest image; use nearmost.neighbor_list for a cell of lattice vectors"
+        )
     return list(np.broadcast_to(as_one_or_each(box_size, "box_size", columns, "columns"), columns))

@@ -5,12 +5,19 @@ The core checks the values themselves, and names the row and column of a NaN or 
 
 from __future__ import annotations
 
+import mmap
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from nearmost import _core
-from nearmost._arrays import as_array, as_dense_rows, as_numbers, is_readable_in_place
+from nearmost._arrays import (
+    as_array,
+    as_dense_rows,
+    as_numbers,
+    is_readable_in_place,
+    with_masked_as_nan,
+)
 from nearmost._columns import (
     GEOGRAPHIC_METRICS,
     column_order,
@@ -18,9 +25,11 @@ from nearmost._columns import (
     reorder,
     with_rows_in_order,
 )
+from nearmost._encoded import EncodedRows, PackedBits, as_encoded
 from nearmost._frames import is_copy_of_frame
 from nearmost._integers import refuse_inexact_integers
 from nearmost._sparse import as_sparse_rows, is_sparse, shared_bytes
+from nearmost._vectors import with_vectors_as_rows
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
@@ -29,8 +38,8 @@ if TYPE_CHECKING:
     from nearmost._columns import Names, Table
     from nearmost._sparse import SparseRows
 
-    Points: TypeAlias = ArrayLike | sparray[Any, Any] | spmatrix[Any]
-    Rows: TypeAlias = NDArray[Any] | SparseRows
+    Points: TypeAlias = ArrayLike | PackedBits | sparray[Any, Any] | spmatrix[Any]
+    Rows: TypeAlias = NDArray[Any] | SparseRows | EncodedRows
 
 
 class Schema(NamedTuple):
@@ -43,6 +52,8 @@ class Schema(NamedTuple):
     """Whether the metric reads only whether a value is zero."""
     geographic: bool
     """Whether the metric takes a latitude and a longitude."""
+    omits_nan: bool = False
+    """Whether a masked value counts as NaN, and so is no error."""
 
 
 class Data(NamedTuple):
@@ -56,22 +67,27 @@ class Data(NamedTuple):
     """How much of the rows' memory is the user's."""
 
 
-def schema_for(metric: str, columns: int, names: Names | None) -> Schema:
+def schema_for(metric: str, columns: int, names: Names | None, omits_nan: bool = False) -> Schema:
     """A callable metric is described by the name "precomputed", as it is in the core."""
     boolean = metric != "precomputed" and _core.is_boolean(metric)
-    return Schema(columns, names, boolean, metric in GEOGRAPHIC_METRICS)
+    return Schema(columns, names, boolean, metric in GEOGRAPHIC_METRICS, omits_nan)
 
 
-def as_data(data: Points, metric: str, threads: int) -> Data:
+def as_data(
+    data: Points, metric: str, threads: int, omits_nan: bool = False, may_be_empty: bool = False
+) -> Data:
     """Checks and converts the data of an index whose metric has this name."""
     if is_sparse(data):
         schema = schema_for(metric, _count_columns(data, data), None)
         sparse_rows = as_sparse_rows(data, "data", schema.boolean, threads)
         return Data(sparse_rows, schema, False, shared_bytes(sparse_rows, data))
-    data = with_data_rows_in_order(data, metric)
+    if (encoded := as_encoded(data)) is not None:
+        schema = schema_for(metric, _count_columns(encoded, data, may_be_empty), None)
+        return Data(encoded, schema, False, encoded.values.nbytes)
+    data = with_data_rows_in_order(_unwrapped(data, "data", omits_nan), metric)
     given = as_array(data, "data")
     numbers = as_numbers(given, "data")
-    schema = schema_for(metric, _count_columns(numbers, data), names_of(data))
+    schema = schema_for(metric, _count_columns(numbers, data, may_be_empty), names_of(data))
     if schema.boolean:
         numbers = _nonzero(numbers)  # One byte a value is all that the index needs to keep.
     rows, schema = order_data(as_checked_rows(data, numbers, "data", schema.boolean), schema)
@@ -80,14 +96,21 @@ def as_data(data: Points, metric: str, threads: int) -> Data:
     return Data(rows, schema, is_private, rows.nbytes if is_borrowed else 0)
 
 
-def as_queries(queries: Points | None, schema: Schema) -> tuple[Rows | None, bool]:
+def as_queries(
+    queries: Points | None, schema: Schema, name: str = "queries"
+) -> tuple[Rows | None, bool]:
     """The rows to search for, and whether they came as one 1-D query."""
     if queries is None:
         return None, False
+    if (encoded := as_encoded(queries)) is not None:
+        if encoded.ndim > 2:
+            raise _bad_query_shape(encoded, schema.columns)
+        return encoded.as_table(), encoded.ndim == 1
+    queries = _unwrapped(queries, name, schema.omits_nan)
     sparse = is_sparse(queries)
     if type(queries) is not np.ndarray:
         queries = with_rows_in_order(queries, schema.names, schema.geographic)
-    given: Any = queries if sparse else as_numbers(queries, "queries")
+    given: Any = queries if sparse else as_numbers(queries, name)
     if given.shape == (0,):
         return np.empty((0, schema.columns)), False
     flat = given.ndim == 1
@@ -95,9 +118,32 @@ def as_queries(queries: Points | None, schema: Schema) -> tuple[Rows | None, boo
         raise _bad_query_shape(given, schema.columns)
     table = given.reshape(1, -1) if flat else given
     if sparse:
-        return as_sparse_rows(table, "queries", schema.boolean), flat
-    rows = as_checked_rows(queries, table, "queries", schema.boolean)
+        return as_sparse_rows(table, name, schema.boolean), flat
+    rows = as_checked_rows(queries, table, name, schema.boolean)
     return order_queries(rows, queries, schema), flat
+
+
+def as_added_rows(rows: Points, schema: Schema) -> tuple[Rows, bool]:
+    """The rows to add to an index, and whether they came as one 1-D row."""
+    table, flat = as_queries(rows, schema, "rows")
+    if table is None:
+        raise TypeError("rows must be points, but is None")
+    return table, flat
+
+
+def is_mapped(rows: Rows) -> bool:
+    """Whether dense rows lie in a memory-mapped file."""
+    owner: Any = rows.values if isinstance(rows, EncodedRows) else rows
+    while isinstance(owner, np.ndarray | memoryview):
+        owner = owner.base if isinstance(owner, np.ndarray) else owner.obj
+    return isinstance(owner, mmap.mmap)
+
+
+def _unwrapped(table: Any, name: str, omits_nan: bool) -> Any:
+    if omits_nan and np.ma.isMaskedArray(table):
+        refuse_inexact_integers(None, table.filled(0), name)
+        return with_masked_as_nan(table)
+    return with_vectors_as_rows(table, name)
 
 
 def as_checked_rows(
@@ -133,10 +179,10 @@ def order_queries(rows: Table, source: object, schema: Schema) -> Table:
     return reorder(rows, column_order(names_of(source), schema.names, schema.geographic))
 
 
-def _count_columns(table: Any, source: object) -> int:
+def _count_columns(table: Any, source: object, may_be_empty: bool = False) -> int:
     """Refuses data that is not a table with at least one value."""
     shape: tuple[int, ...] = table.shape
-    if 0 in shape:
+    if 0 in (shape[1:] if may_be_empty else shape):
         raise ValueError(f"the data is empty: it has shape {shape}")
     if len(shape) != 2:
         array = "data" if hasattr(source, "reshape") else "numpy.asarray(data)"

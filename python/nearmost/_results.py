@@ -15,6 +15,13 @@ if TYPE_CHECKING:
     from nearmost._arrays import Floats, Ints
 
 
+NO_ID = 2**63 - 1
+"""Marks an empty slot in an answer of a `DynamicIndex`."""
+
+
+_NO_GRAPH = "ids cannot number the columns of a graph; search Index(index.rows(index.ids)) for one"
+
+
 class _SearchResult:
     """Holds the facts about a search that `to_csr` needs and that are not fields of the tuple."""
 
@@ -46,7 +53,7 @@ class _Neighbors(NamedTuple):
 class Neighbors(_SearchResult, _Neighbors):
     """The nearest rows of each query, ordered by distance and then by row.
 
-    An empty slot holds infinity and the index's row count.
+    An empty slot holds infinity, and the index's row count or, for a `DynamicIndex`, `NO_ID`.
     """
 
     @property
@@ -89,6 +96,8 @@ class Pairs(_SearchResult, _Pairs):
 
     def to_csr(self, *, include_self: bool | None = None) -> csr_array[np.float64]:
         """A sparse graph with each pair in both directions. See `Neighbors.to_csr`."""
+        if self._rows == NO_ID:
+            raise ValueError(_NO_GRAPH)
         starts, ends = self.indices.ravel(), self.indices[:, ::-1].ravel()
         distances = np.repeat(self.distances, 2)
         order = np.lexsort((ends, distances, starts))
@@ -96,11 +105,20 @@ class Pairs(_SearchResult, _Pairs):
         return _graph(self, offsets, distances[order], ends[order], include_self)
 
 
+class BoxRows(NamedTuple):
+    """The rows inside box i lie at `offsets[i]:offsets[i + 1]`, in the order of the rows."""
+
+    offsets: Ints
+    indices: Ints
+
+
 def _graph(
     found: _SearchResult, offsets: Ints, distances: Floats, indices: Ints, include_self: bool | None
 ) -> csr_array[np.float64]:
     from scipy.sparse import csr_array
 
+    if found._rows == NO_ID:
+        raise ValueError(_NO_GRAPH)
     if found._searched_itself and include_self is None:
         raise TypeError(
             "a search without queries leaves each row out of its own neighbours, so to_csr needs "

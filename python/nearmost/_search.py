@@ -22,6 +22,9 @@ if TYPE_CHECKING:
 Traversal: TypeAlias = Literal["depth_first", "best_first", "dual_tree"]
 TRAVERSALS = get_args(Traversal)  # in the order of the core's enum
 
+Match: TypeAlias = Literal["same", "other"]
+MATCHES = get_args(Match)  # in the order of the core's enum, after its "any"
+
 PLANS = (  # in the order of the core's enum
     "kd_tree",
     "ball_tree",
@@ -71,6 +74,8 @@ class SearchContext:
     def __init__(
         self,
         rows: int,
+        match: Match | None = None,
+        query_groups: NDArray[np.int64] | None = None,
         allowed: ArrayLike | None = None,
         threads: int | None = None,
         progress: Progress = None,
@@ -91,6 +96,8 @@ class SearchContext:
             as_threads(threads),
             progress if callable(progress) else self._bar,
             stats is not None,
+            0 if match is None else 1 + as_choice(match, "match", MATCHES),
+            query_groups,
         )
 
     def __enter__(self) -> _core.Request:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from nearmost import _core
 from nearmost._arguments import as_flag
 from nearmost._columns import decode_names, encode_names
 from nearmost._errors import short_repr
+from nearmost._groups import Groups
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -20,6 +21,13 @@ if TYPE_CHECKING:
     from nearmost._columns import Names
 
 Path: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
+
+
+class Labels(NamedTuple):
+    """What only Python knows of an index."""
+
+    columns: Names | None
+    groups: Groups
 
 
 def _as_path(path: Path) -> bytes:
@@ -34,15 +42,19 @@ def _as_path(path: Path) -> bytes:
     return encoded
 
 
-def save(core: _core.Index, names: Names | None, path: Path) -> None:
-    core.save(_as_path(path), encode_names(names))
+def save(core: _core.Index, labels: Labels, path: Path) -> None:
+    sections = {"columns": encode_names(labels.columns), "group_names": labels.groups.encode()}
+    core.save(_as_path(path), sections)
 
 
-def load(path: Path, mmap: bool) -> tuple[_core.Index, Names | None]:
-    """The index in a file, and the names of its columns."""
-    core, section = _core.load(_as_path(path), as_flag(mmap, "mmap"))
+def load(path: Path, mmap: bool) -> tuple[_core.Index | _core.Dynamic, Labels]:
+    """The index in a file, and its labels."""
+    core, (names, groups) = _core.load(
+        _as_path(path), as_flag(mmap, "mmap"), ["columns", "group_names"]
+    )
+    columns = (core.snapshot() if isinstance(core, _core.Dynamic) else core).columns
     try:
-        return core, decode_names(section, core.columns)
+        return core, Labels(decode_names(names, columns), Groups.decode(groups))
     except ValueError as error:
         raise ValueError(f"{os.fsdecode(path)}: the saved index is damaged: {error}") from None
 
@@ -55,7 +67,9 @@ def state_of(core: _core.Index) -> tuple[NDArray[np.uint8], Callable[..., float]
     return core.encode(), core.function
 
 
-def restore(saved: NDArray[np.uint8], function: Callable[..., float] | None) -> _core.Index:
+def restore(
+    saved: NDArray[np.uint8], function: Callable[..., float] | None
+) -> _core.Index | _core.Dynamic:
     """The inverse of `state_of`.
 
     A read-only map is used in place. Other memory is copied, because its owner may reuse it.

@@ -189,7 +189,7 @@ REFUSED = [
         ValueError,
         "masked .* row 7, column 2",
     ),
-    (pd.Series(list(DATA)), TypeError, "numpy.stack"),
+    (pd.DataFrame({"a": list(DATA), "b": 1}), TypeError, "numpy.stack"),
     ((row for row in DATA), TypeError, "generator"),
     (np.zeros((2, 2, 4)), ValueError, r"shape \(2, 2, 4\)"),
 ]

@@ -19,6 +19,7 @@ LAYERS = [
     "scan",
     "methods",
     "plan",
+    "dynamic",
     "io",
     "api",
 ]

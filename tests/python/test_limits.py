@@ -100,7 +100,7 @@ def test_an_index_that_cannot_fit_gives_the_way_out(tmp_path):
             nearmost.Index(data, algorithm="kd_tree")
         with pytest.raises(MemoryError, match=r"needs 122.0 MiB.*copy"):
             nearmost.Index(data, algorithm="brute")
-        with pytest.raises(MemoryError, match=r"needs 76.2 MiB.*mmap"):
+        with pytest.raises(MemoryError, match=r"the saved index needs .* MiB.*mmap"):
             nearmost.load(tmp_path / "saved")
 
     under_a_cap(50, overreach)

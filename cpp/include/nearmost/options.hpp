@@ -20,6 +20,12 @@ enum class Algorithm : std::uint8_t { automatic, brute, kd_tree, ball_tree };
 enum class Traversal : std::uint8_t { depth_first, best_first, dual_tree };
 enum class Order : std::uint8_t { nearest_first, by_row };
 
+/// What to do with a row or a query that has a NaN. If it is omitted, a row keeps its number but is
+/// never returned, and a query finds nothing.
+enum class NanPolicy : std::uint8_t { raise, omit };
+/// Which groups' rows a query wants: all, its own, or all but its own.
+enum class Match : std::uint8_t { any, same, other };
+
 enum class Kernel : std::uint8_t { gaussian, tophat, epanechnikov, exponential, linear, cosine };
 
 /// The ways in which a search rules rows out: a tree, or one of a scan's filters.
@@ -61,6 +67,8 @@ struct Options {
   Workload expect = {};
   /// For tests and benchmarks: a scan starts with this filter, if it suits the metric and the rows.
   std::optional<Plan> first_filter = {};
+  std::span<const std::int64_t> groups = {};  ///< one for each row, or empty; they are copied
+  NanPolicy nan_policy = NanPolicy::raise;
 };
 
 /// The work that searches did. Each search adds to it.
@@ -96,6 +104,9 @@ struct SearchOptions {
   int threads = 0;
   Stats* stats = nullptr;
   Progress progress = {};
+  std::span<const double> max_distances = {};  ///< one for each query, in place of `max_distance`
+  Match match = Match::any;
+  std::span<const std::int64_t> query_groups = {};  ///< for `match`; a self-search needs none
 };
 
 }  // namespace nearmost

@@ -11,7 +11,8 @@ namespace nearmost {
 namespace detail {
 
 template <class T>
-concept Number = std::is_arithmetic_v<std::remove_cvref_t<T>>;
+concept Number =
+    std::is_arithmetic_v<std::remove_cvref_t<T>> || HalfPrecision<std::remove_cvref_t<T>>;
 
 template <class T>
 concept EigenDense = requires(const T& dense) {
@@ -57,8 +58,9 @@ concept PointRange = requires(const T& range) {
 
 }  // namespace detail
 
-/// A table with one row a point. It reads double, float and uint8 values in place wherever it can,
-/// and then must not outlive them. Other values are copied as double.
+/// A table with one row a point. It reads double, float, Eigen::half, Eigen::bfloat16, uint8 and
+/// int8 values in place wherever it can, and then must not outlive them. Other values are copied as
+/// double.
 class Points : public Rows {
  public:
   Points(Rows table) : Rows(std::move(table)) {}
@@ -200,6 +202,11 @@ class Points : public Rows {
     return rounded;
   }
 };
+
+/// Rows of `columns` bits, each padded to whole bytes, with the first bit of a byte the highest.
+inline Points packed_bits(const std::uint8_t* bytes, std::size_t rows, std::size_t columns) {
+  return Rows::dense(bytes, rows, detail::divide_up(columns, 8)).as_bits(columns);
+}
 
 /// The queries of a search: any Points, or `self` for each indexed row without itself.
 class Queries {

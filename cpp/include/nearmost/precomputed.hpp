@@ -7,7 +7,7 @@ namespace nearmost {
 
 /// Indexes n points by their n x n table of finite distances. A query is a row of n distances. In
 /// sparse rows, only the stored entries can be neighbours, stored zeros among them. Of the options
-/// it reads `copy`, `threads` and `progress`.
+/// it reads `copy`, `groups`, `threads` and `progress`.
 class Precomputed : public Searchable {
  public:
   explicit Precomputed(const Points& distances, const Options& options = {});

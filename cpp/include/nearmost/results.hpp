@@ -7,6 +7,9 @@
 
 namespace nearmost {
 
+/// Marks an empty slot in an answer of a DynamicIndex.
+inline constexpr std::int64_t no_id = INT64_MAX;
+
 /// One row a query, nearest first. An empty slot holds infinity and the index's row count.
 struct Neighbors {
   Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor> distances;
@@ -17,6 +20,12 @@ struct Neighbors {
 struct RadiusNeighbors {
   Buffer<std::int64_t> offsets;
   Buffer<double> distances;
+  Buffer<std::int64_t> indices;
+};
+
+/// Box i's rows lie at [offsets[i], offsets[i + 1]), and ascend.
+struct BoxRows {
+  Buffer<std::int64_t> offsets;
   Buffer<std::int64_t> indices;
 };
 

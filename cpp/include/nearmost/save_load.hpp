@@ -1,6 +1,7 @@
 // save() and load(): an index as one file, which Python and every SIMD level read too.
 #pragma once
 
+#include "nearmost/dynamic_index.hpp"
 #include "nearmost/searchable.hpp"
 
 #include <filesystem>
@@ -18,9 +19,16 @@ struct LoadOptions {
 NEARMOST_INLINE void save(const Searchable& index, const std::filesystem::path& path,
                           const Progress& progress = {});
 
+NEARMOST_INLINE void save(const DynamicIndex& index, const std::filesystem::path& path,
+                          const Progress& progress = {});
+
 /// The index that save() wrote. Throws std::invalid_argument for a file that is truncated, altered
 /// or newer, and std::filesystem::filesystem_error for one that cannot be read.
 NEARMOST_INLINE Searchable load(const std::filesystem::path& path, const LoadOptions& options = {});
+
+/// The same for a dynamic index, which is built again from its rows.
+NEARMOST_INLINE DynamicIndex load_dynamic(const std::filesystem::path& path,
+                                          const Progress& progress = {});
 
 }  // namespace nearmost
 

@@ -69,6 +69,10 @@ class Searchable {
   /// Each pair of allowed rows at or within the radius of each other, once.
   Pairs query_pairs(double radius, const SearchOptions& options = {}) const;
 
+  /// The rows inside each axis-aligned box, sides included. `low` and `high` have one corner a row,
+  /// and may be infinite. Rows are compared as they were given, whatever the metric.
+  BoxRows query_box(const Points& low, const Points& high, const SearchOptions& options = {}) const;
+
   /// Throws for a bad k, or for a result that cannot fit in memory. Returns the number of queries.
   std::size_t check_query(const Queries& queries, std::size_t k) const;
 

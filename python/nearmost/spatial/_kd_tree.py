@@ -247,7 +247,9 @@ class cKDTree:
 
     def _request(self, threads: int | None) -> _core.Request:
         """The options for a direct call to the core, which avoids the overhead of `Index`."""
-        return _core.Request(None if self.n else np.zeros(1, bool), 0, threads or 0, None, False)
+        return _core.Request(
+            None if self.n else np.zeros(1, bool), 0, threads or 0, None, False, 0, None
+        )
 
     def _queries(self, x: ArrayLike) -> tuple[Floats, tuple[int, ...]]:
         """The points as a 2-D table, and their original shape without its last axis."""

@@ -8,6 +8,9 @@
 namespace nearmost {
 
 NEARMOST_INLINE BallTree::BallTree(const Points& points, const Options& options)
-    : Searchable(detail::Build(points, options).tree(detail::ball_tree)) {}
+    : Searchable(
+          detail::build_with_row_options(points, options, [](const Rows& rows, const Options& own) {
+            return detail::Build(rows, own).tree(detail::ball_tree);
+          })) {}
 
 }  // namespace nearmost

@@ -8,6 +8,9 @@
 namespace nearmost {
 
 NEARMOST_INLINE BruteForce::BruteForce(const Points& points, const Options& options)
-    : Searchable(detail::Build(points, options).scan({detail::plan_all_filters})) {}
+    : Searchable(
+          detail::build_with_row_options(points, options, [](const Rows& rows, const Options& own) {
+            return detail::Build(rows, own).scan({detail::plan_all_filters});
+          })) {}
 
 }  // namespace nearmost

@@ -7,6 +7,9 @@
 namespace nearmost {
 
 NEARMOST_INLINE KdTree::KdTree(const Points& points, const Options& options)
-    : Searchable(detail::Build(points, options).tree(detail::kd_tree)) {}
+    : Searchable(
+          detail::build_with_row_options(points, options, [](const Rows& rows, const Options& own) {
+            return detail::Build(rows, own).tree(detail::kd_tree);
+          })) {}
 
 }  // namespace nearmost

@@ -1,6 +1,7 @@
 // The definitions behind searchable.hpp.
 #pragma once
 
+#include "nearmost/detail/query/box_search.hpp"
 #include "nearmost/detail/query/search.hpp"
 #include "nearmost/searchable.hpp"
 
@@ -16,7 +17,10 @@ NEARMOST_INLINE std::size_t Searchable::bytes() const { return impl_->bytes(); }
 NEARMOST_INLINE void Searchable::query(const Queries& queries, std::size_t k, double* distances,
                                        std::int64_t* indices, const SearchOptions& options) const {
   check_k(queries, k);
-  const detail::SearchParams params{.k = k, .limits = {&options.max_distance, 1}};
+  const detail::SearchParams params{.k = k,
+                                    .limits = options.max_distances.empty()
+                                                  ? std::span(&options.max_distance, 1)
+                                                  : options.max_distances};
   if (detail::try_one_query(*impl_, queries.rows(), params, options, distances, indices)) return;
   detail::Search(*impl_, queries.rows(), params, options).knn(distances, indices);
 }
@@ -48,6 +52,19 @@ NEARMOST_INLINE Pairs Searchable::query_pairs(double radius, const SearchOptions
   return detail::Search(*impl_, nullptr, params, options).pairs();
 }
 
+NEARMOST_INLINE BoxRows Searchable::query_box(const Points& low, const Points& high,
+                                              const SearchOptions& options) const {
+  const Rows boxes = detail::boxes_of(low, high, *impl_);
+  const double zero = 0;
+  const detail::SearchParams params{.kind = detail::SearchParams::Kind::radius,
+                                    .limits = {&zero, 1},
+                                    .order = Order::by_row,
+                                    .distances = false,
+                                    .is_box = true};
+  const RadiusNeighbors found = detail::Search(*impl_, &boxes, params, options).radius();
+  return {found.offsets, found.indices};
+}
+
 NEARMOST_INLINE std::size_t Searchable::check_query(const Queries& queries, std::size_t k) const {
   check_k(queries, k);
   const std::size_t count = queries.rows() == nullptr ? size() : queries.rows()->rows;
@@ -59,6 +76,7 @@ NEARMOST_INLINE std::size_t Searchable::check_query(const Queries& queries, std:
 NEARMOST_INLINE void Searchable::check_k(const Queries& queries, std::size_t k) const {
   using detail::throw_invalid;
   if (k == 0) throw_invalid("k must be at least 1, but is 0");
+  if (impl_->has_ids()) return;
   if (queries.rows() == nullptr && k == size()) {
     throw_invalid("k is ", k, ", but each of the ", size(), " rows has only ", size() - 1,
                   " others; use a smaller k, or pass the data as queries to include each row");

@@ -83,6 +83,23 @@ void check_in_order(Range rows, const Check& check) {
   }
 }
 
+/// Runs work() on some of a table's rows. If it refuses one, the message gets that row's number in
+/// the whole table, which is original(row).
+template <class Original, class Work>
+auto with_rows_renumbered(const Original& original, const Work& work) {
+  try {
+    return work();
+  } catch (const std::invalid_argument& refusal) {
+    const std::string_view text = refusal.what();
+    const std::size_t word = text.find(" row ");
+    if (word == std::string_view::npos) throw;
+    std::size_t row = 0;
+    const auto [end, error] = std::from_chars(&text[word] + 5, text.data() + text.size(), row);
+    if (error != std::errc{}) throw;
+    throw_invalid(text.substr(0, word + 5), original(row), end);
+  }
+}
+
 /// Refuses sparse rows whose offsets or columns would lead outside their arrays.
 inline void check_structure(const Rows& table, Role role) {
   if (!table.is_sparse()) return;

@@ -25,7 +25,7 @@ inline Rows owned_rows(const Buffer<double>& values, const Buffer<std::int64_t>&
   return result;
 }
 
-/// Some of a table's rows, ascending, or nullopt for all of them.
+/// Some of a table's rows, or nullopt for all of them.
 using RowSubset = std::optional<std::span<const Id>>;
 
 /// Up to `wanted` ascending rows: a stratified sample, with one row from each of as many equal
@@ -65,6 +65,7 @@ inline Rows copy_sparse(const Rows& from, Job& job, const RowSubset& chosen) {
 /// A contiguous copy, in the same element type.
 inline Rows copy_rows(const Rows& from, Job& job, const RowSubset& chosen = {}) {
   if (from.is_sparse()) return copy_sparse(from, job, chosen);
+  if (from.is_packed()) return copy_rows(from.bytes_of_bits(), job, chosen).as_bits(from.columns);
   const std::size_t count = chosen ? chosen->size() : from.rows;
   const std::size_t columns = from.columns;
   require_memory(static_cast<double>(count * columns * from.element_bytes()), "a copy of the data",
@@ -79,6 +80,32 @@ inline Rows copy_rows(const Rows& from, Job& job, const RowSubset& chosen = {}) 
       }
     });
     return owned_rows(values, count, columns);
+  });
+}
+
+/// The rows of some dense tables in turn, in an element type that holds them all.
+inline Rows concatenated(std::span<const Rows> tables, Job& job) {
+  Rows all = tables[0];
+  for (const Rows& table : tables.subspan(1)) {
+    all.rows += table.rows;
+    if (table.element == all.element) continue;
+    const bool is_wide = table.element == Element::float64 || all.element == Element::float64;
+    all.element = is_wide ? Element::float64 : Element::float32;
+  }
+  if (all.is_packed()) {
+    std::vector<Rows> bytes;
+    for (const Rows& table : tables) bytes.push_back(table.bytes_of_bits());
+    return concatenated(bytes, job).as_bits(all.columns);
+  }
+  return all.typed([&]<class T>(const T*) {
+    Buffer<T> values(all.rows * all.columns);
+    for (T* out = values.data(); const Rows& table : tables) {
+      job.for_ranges(table.rows, cost::copy_row(all.columns), [&](Range part) {
+        table.read(part.begin, part.size(), out + part.begin * all.columns, all.columns);
+      });
+      out += table.rows * all.columns;
+    }
+    return owned_rows(values, all.rows, all.columns);
   });
 }
 

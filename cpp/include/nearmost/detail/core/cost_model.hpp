@@ -34,8 +34,9 @@ inline constexpr Linear centre_row{5, 0.3};      ///< prepare it for a matrix pr
 inline constexpr Linear post_row{20, 5};         ///< add a sparse row to an inverted index
 inline constexpr Linear merge_rows{60, 2};       ///< compute the distance between two sparse rows
 
-inline constexpr Linear sort_row{0, 3};      ///< put a sparse row's columns in order
-inline constexpr Linear count_votes{10, 2};  ///< add up the weights of one query's neighbours
+// Steps that only decide how many threads share a loop.
+inline constexpr double sort_value = 3;  ///< put one value of a sparse row in order
+inline constexpr double count_vote = 3;  ///< add up the weight of one neighbour
 
 // What a metric adds to each column of a distance, by the products that it takes.
 inline constexpr Linear column_products{0, 0.1};
@@ -280,6 +281,35 @@ inline bool tree_subset_pays(std::size_t rows, double allowed, std::size_t queri
 /// Reading it at all costs as much as for ten.
 inline bool scan_subset_pays(std::size_t rows, double allowed, std::size_t queries, bool sparse) {
   return (real(rows) - allowed) * real(queries + 10) > (sparse ? 1000 : 150) * allowed;
+}
+
+/// Whether one group has so many of a batch's queries that the threads should share them.
+inline bool group_needs_threads(std::size_t own, std::size_t queries, std::size_t threads) {
+  return 4 * threads * own > queries;
+}
+
+/// From this many boxes, a tree whose points are not its rows builds one that is.
+inline constexpr std::size_t min_boxes_for_tree = 16;
+
+/// How many rows of a mapped file are indexed at a time. Every run takes all the queries, so it is
+/// several times their size and that of their answers.
+inline std::size_t streamed_rows(std::size_t columns, std::size_t queries, std::size_t k) {
+  const double values = std::max(0x1p22, 4 * real(queries) * (real(columns) + 2 * real(k)));
+  return static_cast<std::size_t>(std::clamp(values / real(columns), 256.0, 0x1p32));
+}
+
+// A dynamic index.
+
+inline constexpr std::size_t dynamic_tree_columns = 8;  ///< up to this many, segments are KD-trees
+inline constexpr std::size_t max_tail = 64;  ///< the newest rows, which no index holds yet
+inline constexpr std::size_t segment_ratio = 4;
+inline constexpr double extra_segment = 200;  ///< what a query loses to each segment but the first
+inline constexpr double min_compaction = 20e3;
+
+/// Whether a segment with `size` rows, of which some are `live`, need not be rebuilt with the live
+/// rows that come `later`.
+inline bool segment_may_stay(std::size_t size, std::size_t live, std::size_t later) {
+  return 5 * (size - live) <= live && live >= segment_ratio * later;
 }
 
 // Whole builds and searches, for the choice between a tree and a scan.

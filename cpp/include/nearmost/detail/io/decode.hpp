@@ -10,6 +10,8 @@
 
 namespace nearmost::detail {
 
+inline bool is_dynamic(const SectionReader& sections) { return sections.bytes_of("dynamic") > 0; }
+
 class Decoder {
  public:
   using MetricSource = Metric (*)(const std::string& name, const Parameters&);
@@ -18,12 +20,13 @@ class Decoder {
       : sections_(sections),
         job_(sections.job()),
         index_(sections.setting<Summary>("index", 1)[0]) {
-    if (index_.rows == 0 || index_.rows > max_rows || index_.columns == 0 ||
+    if ((index_.rows == 0 && !is_dynamic(sections)) || index_.rows > max_rows ||
+        index_.columns == 0 ||
         index_.columns > (index_.sparse == 1 ? INT64_MAX : max_dense_columns)) {
       throw_corrupt("it has ", index_.rows, " rows and ", index_.columns, " columns");
     }
     if (index_.algorithm < Algorithm::brute || index_.algorithm > Algorithm::ball_tree ||
-        index_.element > Element::uint8 || index_.sparse > 1 ||
+        index_.element > Element::bit || index_.sparse > 1 ||
         (index_.sparse == 1 &&
          (index_.algorithm != Algorithm::brute || index_.element != Element::float64))) {
       throw_corrupt("its algorithm or its type of rows is not valid");
@@ -33,13 +36,50 @@ class Decoder {
   /// The values are trusted; a filter that meets a bad one refuses it.
   Rows rows() const { return index_.sparse == 1 ? sparse_rows() : dense_rows(); }
 
+  const Summary& summary() const { return index_; }
+
+  Parameters parameters() const {
+    Parameters parameters;
+    for (const std::string& name : sections_.names_after("metric.")) {
+      const std::string section = "metric." + name;
+      const auto values = sections_.setting<double>(section, sections_.bytes_of(section) / 8);
+      parameters[name].assign(values.begin(), values.end());
+    }
+    return parameters;
+  }
+
   std::shared_ptr<const IndexImpl> index(MetricSource metrics) const {
+    if (is_dynamic(sections_)) throw_invalid("this is a saved DynamicIndex; use load_dynamic");
+    return with_row_options(plain_index(metrics));
+  }
+
+  /// Gives an index of the saved rows its groups, and the numbers that `nan_policy` kept.
+  std::shared_ptr<const IndexImpl> with_row_options(std::shared_ptr<const IndexImpl> index) const {
+    if (sections_.bytes_of("groups") > 0) {
+      index = std::make_shared<GroupedIndex>(index,
+                                             sections_.array<std::int64_t>("groups", index_.rows));
+    }
+    if (sections_.bytes_of("omit.size") == 0) return index;
+    const std::uint64_t size = sections_.setting<std::uint64_t>("omit.size", 1)[0];
+    const auto numbers = sections_.array<Id>(
+        "omit.numbers", sections_.bytes_of("omit.numbers") > 0 ? index_.rows : 0);
+    const bool ascend = !sections_.checks_arrays() ||
+                        std::ranges::adjacent_find(numbers, std::greater_equal{}) == numbers.end();
+    if (size == 0 || size > max_rows || !ascend ||
+        (!numbers.empty() && numbers[numbers.size() - 1] >= size)) {
+      throw_corrupt("the numbers of its rows are not valid");
+    }
+    return std::make_shared<OmittingIndex>(index, numbers, size);
+  }
+
+ private:
+  std::shared_ptr<const IndexImpl> plain_index(MetricSource metrics) const {
     const std::string metric = sections_.word("metric");
     if (metric == "precomputed") {
       if (!sections_.checks_arrays()) return std::make_shared<PrecomputedIndex>(rows());
       return std::make_shared<PrecomputedIndex>(rows(), Options{.copy = false});
     }
-    const Parameters saved = read_parameters();
+    const Parameters saved = parameters();
     // A tree whose points are the unchanged rows saves only the points.
     const bool has_rows =
         index_.algorithm == Algorithm::brute || sections_.bytes_of("rows.values") > 0;
@@ -63,17 +103,6 @@ class Decoder {
                                        space.is_plain() ? Rows{} : data);
   }
 
- private:
-  Parameters read_parameters() const {
-    Parameters parameters;
-    for (const std::string& name : sections_.names_after("metric.")) {
-      const std::string section = "metric." + name;
-      const auto values = sections_.setting<double>(section, sections_.bytes_of(section) / 8);
-      parameters[name].assign(values.begin(), values.end());
-    }
-    return parameters;
-  }
-
   MetricSpace read_space(const Metric& metric, const Rows& stored, const Parameters& saved) const {
     FitData data{stored, job_, {}, saved};
     if (saved.contains("box_size")) data.box_size = saved.at("box_size");
@@ -89,6 +118,12 @@ class Decoder {
   }
 
   Rows dense_rows() const {
+    if (index_.element == Element::bit) {
+      const std::size_t bytes = divide_up(index_.columns, 8);
+      return owned_rows(sections_.array<std::uint8_t>("rows.values", index_.rows * bytes),
+                        index_.rows, bytes)
+          .as_bits(index_.columns);
+    }
     return Rows{.element = index_.element}.typed([&]<class T>(const T*) {
       return owned_rows(sections_.array<T>("rows.values", index_.rows * index_.columns),
                         index_.rows, index_.columns);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "nearmost/detail/io/sections.hpp"
+#include "nearmost/detail/query/row_options.hpp"
 #include "nearmost/detail/scan/scan_index.hpp"
 #include "nearmost/detail/scan/table_index.hpp"
 #include "nearmost/detail/tree/stored_tree.hpp"
@@ -21,6 +22,7 @@ struct Summary {
 };
 
 inline void add_rows(SectionWriter& sections, const Rows& given, Job& job) {
+  if (given.is_packed()) return add_rows(sections, given.bytes_of_bits(), job);
   const Rows rows = given.is_sparse() || given.is_contiguous() ? given : copy_rows(given, job);
   const auto add = [&]<class T>(const char* name, const T* first, std::size_t count) {
     sections.add(name, Buffer<const T>(rows.owner, first, count));
@@ -46,20 +48,37 @@ inline void add_codes(SectionWriter& sections, const StoredCodes& codes) {
 /// Empty for a user's metric.
 inline std::string metric_name(const IndexImpl& impl) {
   if (impl.space() != nullptr) return impl.space()->metric().name();
+  if (const auto* wrapper = dynamic_cast<const WrappingIndex*>(&impl))
+    return metric_name(wrapper->inner());
   return dynamic_cast<const PrecomputedIndex*>(&impl) != nullptr ? "precomputed" : "";
+}
+
+inline void add_metric(SectionWriter& sections, const IndexImpl& impl) {
+  sections.add_copy<char>("metric", metric_name(impl));
+  if (impl.space() == nullptr) return;
+  for (const auto& [name, values] : impl.space()->metric().parameters()) {
+    sections.add_copy<double>("metric." + name, values);
+  }
 }
 
 /// The result borrows the index's arrays.
 inline SectionWriter encode(const IndexImpl& impl, Job& job) {
+  if (const auto* omitting = dynamic_cast<const OmittingIndex*>(&impl)) {
+    SectionWriter sections = encode(omitting->inner(), job);
+    const std::uint64_t size = impl.size();
+    sections.add_copy<std::uint64_t>("omit.size", {&size, 1});
+    sections.add("omit.numbers", omitting->numbers());
+    return sections;
+  }
+  if (const auto* grouped = dynamic_cast<const GroupedIndex*>(&impl)) {
+    SectionWriter sections = encode(grouped->inner(), job);
+    sections.add("groups", grouped->groups());
+    return sections;
+  }
   SectionWriter sections;
   Summary summary{.rows = impl.size(), .columns = impl.columns(), .algorithm = impl.algorithm()};
-  sections.add_copy<char>("metric", metric_name(impl));
-  if (const MetricSpace* space = impl.space()) {
-    summary.scale = space->scale();
-    for (const auto& [name, values] : space->metric().parameters()) {
-      sections.add_copy<double>("metric." + name, values);
-    }
-  }
+  add_metric(sections, impl);
+  if (impl.space() != nullptr) summary.scale = impl.space()->scale();
   const auto* stored = dynamic_cast<const StoredTree*>(&impl);
   if (stored != nullptr) {
     const Tree& tree = stored->tree();

@@ -43,16 +43,17 @@ auto load_with(const Path& path, bool mapped, const Progress& progress, const De
       path, [&] { return decode(SectionReader(read_saved(path, mapped, job), !mapped, job)); });
 }
 
-/// Saves an index. `column_names` goes unread into the section "columns", which only Python uses.
-inline void save_with(const IndexImpl& index, const Path& path, const Progress& progress,
-                      std::span<const char> column_names) {
+/// Saves an IndexImpl or a Snapshot. The `extra` sections, by name, are for Python's own use.
+template <class Index>
+void save_with(const Index& index, const Path& path, const Progress& progress,
+               const std::map<std::string, std::string>& extra) {
   if (metric_name(index).empty()) {
     throw_invalid("cannot save an index whose metric is a callable, because a saved index holds ",
                   "no code; in Python, pickle it instead");
   }
   Job job(0, &progress);
   SectionWriter sections = encode(index, job);
-  sections.add_copy("columns", column_names);
+  for (const auto& [name, text] : extra) sections.add_copy<char>(name, text);
   with_path_in_errors(path, [&] {
     File::replace(path, [&](const File& file) {
       sections.write(job, [&](Bytes piece) { file.write(piece); });

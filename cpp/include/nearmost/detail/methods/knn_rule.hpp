@@ -133,7 +133,8 @@ class DualKnnRule {
 
   void search(ResultSet& result, std::size_t node) const {
     KnnRule<> rule(index_, context_, result);
-    SingleTreeTraverser(context_, result.query().point, rule, result.workspace().stats)
+    SingleTreeTraverser(context_, result.query().point, rule, result.workspace().stats,
+                        result.query().number)
         .search_subtree(node);
   }
 

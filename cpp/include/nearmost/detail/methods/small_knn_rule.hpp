@@ -1,6 +1,7 @@
 // The rule for a small k, in a tree whose leaves give exact distances for the price of a root.
 #pragma once
 
+#include "nearmost/detail/result/sorted_neighbors.hpp"
 #include "nearmost/detail/tree/single_tree_traverser.hpp"
 #include "nearmost/detail/tree/stored_tree.hpp"
 
@@ -9,9 +10,8 @@ namespace nearmost::detail {
 /// One query of such a search, and its answer.
 struct SmallKnnQuery {
   const double* row;
-  std::size_t k;
-  double limit;
-  const std::uint8_t* allowed;
+  const SearchParams& params;
+  std::size_t number;
   Id excluded_id;       ///< a position
   Neighbor* neighbors;  ///< has space for k
 };
@@ -21,7 +21,6 @@ struct SmallKnnQuery {
 /// first, and inserts them straight into a sorted list.
 ///
 /// Invariant: the list holds the k nearest of the rows that have been seen, or all of them.
-
 class SmallKnnRule {
  public:
   static constexpr bool nearest_first = true;
@@ -32,8 +31,8 @@ class SmallKnnRule {
                                              const SmallKnnQuery& query, std::size_t leaf,
                                              Stats& stats) {
     SmallKnnRule rule(index, context, query, stats);
-    SingleTreeTraverser(context, query.row, rule, stats).depth_first(leaf);
-    return rule.count_;
+    SingleTreeTraverser(context, query.row, rule, stats, query.number).depth_first(leaf);
+    return rule.list_.size();
   }
 
   double threshold() const { return threshold_; }
@@ -61,16 +60,10 @@ class SmallKnnRule {
       : index_(index),
         tree_(index.tree()),
         context_(context),
-
         query_(query),
         stats_(stats),
-        farthest_{query.limit, invalid_id},
-        threshold_(index.plain_converter().to_reduced(query.limit)) {}
-
-  /// A plain norm is never NaN.
-  static bool is_before(Neighbor a, Neighbor b) {
-    return (a.distance < b.distance) | ((a.distance == b.distance) & (a.row < b.row));
-  }
+        list_(query.neighbors, query.params.k, query.params.limit(query.number)),
+        threshold_(index.plain_converter().to_reduced(list_.limit())) {}
 
   void insert_nearest_first(const LeafRun& run, std::uint64_t passing) {
     simd::Keys keys[LeafRun::max_blocks];
@@ -91,19 +84,11 @@ class SmallKnnRule {
   /// Returns false if the row is too far, whether or not it is wanted.
   bool insert(std::size_t position, double distance) {
     const Neighbor found{distance, tree_.order[position]};
-    if (!is_before(found, farthest_)) return false;
-    if (position == query_.excluded_id ||
-        (query_.allowed != nullptr && query_.allowed[found.row] == 0))
-      return true;
-    Neighbor* list = query_.neighbors;
-    std::size_t at = std::min(count_, query_.k - 1);
-    count_ = at + 1;
-    for (; at > 0 && is_before(found, list[at - 1]); --at) list[at] = list[at - 1];
-    list[at] = found;
-    if (count_ == query_.k) {
-      farthest_ = {list[count_ - 1].distance, list[count_ - 1].row};
-      threshold_ = index_.plain_converter().to_reduced(farthest_.distance);
-    }
+    if (!list_.admits(found)) return false;
+    const bool is_wanted =
+        position != query_.excluded_id && query_.params.accepts(query_.number, found.row);
+    if (is_wanted && list_.insert(found))
+      threshold_ = index_.plain_converter().to_reduced(list_.limit());
     return true;
   }
 
@@ -118,11 +103,9 @@ class SmallKnnRule {
   const StoredTree& index_;
   const Tree& tree_;
   const TraversalContext& context_;
-
   const SmallKnnQuery query_;
   Stats& stats_;
-  std::size_t count_ = 0;
-  Neighbor farthest_;  // a row must come before this to enter the list
+  SortedNeighbors list_;
   double threshold_;
 };
 

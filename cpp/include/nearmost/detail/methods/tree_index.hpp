@@ -1,6 +1,7 @@
 // The index behind KD-trees and ball trees.
 #pragma once
 
+#include "nearmost/detail/methods/box_rule.hpp"
 #include "nearmost/detail/methods/tree_searcher.hpp"
 #include "nearmost/detail/tree/boxes.hpp"
 #include "nearmost/detail/tree/builder.hpp"
@@ -30,8 +31,14 @@ class TreeIndex final : public StoredTree {
     const SearchParams& params = batch.params;
     const bool is_lone = batch.count == 1 && batch.queries != nullptr;
     std::optional<EmptySubtrees> empty;
-    if (params.allowed != nullptr && !is_lone) empty.emplace(tree(), params.allowed);
-    const TraversalContext context{bounds(), empty ? &*empty : nullptr};
+    if (params.allowed && !is_lone) empty.emplace(tree(), params.allowed);
+    TraversalContext context{bounds(), empty ? &*empty : nullptr};
+    if (const RowGroups* groups = params.groups.rows) {
+      context.groups = &params.groups;
+      context.node_groups =
+          groups->of_node.get([&] { return groups_of_nodes(tree(), groups->of_row); }).data();
+    }
+    if (params.is_box) return search_boxes_in(context, batch);
     const bool is_knn = params.kind == SearchParams::Kind::knn;
     const bool is_small = is_knn && params.k <= cost::max_small_k_in_batch &&
                           params.traversal == Traversal::depth_first;
@@ -66,13 +73,12 @@ class TreeIndex final : public StoredTree {
     double row[max_ordered_columns];
     space()->load(query, 0, 1, Role::queries, row);
     stats.record(plan());
-    return SmallKnnRule::search(*this, {bounds()},
-                                {row, params.k, params.limit(0), nullptr, invalid_id, neighbors}, 0,
+    return SmallKnnRule::search(*this, {bounds()}, {row, params, 0, invalid_id, neighbors}, 0,
                                 stats);
   }
 
-  bool subset_pays(double allowed, const Batch& batch) const override {
-    return cost::tree_subset_pays(size(), allowed, batch.count, batch.params.k);
+  bool subset_pays(double allowed, std::size_t queries, std::size_t k) const override {
+    return cost::tree_subset_pays(size(), allowed, queries, k);
   }
 
   std::shared_ptr<const IndexImpl> rebuilt(const Rows& data, Workload /*expect*/,
@@ -85,6 +91,29 @@ class TreeIndex final : public StoredTree {
   static constexpr std::size_t max_ordered_queries = 1U << 22U;
 
   bool suits_small_knn() const { return is_plain_norm() && has_exact_sums(); }
+
+  void search_boxes_in(const TraversalContext& context, Batch& batch) const {
+    if (!space()->is_plain() || tree().boxes.empty()) return search_boxes_elsewhere(batch);
+    batch.stats.record(plan());
+    const std::vector<double> origin(
+        columns());  // the rule needs no distances, so any point will do
+    search_boxes(*this, batch, cost::tree_query_guess(size(), columns(), 0),
+                 [&](Box box, ResultSet& result) {
+                   BoxRule rule(tree(), box, result);
+                   SingleTreeTraverser(context, origin.data(), rule, result.workspace().stats,
+                                       result.query().number)
+                       .depth_first();
+                 });
+  }
+
+  /// For a tree that has no boxes around its rows as they were given.
+  void search_boxes_elsewhere(Batch& batch) const {
+    const Rows given = rows(batch.job);
+    if (batch.count < cost::min_boxes_for_tree) return scan_boxes(*this, given, batch);
+    const auto plain =
+        build(kd_tree, MetricSpace(Euclidean{}, {given, batch.job}, 1), given, 0, false, batch.job);
+    plain->search_boxes_in({plain->bounds()}, batch);
+  }
 
   void run_dual(TreePass pass, Batch& batch, const Tree& queries) const {
     const std::size_t level =
@@ -102,7 +131,8 @@ class TreeIndex final : public StoredTree {
     const std::size_t runs =
         std::min(groups, cost::tasks_per_thread * team + cost::tasks_for(work));
     const bool caches = batch.params.k > 0 && queries >= cost::min_queries_for_cache &&
-                        groups == queries && is_plain_norm();
+                        groups == queries && is_plain_norm() && batch.params.limits.size() == 1 &&
+                        batch.params.groups.rows == nullptr;
     drive(pass, batch, {groups, runs, team, 1, caches});
   }
 

@@ -60,10 +60,9 @@ class TreeSearcher final : public Searcher, TreePass {
 
   std::optional<std::span<const Neighbor>> answer_directly() override {
     if (!is_small_knn) return {};
-    const SearchParams& params = batch.params;
-    const SmallKnnQuery query{
-        queries_->row,         params.k,      params.limit(queries_->number), params.allowed,
-        queries_->excluded_id, answer_.data()};
+
+    const SmallKnnQuery query{queries_->row, batch.params, queries_->number, queries_->excluded_id,
+                              answer_.data()};
     const std::size_t before = workspace_.stats.distances;
     const std::size_t count = SmallKnnRule::search(index, context, query, leaf_, workspace_.stats);
     workspace_.count_work(workspace_.stats.distances - before);
@@ -77,10 +76,12 @@ class TreeSearcher final : public Searcher, TreePass {
       return;
     } else if (batch.params.kind != SearchParams::Kind::knn) {
       RadiusRule rule(index, context, *results[0]);
-      SingleTreeTraverser(context, queries_->point, rule, workspace_.stats).depth_first(leaf_);
+      SingleTreeTraverser(context, queries_->point, rule, workspace_.stats, queries_->number)
+          .depth_first(leaf_);
     } else {
       KnnRule<> rule(index, context, *results[0]);
-      SingleTreeTraverser traverser(context, queries_->point, rule, workspace_.stats);
+      SingleTreeTraverser traverser(context, queries_->point, rule, workspace_.stats,
+                                    queries_->number);
       batch.params.traversal == Traversal::best_first ? traverser.best_first(leaf_)
                                                       : traverser.depth_first(leaf_);
     }

@@ -1,6 +1,7 @@
 // A metric fitted to some data: turns input rows into prepared rows, and those into points.
 #pragma once
 
+#include "nearmost/detail/core/cost_model.hpp"
 #include "nearmost/detail/metric/bound_converter.hpp"
 #include "nearmost/detail/metric/norms.hpp"
 #include "nearmost/detail/metric/periodic.hpp"
@@ -71,6 +72,20 @@ class MetricSpace {
       });
     }
     if (traits().prepares) metric_->prepare(rows, count);
+  }
+
+  /// Throws for the first row that load() would refuse.
+  void check(const Rows& from, Role role, Job& job) const {
+    if (from.rows == 0) return;
+    job.for_ranges(from.rows, cost::copy_row(from.stored_values() / from.rows), [&](Range part) {
+      if (sparse_metric_for(from)) return check_sparse_rows(from, part, role);
+      const std::size_t run = std::min(part.size(), 1 + 2048 / from.columns);
+      ThreadScratch<std::vector<double>, MetricSpace> scratch;
+      double* rows = reserve_values(*scratch, run * prepared_columns());
+      for (std::size_t first = part.begin; first < part.end; first += run) {
+        load(from, first, std::min(run, part.end - first), role, rows);
+      }
+    });
   }
 
   /// Reads and prepares rows that were checked before.

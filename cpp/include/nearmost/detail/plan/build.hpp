@@ -2,6 +2,7 @@
 #pragma once
 
 #include "nearmost/detail/methods/tree_index.hpp"
+#include "nearmost/detail/query/row_options.hpp"
 #include "nearmost/detail/scan/byte_rows.hpp"
 #include "nearmost/detail/scan/direct/direct_filter.hpp"
 #include "nearmost/detail/scan/scan_index.hpp"
@@ -21,16 +22,23 @@ inline Cascade plan_in_place_of_tree(const ScanIndex& index, Workload /*expect*/
 }
 #endif
 
-/// One build: the data, once its shape is checked, and the metric that is fitted to it.
+/// One build: the data, whose shape has been checked, and the metric that is fitted to it.
 class Build {
  public:
   using Result = std::shared_ptr<const IndexImpl>;
 
   Build(const Rows& rows, const Options& settings)
-      : data((check_shape(rows), rows)),
+      : data(rows),
         options(settings),
         job(options.threads, &options.progress),
         space(data, options.metric, options.box_size, job) {}
+
+  /// With a metric that was fitted to these rows, among others.
+  Build(const Rows& rows, const Options& settings, MetricSpace fitted)
+      : data(rows),
+        options(settings),
+        job(options.threads, &options.progress),
+        space(std::move(fitted)) {}
 
   /// A tree of this kind, or a scan if that cannot bound the metric or hold the rows.
   Result tree(const TreeKind& kind) {

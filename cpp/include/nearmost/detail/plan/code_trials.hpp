@@ -59,8 +59,9 @@ class CodeTrials {
   std::shared_ptr<CodedFilter> winner() const {
     const bool is_forced = forced_ == Plan::cells && !tried_.empty();
     if (!best_ || !(is_forced || share_ < 1)) return best_;
-    const std::size_t bytes = dataset_.data.stored_values() * dataset_.data.element_bytes();
-    const std::size_t count = cell_count(bytes + best_->profile().bytes);
+    const std::size_t values = dataset_.data.stored_values();
+    const std::size_t bytes = values * dataset_.data.element_bytes() + best_->profile().bytes;
+    const std::size_t count = cell_count(dataset_.is_compact() ? values / 2 : bytes);
     best_->try_cells(std::max(count, CellArrays::step), tried_,
                      is_forced ? 1 : cost::max_cell_share, job_);
     return best_;

@@ -38,25 +38,27 @@ class FilterPlanner {
     const double pairs = cost::real(expect_.queries) * cost::real(index_.size());
     const bool stores_codes =
         forced_ ||
-        (!dataset_.data.is_sparse() &&
+        (!dataset_.data.is_sparse() && !dataset_.data.is_packed() &&
          cost::storing_codes_pays(expect_.queries, columns_, pairs * fine->profile().pair_cost));
+    const bool is_compact = dataset_.is_compact() && !forced_;
     std::shared_ptr<CodedFilter> best;
     if (const auto& saved = index_.planner().saved) {
       best = make(saved->settings.plan, *saved);
       best->adopt(*saved);
     } else if (stores_codes) {
-      CodeTrials trials(index_, sample_, expect_, cascade_.front()->cost(expect_.queries), job_);
+      const Filter& to_beat = is_compact ? *fine : *cascade_.front();
+      CodeTrials trials(index_, sample_, expect_, to_beat.cost(expect_.queries), job_);
       if (const auto projected = norm == Norm::l2 ? projection() : nullptr) {
         trials.try_out(make(Plan::projected_int8, sample_, projected));
         trials.try_out(make(Plan::projected_int16, sample_, projected));
       }
       trials.try_out(make(Plan::int8, sample_, nullptr));
-      trials.try_out(make(Plan::int16, sample_, nullptr));
+      if (!is_compact) trials.try_out(make(Plan::int16, sample_, nullptr));
       best = trials.winner();
     }
     // Without a trial, the 16-bit codes are made a tile at a time. They also follow a coarser
     // winner in the cascade.
-    if (best ? best->profile().plan != Plan::int16 : !stores_codes) prepend(fine);
+    if (best ? best->profile().plan != Plan::int16 : !stores_codes || is_compact) prepend(fine);
     if (best) prepend(best);
   }
 

@@ -106,7 +106,7 @@ class QueryDriver {
       for (std::size_t group = run.begin; group < run.end; ++group) {
         answered += answer_group(worker, searcher, cache ? &*cache : nullptr, group, part);
       }
-      batch_.job.advance(answered);
+      batch_.advance(answered);
     }
     const std::scoped_lock lock(mutex_);
     batch_.stats += worker.workspace.stats;
@@ -239,7 +239,7 @@ class QueryDriver {
         sorter.top_k(all.neighbors, k, batch_.params.order, batch_.job);
         all.neighbors.resize(std::min(all.neighbors.size(), k));
         batch_.writer.write({all.query, all.neighbors, std::min(all.count, k)}, chunk);
-        batch_.job.advance(1);
+        batch_.advance(1);
       }
     });
   }

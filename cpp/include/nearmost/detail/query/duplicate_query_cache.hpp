@@ -8,9 +8,9 @@ namespace nearmost::detail {
 /// Where rows repeat, so do queries, and each of them has many ties to rank. A tree visits equal
 /// queries close together, so a small direct-mapped cache finds most of them.
 ///
-/// The queries must share one max_distance, under a metric that puts equal rows at distance 0. In a
-/// self-search, an entry holds a query's answer plus the query's own row, so that it can serve an
-/// equal query that leaves out another row.
+/// The queries must share one max_distance and ask for no group, under a metric that puts equal
+/// rows at distance 0. In a self-search, an entry holds a query's answer plus the query's own row,
+/// so that it can serve an equal query that leaves out another row.
 class DuplicateQueryCache {
  public:
   DuplicateQueryCache(const Refiner& index, std::size_t columns, std::size_t k)
@@ -56,7 +56,7 @@ class DuplicateQueryCache {
     neighbors.assign(answer.begin(), answer.end());
     if (query.excluded_id == invalid_id) return;
     const Neighbor itself{0, index_.row_at(query.excluded_id)};
-    if (!params.allows(itself.row)) return;
+    if (!params.allowed.allows(itself.row)) return;
     const auto place = std::ranges::lower_bound(neighbors, itself, nearer);
     // After a full answer, an unknown row may come before this one.
     if (place != neighbors.end() || neighbors.size() < k_) neighbors.insert(place, itself);

@@ -20,6 +20,10 @@ struct Batch {
 
   bool splits_rows = true;  ///< whether threads may share one query, which changes the work done
 
+  bool advances = true;  ///< whether its answers count as the job's progress
+
+  void advance(std::size_t answers) const { job.advance(advances ? answers : 0); }
+
   Id excluded_id(std::size_t query) const {
     return excluded_ids == nullptr ? invalid_id : excluded_ids[query];
   }
@@ -36,6 +40,14 @@ class IndexImpl : public Refiner {
   /// The chosen rows as they were given, though perhaps widened to float64.
   virtual Rows rows(Job& job, const RowSubset& chosen = {}) const = 0;
 
+  virtual bool has_groups() const { return false; }
+  virtual bool omits_nan() const { return false; }
+  /// Whether its answers give ids, which name_rows() puts in place of the rows that a search wrote.
+  virtual bool has_ids() const { return false; }
+  virtual void name_rows(std::span<std::int64_t> /*rows*/) const {}
+  /// What marks an empty slot of a k-NN answer.
+  std::int64_t no_row() const { return has_ids() ? no_id : static_cast<std::int64_t>(size()); }
+
   /// Writes the answer to every query of the batch.
   virtual void search(Batch& batch) const = 0;
 
@@ -51,7 +63,9 @@ class IndexImpl : public Refiner {
   /// there are none, or if the index deals with them during the search.
   virtual Buffer<std::uint8_t> without_repeats(const Batch& /*batch*/) const { return {}; }
   /// Whether indexing the `allowed` rows afresh is quicker than skipping the others in each query.
-  virtual bool subset_pays(double /*allowed*/, const Batch& /*batch*/) const { return false; }
+  virtual bool subset_pays(double /*allowed*/, std::size_t /*queries*/, std::size_t /*k*/) const {
+    return false;
+  }
   /// If subset_pays(), builds the same kind of index over other rows, which it may borrow.
   virtual std::shared_ptr<const IndexImpl> rebuilt(const Rows& /*data*/, Workload /*expect*/,
                                                    Job& /*job*/) const {
@@ -63,11 +77,32 @@ class IndexImpl : public Refiner {
       : Refiner(data.rows, 1 + data.stored_values() / std::max<std::size_t>(data.rows, 1), nullptr),
         columns_(data.columns) {}
 
+  IndexImpl(std::size_t rows, std::size_t columns)
+      : Refiner(rows, columns, nullptr), columns_(columns) {}
+
   IndexImpl(const Buffer<Id>& order, std::size_t columns)
       : Refiner(order.size(), columns, order.data()), columns_(columns) {}
 
  private:
   std::size_t columns_;
+};
+
+/// An index that hands its searches on to another one, and so refines nothing itself.
+class WrappingIndex : public IndexImpl {
+ public:
+  const IndexImpl& inner() const { return *inner_; }
+  Algorithm algorithm() const final { return inner_->algorithm(); }
+  const MetricSpace* space() const final { return inner_->space(); }
+  bool has_groups() const override { return inner_->has_groups(); }
+  void refine(const PreparedQuery& /*query*/, std::span<const Id> /*positions*/, double* /*values*/,
+              std::vector<double>& /*scratch*/) const final {}
+
+ protected:
+  WrappingIndex(std::shared_ptr<const IndexImpl> inner, std::size_t rows)
+      : IndexImpl(rows, inner->columns()), inner_(std::move(inner)) {}
+
+ private:
+  std::shared_ptr<const IndexImpl> inner_;
 };
 
 /// Reads the query with this number into `values`, which has space for a prepared row and a point.

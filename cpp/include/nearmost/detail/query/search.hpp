@@ -1,7 +1,7 @@
-// One public search from start to finish: its checks, its subset of the rows, and its result.
+// One public search from start to finish: its checks and its result.
 #pragma once
 
-#include "nearmost/detail/query/index_impl.hpp"
+#include "nearmost/detail/query/subset.hpp"
 
 namespace nearmost::detail {
 
@@ -18,15 +18,17 @@ class Search {
         job_(options.threads, &options.progress, count_) {
     // The mask is read as bytes, because NumPy counts any nonzero byte as true.
     if (!options.allowed.empty()) {
-      params_.allowed = reinterpret_cast<const std::uint8_t*>(options.allowed.data());
+      params_.allowed = {reinterpret_cast<const std::uint8_t*>(options.allowed.data())};
     }
     params_.traversal = options.traversal;
+    params_.groups = {options.match, options.query_groups};
     check();
   }
 
   void knn(double* distances, std::int64_t* indices) {
-    KnnWriter writer(params_.k, index_.size(), distances, indices);
+    KnnWriter writer(params_.k, index_.no_row(), distances, indices);
     run(params_, writer);
+    index_.name_rows({indices, count_ * params_.k});
     report_done();
   }
 
@@ -39,6 +41,30 @@ class Search {
   }
 
   RadiusNeighbors radius() {
+    RadiusNeighbors result = rows_within_radius();
+    index_.name_rows(result.indices);
+    return result;
+  }
+
+  Pairs pairs() {
+    const RadiusNeighbors later_rows = rows_within_radius();
+    Pairs result{later_rows.distances, Buffer<std::int64_t>(2 * later_rows.indices.size())};
+    job_.for_ranges(
+        count_, cost::copy_row(2 * result.indices.size() / (count_ + 1)), [&](Range part) {
+          for (std::size_t row = part.begin; row < part.end; ++row) {
+            const auto end = static_cast<std::size_t>(later_rows.offsets[row + 1]);
+            for (auto at = static_cast<std::size_t>(later_rows.offsets[row]); at < end; ++at) {
+              result.indices[2 * at] = static_cast<std::int64_t>(row);
+              result.indices[2 * at + 1] = later_rows.indices[at];
+            }
+          }
+        });
+    index_.name_rows(result.indices);
+    return result;
+  }
+
+ private:
+  RadiusNeighbors rows_within_radius() {
     RadiusNeighbors result;
     try {
       BufferingWriter writer(count_, params_, job_);
@@ -51,33 +77,32 @@ class Search {
     return result;
   }
 
-  Pairs pairs() {
-    const RadiusNeighbors later_rows = radius();
-    Pairs result{later_rows.distances, Buffer<std::int64_t>(2 * later_rows.indices.size())};
-    job_.for_ranges(count_, cost::copy_row(2 * result.indices.size() / count_), [&](Range part) {
-      for (std::size_t row = part.begin; row < part.end; ++row) {
-        const auto end = static_cast<std::size_t>(later_rows.offsets[row + 1]);
-        for (auto at = static_cast<std::size_t>(later_rows.offsets[row]); at < end; ++at) {
-          result.indices[2 * at] = static_cast<std::int64_t>(row);
-          result.indices[2 * at + 1] = later_rows.indices[at];
-        }
-      }
-    });
-    return result;
+  void check_groups() const {
+    const auto& [match, of_query, rows] = params_.groups;
+    if (match == Match::any && !of_query.empty())
+      throw_invalid("query_groups needs a match, same or other");
+    if (match == Match::any) return;
+    if (!index_.has_groups()) throw_invalid("match needs an index that was built with groups");
+    if (queries_ == nullptr && !of_query.empty())
+      throw_invalid("a search without queries takes no query_groups");
+    if (queries_ != nullptr && of_query.size() != count_) {
+      throw_invalid("query_groups has ", of_query.size(), " values, but there are ", count_,
+                    " queries");
+    }
   }
 
- private:
   void check() const {
-    if (queries_ != nullptr) check_queries(*queries_, index_.columns());
-    if (params_.allowed != nullptr && options_.allowed.size() != index_.size()) {
+    if (queries_ != nullptr && !params_.is_box) check_queries(*queries_, index_.columns());
+    check_groups();
+    if (params_.allowed && options_.allowed.size() != index_.size()) {
       throw_invalid("allowed has ", options_.allowed.size(), " values, but the data has ",
                     index_.size(), " rows");
     }
+    const char* name = params_.kind == SearchParams::Kind::knn ? "max_distance" : "radius";
     if (params_.limits.size() != 1 && params_.limits.size() != count_) {
-      throw_invalid("radius has ", params_.limits.size(), " values, but there are ", count_,
+      throw_invalid(name, " has ", params_.limits.size(), " values, but there are ", count_,
                     " queries");
     }
-    const char* name = params_.kind == SearchParams::Kind::knn ? "max_distance" : "radius";
     for (const double limit : params_.limits) {
       if (limit >= 0) continue;
       if (std::isnan(limit)) throw_invalid(name, " must not be NaN");
@@ -112,56 +137,8 @@ class Search {
     if (count_ == 0) return;
     job_.reset_progress();
     Batch batch{queries_, count_, params, job_, writer};
-    const Buffer<std::uint8_t> thinned = index_.without_repeats(batch);
-    if (!thinned.empty()) batch.params.allowed = thinned.data();
-    const std::uint8_t* mask = batch.params.allowed;
-    if (mask != nullptr && !params.pairs && index_.subset_pays(estimate_allowed(mask), batch)) {
-      search_subset(batch);
-    } else {
-      index_.search(batch);
-    }
+    search_wanted_rows(index_, batch);
     if (options_.stats != nullptr) *options_.stats += batch.stats;
-  }
-
-  /// Samples the mask until it has met a few allowed rows, so that a call with one query does not
-  /// read it all. Only a mask that allows very few is counted in full.
-  double estimate_allowed(const std::uint8_t* mask) const {
-    const std::size_t rows = index_.size();
-    const std::size_t enough = std::min<std::size_t>(8 + 4 * count_, 256);
-    std::uint32_t fraction = 0;  // a Weyl sequence, which spreads evenly however early it stops
-    for (std::size_t tried = 1, found = 0; tried <= rows / 16; ++tried) {
-      fraction += 0x9E3779B9;
-      found += mask[fraction * rows >> 32U] != 0 ? 1U : 0U;
-      if (found == enough) return static_cast<double>(rows * found) / static_cast<double>(tried);
-    }
-    return static_cast<double>(rows) - static_cast<double>(std::count(mask, mask + rows, 0));
-  }
-
-  /// Builds an index of only the allowed rows, and searches that.
-  void search_subset(Batch& batch) {
-    subset_rows_.clear();
-    for (Id row = 0; row < index_.size(); ++row) {
-      if (batch.params.allows(row)) subset_rows_.push_back(row);
-    }
-    // An index cannot be empty, so if no row is allowed, row 0 stands in and stays forbidden.
-    if (subset_rows_.empty()) {
-      subset_rows_.push_back(0);
-    } else {
-      batch.params.allowed = nullptr;
-    }
-    const Workload expect{count_, std::max<std::size_t>(params_.k, 1)};
-    const auto subset = index_.rebuilt(index_.rows(job_, subset_rows_), expect, job_);
-    batch.writer.renumber(subset_rows_.data());
-    if (queries_ != nullptr) return subset->search(batch);
-
-    const Rows queries = index_.rows(job_);
-    std::vector<Id> excluded(count_, invalid_id);
-    for (Id position = 0; position < subset->size(); ++position) {
-      excluded[subset_rows_[subset->row_at(position)]] = position;
-    }
-    batch.queries = &queries;
-    batch.excluded_ids = excluded.data();
-    subset->search(batch);
   }
 
   void report_done() const {
@@ -173,7 +150,6 @@ class Search {
   std::size_t count_;
   SearchParams params_;
   const SearchOptions& options_;
-  std::vector<Id> subset_rows_;  // a writer may read these until the search ends
   Job job_;
 };
 
@@ -184,7 +160,8 @@ inline bool try_one_query(const IndexImpl& index, const Rows* query, const Searc
   if (query == nullptr || query->rows != 1 || query->columns != index.columns() ||
       query->is_sparse() || params.k > cost::max_small_k || !(params.limit(0) >= 0) ||
       !options.allowed.empty() || options.traversal != Traversal::depth_first ||
-      options.threads < 0) {
+      options.threads < 0 || params.limits.size() != 1 || options.match != Match::any ||
+      !options.query_groups.empty()) {
     return false;
   }
   const StandardFloatMode mode;
@@ -194,7 +171,9 @@ inline bool try_one_query(const IndexImpl& index, const Rows* query, const Searc
       index.search_one(*query, params, found, options.stats == nullptr ? unused : *options.stats);
   if (!count) return false;
   ArenaChunk chunk;
-  KnnWriter(params.k, index.size(), distances, indices).write({0, {found, *count}, *count}, chunk);
+  KnnWriter(params.k, index.no_row(), distances, indices)
+      .write({0, {found, *count}, *count}, chunk);
+  index.name_rows({indices, *count});
   if (options.progress) options.progress(1, 1);
   return true;
 }

@@ -5,7 +5,7 @@
 
 namespace nearmost::detail {
 
-/// It adds nothing to the job's progress, so it must come before the real search.
+/// It adds nothing to the job's progress.
 class Trial final : ResultWriter {
  public:
   /// Calls search(Batch&).
@@ -13,9 +13,9 @@ class Trial final : ResultWriter {
         FunctionRef<Batch&> search)
       : farthest(queries.rows, infinity) {
     Batch batch{&queries, queries.rows, params, job, *this, excluded_ids};
-    batch.splits_rows = false;
+    batch.splits_rows = batch.advances = false;
     search(batch);
-    job.reset_progress();
+
     work = batch.stats;
   }
 

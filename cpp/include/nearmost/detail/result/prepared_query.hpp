@@ -3,7 +3,7 @@
 
 #include "nearmost/detail/core/sparse_row.hpp"
 #include "nearmost/detail/metric/bound_converter.hpp"
-#include "nearmost/options.hpp"
+#include "nearmost/detail/result/row_filter.hpp"
 
 namespace nearmost::detail {
 
@@ -13,15 +13,21 @@ inline constexpr Id invalid_id = std::numeric_limits<Id>::max();
 struct SearchParams {
   enum class Kind : std::uint8_t { knn, radius, count };
   Kind kind = Kind::knn;
-  std::size_t k = 0;                      ///< 0 unless the kind is knn
-  std::span<const double> limits = {};    ///< the largest distance: one for all, or one a query
-  const std::uint8_t* allowed = nullptr;  ///< nonzero for each row that may be returned
+  std::size_t k = 0;                    ///< 0 unless the kind is knn
+  std::span<const double> limits = {};  ///< the largest distance: one for all, or one a query
+  RowMask allowed = {};
+  GroupFilter groups = {};
   bool pairs = false;  ///< query i is row i, and wants only later rows, if it is allowed itself
   Order order = Order::nearest_first;
   bool distances = true;
   Traversal traversal = Traversal::depth_first;
+  bool is_box = false;  ///< each query is a box (see query/box_search.hpp)
 
-  bool allows(std::size_t row) const { return allowed == nullptr || allowed[row] != 0; }
+  /// Whether accepts() can be false.
+  bool filters_rows() const { return allowed || groups.rows != nullptr; }
+  bool accepts(std::size_t query, std::size_t row) const {
+    return allowed.allows(row) && groups.accepts(query, row);
+  }
   double limit(std::size_t query) const { return limits[limits.size() == 1 ? 0 : query]; }
 };
 
@@ -53,6 +59,13 @@ class Refiner : public Interface {
   /// The values that a row stores, on average.
   std::size_t row_size() const { return row_size_; }
   Id row_at(Id position) const { return order_ == nullptr ? position : order_[position]; }
+
+  /// The inverse of row_at().
+  Buffer<Id> positions() const {
+    Buffer<Id> of_row(size_);
+    for (Id position = 0; position < size_; ++position) of_row[row_at(position)] = position;
+    return of_row;
+  }
 
  protected:
   /// `order` has the row at each position, and is null if they are the same.

@@ -34,9 +34,9 @@ class RadiusResultSet final : public ResultSet {
   double inside() const { return inside_; }
 
   /// Takes consecutive positions that are all within the radius. Counting them takes constant time
-  /// unless `allowed` or `pairs` rules some rows out.
+  /// unless a filter or `pairs` rules some rows out.
   [[gnu::noinline]] void push_inside(Range positions) {
-    if (is_counting() && params_->allowed == nullptr && !params_->pairs) {
+    if (is_counting() && !params_->filters_rows() && !params_->pairs) {
       const Id excluded = query_->excluded_id;
       counted_ += positions.size() - (excluded >= positions.begin && excluded < positions.end);
       return;

@@ -117,11 +117,13 @@ class ResultSet : public Interface {
   std::size_t wasted() const { return wasted_; }
   std::size_t bytes() const { return 12 * reduced_.size() + sizeof(Neighbor) * neighbors_.size(); }
 
-  /// Whether this row may be in the answer, given `allowed`, the query's own row and `pairs`.
+  /// Whether this row may be in the answer, given the mask, the groups, the query's own row and
+  /// `pairs`.
   bool wants_row(Id row) const {
     const Id excluded = query_->excluded_id;
-    return (excluded == invalid_id || row != refiner_->row_at(excluded)) && params_->allows(row) &&
-           (!params_->pairs || (row > query_->number && params_->allows(query_->number)));
+    return (excluded == invalid_id || row != refiner_->row_at(excluded)) &&
+           params_->accepts(query_->number, row) &&
+           (!params_->pairs || (row > query_->number && params_->allowed.allows(query_->number)));
   }
 
   /// A k-NN search without a limit also takes undefined distances.
@@ -143,7 +145,7 @@ class ResultSet : public Interface {
   /// Applies wants_row() to the `count` candidates that follow the pending ones, and returns how
   /// many are left.
   std::size_t drop_unwanted(std::size_t count) {
-    const bool needs_rows = params_->allowed != nullptr || params_->pairs;
+    const bool needs_rows = params_->filters_rows() || params_->pairs;
     if (!needs_rows && query_->excluded_id == invalid_id) return count;
     CandidateBlock block{reduced_.data() + pending_, positions_.data() + pending_};
     for (std::size_t i = 0; i < count; ++i) {

@@ -15,8 +15,11 @@ struct Answer {
   std::size_t count;
 };
 
-/// The unused end of the memory that a writer has set aside for one thread. It starts empty.
-using ArenaChunk = std::span<Neighbor>;
+/// The memory that a writer has set aside for one thread.
+struct ArenaChunk {
+  std::span<Neighbor> unused = {};
+  std::size_t taken = 0;  ///< in this chunk and in those before it
+};
 
 /// Any thread may write any query's answer, once.
 class ResultWriter : public Interface {
@@ -25,32 +28,27 @@ class ResultWriter : public Interface {
   /// A hint that this query's answer comes soon.
   virtual void prefetch(std::size_t /*query*/) const {}
 
-  /// For answers from an index of a subset of the rows: its row i is written as rows[i].
-  void renumber(const Id* rows) { rows_ = rows; }
-
  protected:
-  void copy(std::span<const Neighbor> neighbors, double* distances, std::int64_t* indices) const {
+  static void copy(std::span<const Neighbor> neighbors, double* distances, std::int64_t* indices) {
     for (std::size_t i = 0; i < neighbors.size(); ++i) {
       if (distances != nullptr) distances[i] = neighbors[i].distance;
-      indices[i] = rows_ == nullptr ? neighbors[i].row : rows_[neighbors[i].row];
+      indices[i] = neighbors[i].row;
     }
   }
-
-  const Id* rows_ = nullptr;
 };
 
-/// Writes k slots a query. An empty slot holds infinity and the number of rows.
+/// Writes k slots a query. An empty slot holds infinity and `no_row`.
 class KnnWriter final : public ResultWriter {
  public:
-  KnnWriter(std::size_t k, std::size_t rows, double* distances, std::int64_t* indices)
-      : k_(k), row_count_(rows), distances_(distances), indices_(indices) {}
+  KnnWriter(std::size_t k, std::int64_t no_row, double* distances, std::int64_t* indices)
+      : k_(k), no_row_(no_row), distances_(distances), indices_(indices) {}
 
   void write(const Answer& answer, ArenaChunk& /*chunk*/) override {
     const std::size_t first = answer.query * k_;
     copy(answer.neighbors, distances_ + first, indices_ + first);
     for (std::size_t slot = first + answer.count; slot < first + k_; ++slot) {
       distances_[slot] = infinity;
-      indices_[slot] = static_cast<std::int64_t>(row_count_);
+      indices_[slot] = no_row_;
     }
   }
 
@@ -63,7 +61,7 @@ class KnnWriter final : public ResultWriter {
 
  private:
   std::size_t k_;
-  std::size_t row_count_;
+  std::int64_t no_row_;
   double* distances_;
   std::int64_t* indices_;
 };
@@ -140,16 +138,15 @@ class BufferingWriter final : public ResultWriter {
       : starts_(queries), counts_(queries + 1), params_(params), job_(job) {}
 
   void write(const Answer& answer, ArenaChunk& chunk) override {
-    if (chunk.size() < answer.count) chunk = new_chunk(answer.count);
-    std::ranges::copy(answer.neighbors, chunk.begin());
-    starts_[answer.query] = chunk.data();
+    if (chunk.unused.size() < answer.count) renew(chunk, answer.count);
+    std::ranges::copy(answer.neighbors, chunk.unused.begin());
+    starts_[answer.query] = chunk.unused.data();
     counts_[answer.query + 1] = static_cast<std::int64_t>(answer.count);
-    chunk = chunk.subspan(answer.count);
+    chunk.unused = chunk.unused.subspan(answer.count);
   }
 
   RadiusNeighbors result() const {
     RadiusWriter writer(counts_, params_);
-    writer.renumber(rows_);
     const Buffer<std::int64_t>& offsets = writer.result().offsets;
     const std::size_t values = 2 * writer.result().indices.size() / offsets.size();
     job_.for_ranges(
@@ -165,9 +162,10 @@ class BufferingWriter final : public ResultWriter {
   }
 
  private:
-  ArenaChunk new_chunk(std::size_t min_size) {
+  void renew(ArenaChunk& chunk, std::size_t min_size) {
     const std::scoped_lock lock(mutex_);
-    const std::size_t size = std::max(min_size, std::clamp<std::size_t>(total_, 256, 1U << 18U));
+    const std::size_t size =
+        std::max(min_size, std::clamp<std::size_t>(2 * chunk.taken, 128, 1U << 18U));
     total_ += size;
     const auto held = static_cast<double>(total_ * sizeof(Neighbor));
     if (held > next_check_) {
@@ -177,7 +175,7 @@ class BufferingWriter final : public ResultWriter {
       const double needed = 1.25 * expected * (sizeof(Neighbor) + bytes_per_neighbor(params_));
       if (needed - held > available_memory()) throw std::bad_alloc();
     }
-    return chunks_.emplace_back(size);
+    chunk = {chunks_.emplace_back(size), chunk.taken + size};
   }
 
   Buffer<const Neighbor*> starts_;

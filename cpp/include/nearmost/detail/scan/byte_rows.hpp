@@ -25,7 +25,7 @@ bool convert_to_bytes(const T* __restrict values, std::size_t count,
 
 /// A copy of contiguous rows as bytes, unless that would change a value.
 inline std::optional<Rows> as_bytes(const Rows& from, Job& job) {
-  if (!from.is_contiguous() || from.element == Element::uint8) return std::nullopt;
+  if (!from.is_contiguous() || from.element_bytes() < sizeof(float)) return std::nullopt;
   const std::size_t columns = from.columns;
   const auto convert_rows = [&](Range rows, std::uint8_t* bytes) {
     const std::size_t first = rows.begin * columns;

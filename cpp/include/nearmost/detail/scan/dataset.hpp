@@ -42,7 +42,7 @@ class RowReader {
       for (std::size_t row = run.begin; row < run.end; ++row, points += columns) use(row, points);
     };
     for_runs(range, [&](Range run) {
-      const float* given = space_.points_are_rows() ? in_place<float>(from, run) : nullptr;
+      const float* given = space_.points_are_rows() ? as_floats(from, run) : nullptr;
       given == nullptr ? each(run, points(from, run)) : each(run, given);
     });
   }
@@ -79,6 +79,16 @@ class RowReader {
     return all_finite(first, range.size() * from.columns) ? first : nullptr;
   }
 
+  /// The same for rows that float32 holds exactly, which it may copy.
+  const float* as_floats(const Rows& from, Range range) {
+    if (from.element_bytes() >= sizeof(float) || !space_.takes_rows_as_given())
+      return in_place<float>(from, range);
+    from.read(range.begin, range.size(), floats_.reserve(range.size() * from.columns),
+              from.columns);
+    prefetch_after(from, range);
+    return all_finite(floats_.data(), range.size() * from.columns) ? floats_.data() : nullptr;
+  }
+
   static void prefetch_after(const Rows& from, Range range) {
     from.prefetch(range.end + (from.columns < 512 ? 3 * range.size() : 0), range.size());
   }
@@ -90,6 +100,7 @@ class RowReader {
   const MetricSpace& space_;
   Buffer<double> rows_;
   Buffer<double> points_;
+  Buffer<float> floats_;
 };
 
 /// The rows that a scan searches. They outlive its filters.
@@ -106,6 +117,7 @@ struct Dataset {
   /// Throws for a value that the metric does not take.
   void check(Range rows, Job& job) const {
     if (sparse_metric) return check_sparse_rows(data, rows, Role::data);
+    if (data.is_packed() && !space.traits().restricts_values) return;
     RowReader reader(space);
     reader.for_runs(rows, [&](Range run) {
       if (run.begin % (1 + cost::cached_values / data.columns) < run.size()) job.checkpoint();
@@ -141,6 +153,10 @@ struct Dataset {
     };
     space.distances(query.row, rows.size(), fetch, out, scratch);
   }
+
+  /// Whether the rows came in a type that is chosen to save memory, so that a filter may store at
+  /// most about one byte a value.
+  bool is_compact() const { return data.element >= Element::float16; }
 
   /// The cost of reading one row as a point.
   double read_cost() const {

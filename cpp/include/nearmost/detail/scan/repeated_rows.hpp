@@ -7,14 +7,15 @@
 #include "nearmost/detail/core/copy.hpp"
 #include "nearmost/detail/core/parallel.hpp"
 #include "nearmost/detail/metric/sums.hpp"
+#include "nearmost/detail/result/row_filter.hpp"
 
 namespace nearmost::detail {
 
 /// Equal rows tie, and a tie goes to the lower row, so only the first k allowed copies of a row can
-/// be among the k nearest. This returns `allowed`, which is null for all rows, without the later
+/// be among the k nearest. This returns `allowed` without the later
 /// copies of each row that a sample shows to be common. It returns nothing if there is no such row.
-inline Buffer<std::uint8_t> without_surplus_copies(const Rows& data, const std::uint8_t* allowed,
-                                                   std::size_t k, std::size_t queries, Job& job) {
+inline Buffer<std::uint8_t> without_surplus_copies(const Rows& data, RowMask allowed, std::size_t k,
+                                                   std::size_t queries, Job& job) {
   if (!cost::finding_repeats_pays(data.rows, queries)) return {};
   const std::size_t columns = data.columns;
   // Equal rows share a fingerprint, which is their product with a fixed pseudo-random vector.
@@ -36,7 +37,7 @@ inline Buffer<std::uint8_t> without_surplus_copies(const Rows& data, const std::
   std::unordered_map<std::uint64_t, std::size_t> groups;  // fingerprint to index in `originals`
   std::vector<std::vector<double>> originals;
   for (const Id row : sample_rows(data.rows, samples)) {
-    if (allowed != nullptr && allowed[row] == 0) continue;
+    if (!allowed.allows(row)) continue;
     const std::uint64_t hash = fingerprint(row, values);
     if (++counts[hash] != common) continue;
     groups[hash] = originals.size();
@@ -57,7 +58,7 @@ inline Buffer<std::uint8_t> without_surplus_copies(const Rows& data, const std::
   copies_left.push_back(data.rows);  // the last group is every other row
   Buffer<std::uint8_t> mask(data.rows);
   for (std::size_t row = 0; row < data.rows; ++row) {
-    mask[row] = (allowed == nullptr || allowed[row] != 0) && copies_left[group_of[row]] > 0;
+    mask[row] = allowed.allows(row) && copies_left[group_of[row]] > 0;
     copies_left[group_of[row]] -= mask[row];
   }
   return mask;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "nearmost/detail/core/lazy.hpp"
+#include "nearmost/detail/query/box_search.hpp"
 #include "nearmost/detail/scan/block_scan.hpp"
 #include "nearmost/detail/scan/repeated_rows.hpp"
 
@@ -65,6 +66,7 @@ class ScanIndex final : public IndexImpl {
 
   /// Takes the queries down the cascade until none is left unanswered.
   void search(Batch& batch) const override {
+    if (batch.params.is_box) return scan_boxes(*this, rows(batch.job), batch);
     // A self-search would otherwise blame a bad row on the queries.
     if (batch.queries == nullptr) check_rows(batch.job);
     Filters rest = cascade({}, batch.job);
@@ -99,8 +101,8 @@ class ScanIndex final : public IndexImpl {
                                   batch.count, batch.job);
   }
 
-  bool subset_pays(double allowed, const Batch& batch) const override {
-    return cost::scan_subset_pays(size(), allowed, batch.count, dataset_.sparse_metric.has_value());
+  bool subset_pays(double allowed, std::size_t queries, std::size_t /*k*/) const override {
+    return cost::scan_subset_pays(size(), allowed, queries, dataset_.sparse_metric.has_value());
   }
 
   std::shared_ptr<const IndexImpl> rebuilt(const Rows& data, Workload expect,

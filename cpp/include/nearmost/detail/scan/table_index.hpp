@@ -1,7 +1,7 @@
 // Indexes that are given their distances, and only have to collect them.
 #pragma once
 
-#include "nearmost/detail/query/driver.hpp"
+#include "nearmost/detail/query/box_search.hpp"
 
 namespace nearmost::detail {
 
@@ -16,6 +16,7 @@ class TableIndex : public IndexImpl {
   }
 
   void search(Batch& batch) const override {
+    if (batch.params.is_box) return scan_boxes(*this, data_, batch);
     const Rows& queries = batch.queries == nullptr ? data_ : *batch.queries;
     if (batch.queries != nullptr) check_values(queries, Role::queries, batch.job);
     const double work = cost::copy_row(queries.stored_values()) +
@@ -35,7 +36,6 @@ class TableIndex : public IndexImpl {
   explicit TableIndex(const Rows& data) : IndexImpl(data), data_(data) {}
 
   TableIndex(const Rows& data, const Options& options) : TableIndex(data) {
-    check_shape(data);
     Job job(options.threads, &options.progress);
     if (options.copy) data_ = copy_rows(data, job);
     check_values(data_, Role::data, job);
@@ -91,6 +91,12 @@ class PrecomputedIndex final : public TableIndex {
   explicit PrecomputedIndex(const Rows& checked) : TableIndex(square(checked)) {}
   PrecomputedIndex(const Rows& distances, const Options& options)
       : TableIndex(square(distances), options) {}
+
+  void search(Batch& batch) const override {
+    if (batch.params.is_box)
+      throw_invalid("query_box needs coordinates, not precomputed distances");
+    TableIndex::search(batch);
+  }
 
  private:
   static const Rows& square(const Rows& table) {

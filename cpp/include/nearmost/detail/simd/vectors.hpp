@@ -102,9 +102,15 @@ inline Doubles widen(const T* values) {
   if constexpr (std::is_same_v<T, std::uint8_t>) {
     return _mm512_cvtepi32_pd(_mm256_cvtepu8_epi32(_mm_loadu_si64(values)));
   }
+  if constexpr (std::is_same_v<T, std::int8_t>) {
+    return _mm512_cvtepi32_pd(_mm256_cvtepi8_epi32(_mm_loadu_si64(values)));
+  }
 #elif defined(__AVX2__)
   if constexpr (std::is_same_v<T, std::uint8_t>) {
     return _mm256_cvtepi32_pd(_mm_cvtepu8_epi32(_mm_cvtsi32_si128(load<int>(values))));
+  }
+  if constexpr (std::is_same_v<T, std::int8_t>) {
+    return _mm256_cvtepi32_pd(_mm_cvtepi8_epi32(_mm_cvtsi32_si128(load<int>(values))));
   }
   if constexpr (std::is_same_v<T, float>) return _mm256_cvtps_pd(load<__m128>(values));
 #endif

@@ -11,6 +11,15 @@ namespace nearmost::detail {
 struct TraversalContext {
   const NodeBounds& bounds;
   EmptySubtrees* empty_subtrees = nullptr;
+  const GroupFilter* groups = nullptr;
+  const GroupRange* node_groups = nullptr;  ///< set with `groups`
+
+  /// Whether the node is known to hold no row that the query with this number wants.
+  bool rules_out(std::size_t node, std::size_t query) const {
+    if (groups != nullptr && !groups->may_accept(query, node_groups[node])) return true;
+    return empty_subtrees != nullptr && !bounds.tree().is_leaf(node) &&
+           empty_subtrees->is_empty(node);
+  }
 
   /// The node's positions, less some of the first if they hold no allowed row.
   Range positions_of(std::size_t node) const {
@@ -30,13 +39,14 @@ template <class Rule>
 class SingleTreeTraverser {
  public:
   SingleTreeTraverser(const TraversalContext& context, const double* point, Rule& rule,
-                      Stats& stats)
+                      Stats& stats, std::size_t query = 0)
       : context_(context),
         bounds_(context.bounds),
         tree_(context.bounds.tree()),
         point_(point),
         rule_(rule),
-        stats_(stats) {}
+        stats_(stats),
+        query_(query) {}
 
   /// Starts from the root if `leaf` is 0. Otherwise it starts from that leaf and climbs, which is
   /// quicker, and the point must lie on the leaf's side of every split plane above it.
@@ -139,8 +149,7 @@ class SingleTreeTraverser {
   /// Returns false if the caller must open the node.
   bool visit(std::size_t node) {
     const bool is_leaf = tree_.is_leaf(node);
-    EmptySubtrees* empty = context_.empty_subtrees;
-    if (empty != nullptr && !is_leaf && empty->is_empty(node)) return true;
+    if (context_.rules_out(node, query_)) return true;
     if (!rule_.accept(node)) {
       if (!is_leaf) {
         ++splits_;
@@ -166,6 +175,7 @@ class SingleTreeTraverser {
   const double* point_;
   Rule& rule_;
   Stats& stats_;
+  std::size_t query_;  // its number, which only a search by groups needs
   std::size_t splits_ = 0;
   std::size_t leaves_ = 0;
 };

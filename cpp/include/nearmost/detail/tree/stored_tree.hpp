@@ -82,16 +82,21 @@ class StoredTree : public IndexImpl {
   Rows rows(Job& job, const RowSubset& chosen = {}) const final {
     if (!space_.is_plain()) return chosen ? copy_rows(originals_, job, chosen) : originals_;
     const std::size_t count = chosen ? chosen->size() : size();
-    std::vector<Id> slots(chosen ? size() : 0, invalid_id);
-    for (Id slot = 0; chosen && slot < count; ++slot) slots[(*chosen)[slot]] = slot;
-    Buffer<double> values(count * columns());
-    job.for_ranges(size(), cost::copy_row(columns()), [&](Range part) {
-      for (std::size_t position = part.begin; position < part.end; ++position) {
-        const Id slot = chosen ? slots[tree_.order[position]] : tree_.order[position];
-        if (slot != invalid_id) tree_.read(position, &values[slot * columns()]);
-      }
+    // Whoever asks for a few rows is likely to ask again, so the positions are kept for them.
+    const auto invert = [&] { return positions(); };
+    const bool is_few = count < size() / 16;
+    const Buffer<Id> own = is_few || !chosen ? Buffer<Id>() : invert();
+    const Id* position_of = is_few && count > 0 ? positions_.get(invert).data() : own.data();
+    return tree_.points.typed([&]<class T>(const T*) {
+      Buffer<T> values(count * columns());
+      job.for_ranges(count, cost::refine_row(columns()), [&](Range part) {
+        for (std::size_t i = part.begin; i < part.end; ++i) {
+          tree_.read(chosen ? position_of[(*chosen)[i]] : i,
+                     &values[(chosen ? i : tree_.order[i]) * columns()]);
+        }
+      });
+      return owned_rows(values, count, columns());
     });
-    return owned_rows(values, count, columns());
   }
 
  protected:
@@ -126,6 +131,7 @@ class StoredTree : public IndexImpl {
   std::unique_ptr<const NodeBounds> bounds_;
   Reduced reduced_ = Reduced::bound;
   BoundConverter converter_;
+  Lazy<Buffer<Id>> positions_;
 };
 
 }  // namespace nearmost::detail

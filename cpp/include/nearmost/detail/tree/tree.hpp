@@ -66,10 +66,11 @@ struct Tree {
     return position / block_size * block_size * columns + position % block_size;
   }
 
-  void read(std::size_t position, double* point) const {
+  template <class T>
+  void read(std::size_t position, T* point) const {
     points.typed([&](const auto* all) {
       const auto* first = all + offset(position, columns);
-      for (std::size_t c = 0; c < columns; ++c) point[c] = first[c * block_size];
+      for (std::size_t c = 0; c < columns; ++c) point[c] = static_cast<T>(first[c * block_size]);
     });
   }
 

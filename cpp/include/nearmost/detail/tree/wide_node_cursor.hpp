@@ -61,10 +61,12 @@ class WideNodeCursor {
   std::size_t splits() const { return ancestors_of(visited_) - ancestors_of(visited_before_); }
 
  private:
-  static std::size_t ancestors_of(std::uint32_t nodes) {
+  /// Block 0 also holds the root, which the traversal counts for itself.
+  std::size_t ancestors_of(std::uint32_t nodes) const {
+    const std::uint32_t below_root = first_ + 1 == 0 ? 0x50U : 0xFFU;
     const std::uint32_t parents = (nodes | nodes >> 1U) & 0x55U;
     const std::uint32_t grandparents = (parents | parents >> 2U) & 0x11U;
-    return static_cast<std::size_t>(std::popcount(parents | grandparents << 1U));
+    return static_cast<std::size_t>(std::popcount((parents | grandparents << 1U) & below_root));
   }
 
   std::size_t take_child(std::size_t child) {

@@ -60,18 +60,18 @@ class OverlapWorker : public FilterWorker {
   static constexpr std::size_t panel_rows = sizeof(SharedCounts) / sizeof(std::int32_t);
 
  protected:
-  /// `ones` has each row's true columns, and may be read to a whole panel past any row.
-  OverlapWorker(const FittedMetric& metric, const std::int32_t* ones)
-      : metric_(metric), all_ones_(ones) {}
+  explicit OverlapWorker(const FittedMetric& metric) : metric_(metric) {}
 
-  /// Searches a tile for a query with this many ones. shared_from(row) returns the
-  /// SharedCounts of the panel that begins at that row.
+  /// Searches a tile for a query with this many ones. `tile_ones` has those of the tile's rows, and
+  /// may be read to the end of a panel. shared_from(row) returns the SharedCounts of the panel that
+  /// begins at that row.
   template <class Count>
-  void scan(Range tile, std::int32_t ones, ResultSet& result, const Count& shared_from) {
+  void scan(Range tile, const std::int32_t* tile_ones, std::int32_t ones, ResultSet& result,
+            const Count& shared_from) {
     OverlapTest test = flush(tile.begin, ones, result);
     for (std::size_t first = tile.begin; first < tile.end; first += panel_rows) {
       const SharedCounts counts = shared_from(first);
-      std::uint64_t chosen = test.passing(all_ones_ + first, counts);
+      std::uint64_t chosen = test.passing(tile_ones + (first - tile.begin), counts);
       if (chosen == 0) continue;
       const std::size_t end = std::min(first + panel_rows, tile.end);
       const auto shared = std::bit_cast<std::array<std::int32_t, panel_rows>>(counts);
@@ -79,7 +79,7 @@ class OverlapWorker : public FilterWorker {
       for (chosen &= UINT64_MAX >> (64 - (end - first)); chosen != 0; chosen &= chosen - 1) {
         const auto lane = static_cast<std::size_t>(std::countr_zero(chosen));
         rows_[size] = static_cast<Id>(first + lane);
-        row_ones_[size] = all_ones_[first + lane];
+        row_ones_[size] = tile_ones[first - tile.begin + lane];
         shared_counts_[size++] = shared[lane];
       }
       size_ = size;
@@ -108,7 +108,6 @@ class OverlapWorker : public FilterWorker {
   }
 
   const FittedMetric& metric_;
-  const std::int32_t* all_ones_;
   std::size_t size_ = 0;  // of the three arrays below, which describe the rows that have passed
   std::array<Id, batch + panel_rows> rows_{};
   std::array<std::int32_t, batch + panel_rows> row_ones_{};

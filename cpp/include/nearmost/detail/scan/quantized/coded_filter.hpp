@@ -92,7 +92,7 @@ class CodedFilter : public SelfDrivenFilter {
   std::size_t list_capacity(const ScanPass& pass) const {
     const Batch& batch = pass.batch;
 
-    if (batch.queries != nullptr || batch.params.allowed != nullptr || batch.params.pairs ||
+    if (batch.queries != nullptr || batch.params.filters_rows() || batch.params.pairs ||
         !can_be_symmetric()) {
       return 0;
     }

@@ -52,7 +52,7 @@ class SetFilter final : public Filter {
   class Worker final : public OverlapWorker {
    public:
     explicit Worker(const SetFilter& filter)
-        : OverlapWorker(filter.dataset_.space.metric(), filter.ones_.data()),
+        : OverlapWorker(filter.dataset_.space.metric()),
           filter_(filter),
           shared_(round_up(filter.profile_.row_step, panel_rows)) {}
 
@@ -85,15 +85,16 @@ class SetFilter final : public Filter {
 #pragma GCC unroll 4
           for (const std::uint16_t other : postings.list(row.columns[at])) ++shared[other];
         }
-        scan(tile, queries_[i].ones, *results[i], [=](std::size_t first) {
-          SharedCounts counts;
-          simd::unrolled<std::tuple_size_v<SharedCounts>>([&](std::size_t v) {
-            std::int32_t* some = shared + (first - tile.begin) + v * simd::lanes<std::int32_t>;
-            counts[v] = simd::load<simd::Ints>(some);
-            simd::store(some, simd::Ints{});
-          });
-          return counts;
-        });
+        scan(tile, &filter_.ones_[tile.begin], queries_[i].ones, *results[i],
+             [=](std::size_t first) {
+               SharedCounts counts;
+               simd::unrolled<std::tuple_size_v<SharedCounts>>([&](std::size_t v) {
+                 std::int32_t* some = shared + (first - tile.begin) + v * simd::lanes<std::int32_t>;
+                 counts[v] = simd::load<simd::Ints>(some);
+                 simd::store(some, simd::Ints{});
+               });
+               return counts;
+             });
       }
     }
 

@@ -1,0 +1,126 @@
+// Some consecutively added rows of a dynamic index, with an immutable index of them.
+#pragma once
+
+#include "nearmost/detail/query/index_impl.hpp"
+
+namespace nearmost::detail {
+
+/// Rows on their way into a segment.
+struct Records {
+  Rows rows;
+  Buffer<std::int64_t> ids;
+  Buffer<std::int64_t> groups;  ///< empty if the index has none
+
+  /// The records of several parts in turn, with rows of a type that holds them all.
+  static Records joined(std::span<const Records> parts, Job& job) {
+    if (parts.size() == 1) return parts[0];
+    std::vector<Rows> tables;
+    for (const Records& part : parts) tables.push_back(part.rows);
+    const auto join = [&](Buffer<std::int64_t> Records::* member) {
+      std::size_t size = 0;
+      for (const Records& part : parts) size += (part.*member).size();
+      Buffer<std::int64_t> all(size);
+      for (std::int64_t* out = all.data(); const Records& part : parts)
+        out = std::ranges::copy(part.*member, out).out;
+      return all;
+    };
+    return {concatenated(tables, job), join(&Records::ids), join(&Records::groups)};
+  }
+};
+
+/// Copies share their arrays, and differ in which rows they count as removed.
+///
+/// Each row has a stamp, which is `unremoved` or else the number of the change that removed it. A
+/// copy counts the stamps up to its own `changes_` as removed. So a change can stamp rows in place
+/// while other threads search older copies, to which those rows stay live.
+class Segment {
+ public:
+  Segment(std::shared_ptr<const IndexImpl> index, const Records& records)
+      : index_(std::move(index)),
+        ids_(records.ids),
+        groups_(records.groups),
+        stamps_(ids_.size()),
+        live_(ids_.size()) {
+    std::ranges::fill(stamps_, unremoved);
+    if (std::ranges::is_sorted(ids_)) return;
+    by_id_ = Buffer<Id>(size());
+    std::iota(by_id_.begin(), by_id_.end(), Id{0});
+    std::ranges::sort(by_id_, {}, [&](Id row) { return ids_[row]; });
+  }
+
+  const IndexImpl& index() const { return *index_; }
+  /// With the removed rows.
+  std::size_t size() const { return ids_.size(); }
+  std::size_t live() const { return live_; }
+  std::int64_t id_of(std::size_t row) const { return ids_[row]; }
+  RowMask mask() const { return {live_ == size() ? nullptr : stamps_.data(), changes_}; }
+
+  std::size_t bytes() const {
+    return index_->bytes() + ids_.bytes() + groups_.bytes() + by_id_.bytes() + stamps_.bytes();
+  }
+
+  /// The live row with this id, or else invalid_id. It is quickest if that is the `likely` row.
+  Id find(std::int64_t id, std::size_t likely = 0) const {
+    if (likely >= size() || ids_[likely] != id) {
+      likely = by_id_.empty()
+                   ? static_cast<std::size_t>(std::lower_bound(ids_.begin(), ids_.end() - 1, id) -
+                                              ids_.begin())
+                   : *std::ranges::lower_bound(by_id_.begin(), by_id_.end() - 1, id, {},
+                                               [&](Id row) { return ids_[row]; });
+    }
+    return ids_[likely] == id && mask().allows(likely) ? static_cast<Id>(likely) : invalid_id;
+  }
+
+  Records live_records(Job& job) const {
+    if (live_ == size()) return {index_->rows(job), ids_, groups_};
+    std::vector<Id> rows;
+    rows.reserve(live_);
+    for (Id row = 0; row < size(); ++row) {
+      if (mask().allows(row)) rows.push_back(row);
+    }
+    const auto pick = [&](const Buffer<std::int64_t>& all) {
+      Buffer<std::int64_t> some(all.empty() ? 0 : live_);
+      for (std::size_t i = 0; i < some.size(); ++i) some[i] = all[rows[i]];
+      return some;
+    };
+    return {index_->rows(job, rows), pick(ids_), pick(groups_)};
+  }
+
+  /// Comes before a change's calls of remove(). When the stamps run out, this copy gets its own.
+  void begin_change() {
+    if (changes_ == unremoved - 1) {
+      Buffer<std::uint8_t> fresh(size());
+      for (std::size_t row = 0; row < size(); ++row)
+        fresh[row] = stamps_[row] == unremoved ? unremoved : 0;
+      stamps_ = fresh;
+      changes_ = 0;
+    }
+    ++changes_;
+  }
+
+  /// Only the newest copy may remove a row. If the change fails, it must restore() that row.
+  void remove(Id row) {
+    stamp(row, changes_);
+    --live_;
+  }
+
+  void restore(Id row) noexcept { stamp(row, unremoved); }
+
+ private:
+  static constexpr std::uint8_t unremoved = 255;
+
+  void stamp(Id row, std::uint8_t value) noexcept {
+    reinterpret_cast<std::atomic<std::uint8_t>&>(stamps_[row])
+        .store(value, std::memory_order_relaxed);
+  }
+
+  std::shared_ptr<const IndexImpl> index_;
+  Buffer<std::int64_t> ids_;
+  Buffer<std::int64_t> groups_;
+  Buffer<Id> by_id_;  // the rows in the order of their ids; empty if that is their own
+  Buffer<std::uint8_t> stamps_;
+  std::size_t live_;
+  std::uint8_t changes_ = 0;
+};
+
+}  // namespace nearmost::detail

@@ -1,0 +1,162 @@
+"""The index that rows can be added to and removed from."""
+
+from __future__ import annotations
+
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from nearmost import _core, _storage
+from nearmost._arguments import as_count
+from nearmost._arrays import as_array, as_contiguous
+from nearmost._build import check_options
+from nearmost._groups import Groups
+from nearmost._input import as_added_rows, as_data, schema_for
+from nearmost._results import NO_ID
+from nearmost._searches import Searches
+
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+    from numpy.typing import ArrayLike
+
+    from nearmost._arrays import Floats, Ints
+    from nearmost._build import Algorithm, NanPolicy
+    from nearmost._input import Points, Rows
+
+
+class DynamicIndex(Searches):
+    """An index of dense rows that can change, and that names each row by an id.
+
+    Every search returns what an `Index` of the live rows, in the order added, would, with ids in
+    place of row numbers. `allowed` and a search without queries follow the order of `ids`. An empty
+    slot holds `NO_ID`, and k may exceed the live rows.
+
+    Any number of threads may search it and change it. A search sees it as it was before a change or
+    after it, and a change that raises leaves it as it was.
+
+    Args:
+        data: The first rows, or None to start empty. "seuclidean" and "mahalanobis" estimate their
+            parameters from these rows alone, so without rows they need `metric_params`.
+        columns: The number of columns, if there is no data.
+        ids: Of the first rows, as for `add`.
+        metric: The name of a built-in metric.
+        copy: Has no effect, since the rows are always copied.
+
+    The other options are those of `Index`.
+    """
+
+    def __init__(
+        self,
+        data: Points | None = None,
+        *,
+        columns: int | None = None,
+        ids: ArrayLike | None = None,
+        metric: str = "euclidean",
+        algorithm: Algorithm = "auto",
+        p: float | None = None,
+        metric_params: Mapping[str, Any] | None = None,
+        leaf_size: int | None = None,
+        box_size: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        nan_policy: NanPolicy = "raise",
+        copy: bool = True,
+        threads: int | None = None,
+    ) -> None:
+        options = check_options(metric, algorithm, p, metric_params, leaf_size, nan_policy, threads)
+        if options.name == "precomputed":
+            raise ValueError(
+                "DynamicIndex needs a built-in metric, not a callable or 'precomputed'"
+            )
+        if data is not None:
+            rows, schema, _, _ = as_data(
+                data, options.name, options.threads, options.omits_nan, True
+            )
+            if columns is not None and as_count(columns, "columns") != schema.columns:
+                raise ValueError(f"columns is {columns}, but the data has {schema.columns}")
+        elif columns is None:
+            raise TypeError("DynamicIndex needs data, or else the number of columns")
+        elif ids is not None or groups is not None:
+            raise TypeError("ids and groups need data; pass them to add with the rows")
+        else:
+            rows, schema = None, schema_for(options.name, as_count(columns, "columns"), None)
+        core = _core.Dynamic(rows, schema.columns, options.settings(schema, box_size))
+        self._set_core(core, _storage.Labels(schema.names, Groups()))
+        if rows is not None:
+            self._add(rows, ids, groups)
+
+    @classmethod
+    def _from_core(cls, core: _core.Dynamic, labels: _storage.Labels) -> Self:
+        index = cls.__new__(cls)
+        index._set_core(core, labels)
+        return index
+
+    def _set_core(self, core: _core.Dynamic, labels: _storage.Labels) -> None:
+        self._dynamic = core
+        self._set_up(core.snapshot(), labels, core.plain_query(), NO_ID)
+
+    def _searchable(self, queries: Rows | None) -> _core.Index:
+        return self._dynamic.snapshot_for(queries)
+
+    def _current(self) -> _core.Index:
+        return self._dynamic.snapshot()
+
+    def __contains__(self, id: object) -> bool:
+        is_id = isinstance(id, Integral) and not isinstance(id, bool) and 0 <= int(id) < NO_ID
+        return is_id and self._dynamic.contains(int(id))  # type: ignore[call-overload]
+
+    @property
+    def ids(self) -> Ints:
+        """The ids of the live rows, in the order added."""
+        return self._dynamic.ids()
+
+    def rows(self, ids: ArrayLike) -> Floats:
+        """The rows with these ids, as float64, with one more axis than `ids` has."""
+        wanted = _as_ids(ids)
+        return self._dynamic.rows(wanted).reshape(*wanted.shape, self._schema.columns)
+
+    def add(
+        self, rows: Points, ids: ArrayLike | None = None, *, groups: ArrayLike | None = None
+    ) -> Any:
+        """Adds rows, and returns an array of their ids. One 1-D row gives one id.
+
+        Args:
+            rows: One row a point, or one 1-D point.
+            ids: From 0 to 2**63 - 2, and unique among the live rows. None counts up from above
+                every id that the index has held.
+            groups: A label for each row, or one for all. Either all rows have groups, or none.
+        """
+        if ids is None and groups is None and type(rows) is np.ndarray:
+            first = self._dynamic.add_one(rows)
+            if first >= 0:
+                return first
+        table, flat = as_added_rows(rows, self._schema)
+        added = self._add(table, ids, groups)
+        return int(added[0]) if flat else added
+
+    def remove(self, ids: ArrayLike) -> None:
+        """Removes the rows with these ids. An id that is unknown or repeated is a ValueError."""
+        self._dynamic.remove(_as_ids(ids))
+
+    def _add(self, rows: Rows, ids: ArrayLike | None, groups: ArrayLike | None) -> Ints:
+        count = rows.shape[0]
+        given = None if ids is None else _as_ids(ids).flatten()
+        if given is not None and given.size != count:
+            raise ValueError(f"there are {given.size} ids for {count} rows")
+        with self._groups.adding(groups, count) as codes:
+            first = self._dynamic.add(rows, given, codes)
+        return np.arange(count) + first if given is None else given
+
+
+def _as_ids(ids: Any) -> Ints:
+    array = as_array(list(ids) if isinstance(ids, set | frozenset) else ids, "ids")
+    if array.dtype.kind == "O" and all(isinstance(each, Integral) for each in array.flat):
+        is_in_range = all(0 <= each <= NO_ID for each in array.flat)
+    elif array.dtype.kind in "iu" or array.size == 0:
+        is_in_range = array.dtype.kind != "u" or array.max(initial=0) <= NO_ID
+    else:
+        raise TypeError(f"ids must be integers, but have dtype {array.dtype}")
+    if not is_in_range:
+        raise ValueError("an id must be from 0 to 2^63 - 2")
+    return as_contiguous(array, np.int64)
