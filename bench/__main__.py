@@ -90,6 +90,9 @@ def _parser() -> ArgumentParser:
     _add_match(graphs)
     graphs.add_argument("--plot", type=Path, help="draw time against rows here")
 
+    text = "time changing data, compact types, groups and crystals beside their peers"
+    _add_match(command("scenarios", commands.time_scenarios, text))
+
     refit = command("refit", commands.refit_costs, "fit the cost model to this machine")
     refit.add_argument("--update", action="store_true", help="rewrite cost_model.hpp")
 

@@ -7,7 +7,7 @@ from contextlib import closing
 from dataclasses import replace
 from importlib import import_module
 
-from bench import busy, counters, graphs, refit, report, store
+from bench import busy, counters, graphs, refit, report, scenarios, store
 from bench.builds import build_directory
 from bench.compare import Build, compare, comparison_report
 from bench.contenders import peers_for
@@ -123,6 +123,14 @@ def time_graphs(options: Namespace) -> bool:
     if options.plot is not None:
         graphs.plot(results, options.plot)
     return all(ours.recall == 1 for _, ours, _ in results)
+
+
+def time_scenarios(options: Namespace) -> bool:
+    chosen = matching(scenarios.SCENARIOS, options.match)
+    if not chosen:
+        raise ValueError(f"nothing matches: {', '.join(s.title for s in scenarios.SCENARIOS)}")
+    print(scenarios.table(chosen))
+    return True
 
 
 def refit_costs(options: Namespace) -> bool:

@@ -140,6 +140,8 @@ def is_mapped(rows: Rows) -> bool:
 
 
 def _unwrapped(table: Any, name: str, omits_nan: bool) -> Any:
+    if omits_nan and isinstance(table, list | tuple) and any(map(np.ma.is_masked, table)):
+        table = np.ma.array(table)
     if omits_nan and np.ma.isMaskedArray(table):
         refuse_inexact_integers(None, table.filled(0), name)
         return with_masked_as_nan(table)

@@ -59,7 +59,7 @@ class Oracle:
         return self._eligible(allowed) & (self.table <= np.reshape(radius, (-1, 1)))
 
     def query(self, k, *, max_distance=np.inf, allowed=None):
-        unlimited = max_distance == np.inf
+        unlimited = np.all(max_distance == np.inf)
         mask = self._eligible(allowed) if unlimited else self._within(max_distance, allowed)
         distances = np.full((len(mask), k), np.inf)
         indices = np.full((len(mask), k), mask.shape[1], np.int64)

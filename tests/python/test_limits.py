@@ -3,7 +3,6 @@
 import copy
 import ctypes
 import gc
-import resource
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -13,22 +12,10 @@ import pytest
 from scipy import sparse
 
 import nearmost
-from children import in_child
+from children import in_child, under_a_cap
 from oracle import assert_same
 
 POINTS = np.random.default_rng(0).random((200_000, 3))
-
-
-def under_a_cap(mebibytes, work):
-    """Runs `work` in a process that can map only this much more."""
-
-    def capped():
-        nearmost.knn(POINTS[:9999], k=2, threads=2)  # starts the threads
-        mapped = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
-        resource.setrlimit(resource.RLIMIT_AS, 2 * (mapped + mebibytes * 2**20,))
-        work()
-
-    assert in_child(capped) == 0
 
 
 @pytest.mark.parametrize("algorithm", ["kd_tree", "ball_tree", "brute"])

@@ -1,15 +1,13 @@
 """Ctrl-C and progress. `python -m bench.interrupts` measures how soon Ctrl-C is heard."""
 
-import signal
 import threading
-from contextlib import contextmanager
 
 import numpy as np
 import pytest
 from scipy import sparse
 
 import nearmost
-from children import in_child
+from children import in_child, interrupted
 from oracle import assert_same
 
 RANDOM = np.random.default_rng(0)
@@ -23,31 +21,6 @@ KINDS = {
     "sparse": (sparse.csr_array(WIDE * (WIDE > 0.8)), {"metric": "cosine"}),
     "callable": (WIDE[:2000], {"metric": lambda a, b: abs(a - b).sum()}),
 }
-
-
-@contextmanager
-def interrupted():
-    """Expects the block to run signal handlers while it is inside one call to the core.
-
-    Signals that wait for a call to return are handled only once, so the handler raises when it
-    finds the interpreter at one instruction for the third time running.
-    """
-    places = []
-
-    def handle(_, frame):
-        places.append((frame.f_code, frame.f_lasti))
-        if places[-3:] == 3 * places[-1:]:
-            signal.setitimer(signal.ITIMER_REAL, 0)
-            raise KeyboardInterrupt
-
-    before = signal.signal(signal.SIGALRM, handle)
-    signal.setitimer(signal.ITIMER_REAL, 0.005, 0.005)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            yield
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, before)
 
 
 @pytest.mark.parametrize("kind", KINDS)

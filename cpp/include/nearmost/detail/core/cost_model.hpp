@@ -288,9 +288,6 @@ inline bool group_needs_threads(std::size_t own, std::size_t queries, std::size_
   return 4 * threads * own > queries;
 }
 
-/// From this many boxes, a tree whose points are not its rows builds one that is.
-inline constexpr std::size_t min_boxes_for_tree = 16;
-
 /// How many rows of a mapped file are indexed at a time. Every run takes all the queries, so it is
 /// several times their size and that of their answers.
 inline std::size_t streamed_rows(std::size_t columns, std::size_t queries, std::size_t k) {

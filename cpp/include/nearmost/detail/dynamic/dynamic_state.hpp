@@ -215,8 +215,8 @@ class DynamicState {
 
   std::shared_ptr<const SegmentBuilder> builder_;
   std::mutex changing_;  // is held for a whole change
-  mutable std::mutex
-      publishing_;  // guards `current_`, which a holder of `changing_` may read anyway
+  // This guards `current_`, which a holder of `changing_` may read anyway.
+  mutable std::mutex publishing_;
   std::shared_ptr<const Snapshot> current_;
 };
 

@@ -1,6 +1,7 @@
 // The index behind KD-trees and ball trees.
 #pragma once
 
+#include "nearmost/detail/core/lazy.hpp"
 #include "nearmost/detail/methods/box_rule.hpp"
 #include "nearmost/detail/methods/tree_searcher.hpp"
 #include "nearmost/detail/tree/boxes.hpp"
@@ -25,6 +26,11 @@ class TreeIndex final : public StoredTree {
     if (!space.points_are_rows()) confirm_equal_rows(tree, data, job);
     Rows originals = space.is_plain() ? Rows{} : copy ? copy_rows(data, job) : data;
     return std::make_shared<TreeIndex>(kind, space, std::move(tree), std::move(originals));
+  }
+
+  std::size_t bytes() const override {
+    const auto* for_boxes = box_tree_.peek();
+    return StoredTree::bytes() + (for_boxes == nullptr ? 0 : (*for_boxes)->bytes());
   }
 
   void search(Batch& batch) const override {
@@ -95,8 +101,8 @@ class TreeIndex final : public StoredTree {
   void search_boxes_in(const TraversalContext& context, Batch& batch) const {
     if (!space()->is_plain() || tree().boxes.empty()) return search_boxes_elsewhere(batch);
     batch.stats.record(plan());
-    const std::vector<double> origin(
-        columns());  // the rule needs no distances, so any point will do
+    // The rule needs no distances, so any point will do.
+    const std::vector<double> origin(columns());
     search_boxes(*this, batch, cost::tree_query_guess(size(), columns(), 0),
                  [&](Box box, ResultSet& result) {
                    BoxRule rule(tree(), box, result);
@@ -106,12 +112,13 @@ class TreeIndex final : public StoredTree {
                  });
   }
 
-  /// For a tree that has no boxes around its rows as they were given.
+  /// A tree that has no boxes around its rows as they were given builds one that has, once.
   void search_boxes_elsewhere(Batch& batch) const {
-    const Rows given = rows(batch.job);
-    if (batch.count < cost::min_boxes_for_tree) return scan_boxes(*this, given, batch);
-    const auto plain =
-        build(kd_tree, MetricSpace(Euclidean{}, {given, batch.job}, 1), given, 0, false, batch.job);
+    const auto& plain = box_tree_.get([&] {
+      const Rows given = rows(batch.job);
+      return build(kd_tree, MetricSpace(Euclidean{}, {given, batch.job}, 1), given, 0, false,
+                   batch.job);
+    });
     plain->search_boxes_in({plain->bounds()}, batch);
   }
 
@@ -164,6 +171,8 @@ class TreeIndex final : public StoredTree {
       }
     }
   }
+
+  Lazy<std::shared_ptr<const TreeIndex>> box_tree_;
 };
 
 }  // namespace nearmost::detail

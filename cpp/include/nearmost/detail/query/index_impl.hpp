@@ -17,10 +17,8 @@ struct Batch {
   const Id* excluded_ids = nullptr;  ///< if set, the position that each query leaves out
   Stats stats = {};
   std::size_t max_block = SIZE_MAX;  ///< the most answers that a thread may hold at once
-
   bool splits_rows = true;  ///< whether threads may share one query, which changes the work done
-
-  bool advances = true;  ///< whether its answers count as the job's progress
+  bool advances = true;     ///< whether its answers count as the job's progress
 
   void advance(std::size_t answers) const { job.advance(advances ? answers : 0); }
 

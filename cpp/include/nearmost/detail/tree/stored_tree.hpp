@@ -20,7 +20,7 @@ class StoredTree : public IndexImpl {
   }
 
   Plan plan() const { return tree_.boxes.empty() ? Plan::ball_tree : Plan::kd_tree; }
-  std::size_t bytes() const final { return tree_.bytes() + originals_.bytes(); }
+  std::size_t bytes() const override { return tree_.bytes() + originals_.bytes(); }
 
   /// Whether the metric is a norm of the rows as they were given.
   bool is_plain_norm() const {
