@@ -21,6 +21,7 @@ CHUNKS = {
     "below k": (3, 3),
     "columns": (25, 2),
 }
+UNKNOWN_ROWS = da.ones((6, 2)).map_blocks(np.copy, chunks=((np.nan,), (2,)))
 
 
 def sharded(*arguments, **options):
@@ -120,7 +121,7 @@ def test_it_is_lazy_builds_once_and_merges_in_a_tree(grid):
 
     data = da.from_array(grid, 3).map_blocks(read, meta=grid[:0])
     with pytest.MonkeyPatch.context() as patch, dask.callbacks.Callback(pretask=note):
-        patch.setattr("nearmost.dask._tasks.build", build)
+        patch.setattr("nearmost.dask._shard.build", build)
         lazy = nearmost.dask.knn(data, da.from_array(grid, 20), 2)
         assert not steps
         dask.compute(*lazy, scheduler="sync")
@@ -151,7 +152,7 @@ def test_a_bad_row_that_only_the_search_reads_is_named_too(rng):
         ({"k": 6}, ValueError, "k is 6, but the data has only 6 rows"),
         ({"k": 0}, ValueError, "k must be at least 1"),
         ({"data": da.ones(6)}, ValueError, "must be 2-D"),
-        ({"data": da.ones((6, 2))[da.ones(6) > 0]}, ValueError, "compute_chunk_sizes"),
+        ({"data": UNKNOWN_ROWS}, ValueError, "compute_chunk_sizes"),
         ({"queries": da.ones((1, 3))}, ValueError, "3 columns, but the data has 2"),
         ({"queries": 5}, ValueError, "did you mean k=5"),
         ({"allowed": [True]}, ValueError, "the data has 6 rows"),
@@ -184,3 +185,28 @@ def test_a_dask_series_as_the_mask_gets_advice_that_works():
         nearmost.dask.knn(np.eye(4), allowed=allowed)
     _, indices = nearmost.dask.knn(np.eye(4), allowed=allowed.to_dask_array(lengths=True))
     assert indices.compute().ravel().tolist() == [3, 0, 0, 0]
+
+
+@pytest.mark.parametrize("chunks", CHUNKS.values(), ids=CHUNKS)
+def test_an_index_counts_rows_in_a_radius(grid, chunks):
+    index = nearmost.dask.ShardedIndex(da.from_array(grid, chunks)).persist(scheduler="sync")
+    radii, allowed = np.arange(11) / 4, np.arange(60) % 3 > 0
+    found = dask.compute(
+        index.count_radius(da.from_array(grid[:11], 4), radius=da.from_array(radii, 5)),
+        index.count_radius(radius=1, allowed=allowed),
+        scheduler="sync",
+    )
+    expected = Oracle(grid, grid[:11]).count_radius(radii)
+    assert_same(found, [expected, Oracle(grid).count_radius(1, allowed=allowed)])
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "seuclidean", "mahalanobis"])
+def test_keys_are_deterministic(rng, metric):
+    rows = rng.random((900, 2))
+
+    def keys(k):
+        data = da.from_array(rows, (200, 2))
+        _, indices = nearmost.dask.knn(data, k=k, metric=metric, allowed=rows[:, 0] < 0.5)
+        return set(indices.__dask_graph__())
+
+    assert keys(2) == keys(2) != keys(3)

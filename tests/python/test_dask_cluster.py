@@ -57,8 +57,25 @@ def test_data_larger_than_the_workers_memory(client, tmp_path):
     (tmp_path / "data.npy").unlink()
 
 
+def test_spatial_shards_larger_than_the_workers_memory(client):
+    chunks, size, columns = 52, 2**18, 6
+
+    def read(block_id):
+        return np.random.default_rng(block_id[0]).random((size, columns))
+
+    data = da.map_blocks(read, chunks=((size,) * chunks, columns), meta=np.empty((0, 0)))
+    processes = client.run(os.getpid)
+    index = nearmost.dask.ShardedIndex(data, algorithm="brute").persist()
+    assert index.plan == "spatial"
+    assert data.nbytes > WORKERS * MEMORY_LIMIT
+    queries = read([7])[:20]
+    distances, indices = dask.compute(*index.query(queries, 1))
+    assert client.run(os.getpid) == processes, "a worker ran out of memory"
+    assert_same((distances[:, 0], indices[:, 0]), (np.zeros(20), 7 * size + np.arange(20)))
+
+
 def test_a_worker_is_killed_midway(client, tmp_path):
-    rows = np.random.default_rng(1).integers(0, 30, (6000, 3)).astype(float)
+    rows = np.random.default_rng(1).integers(0, 30, (6000, 8)).astype(float)
 
     def hold_back_the_last(block, block_id):
         while block_id[0] == 5 and not (tmp_path / "go").exists():
@@ -78,4 +95,19 @@ def test_a_worker_is_killed_midway(client, tmp_path):
     (tmp_path / "go").touch()
     wait(lazy, timeout=300)
     assert holders[0] not in client.nthreads()
+    assert_same(dask.compute(*lazy), nearmost.knn(rows, k=8))
+
+
+def test_a_persisted_spatial_index_outlives_a_worker(client):
+    client.wait_for_workers(WORKERS)
+    rows = np.random.default_rng(2).integers(0, 30, (12_000, 3)).astype(float)
+    index = nearmost.dask.ShardedIndex(da.from_array(rows, (1000, -1))).persist()
+    assert index.plan == "spatial"
+    wait(index.shards, timeout=300)
+    holder = next(iter(client.who_has(client.futures_of(index.shards)).values()))[0]
+    process = client.run(os.getpid)[holder]
+    lazy = dask.persist(*index.query(k=8))
+    os.kill(process, signal.SIGKILL)
+    wait(lazy, timeout=300)
+    assert holder not in client.nthreads()
     assert_same(dask.compute(*lazy), nearmost.knn(rows, k=8))

@@ -1,4 +1,4 @@
-"""Turns the data, the queries and the mask of a sharded search into Dask arrays."""
+"""Turns the data, queries, mask and radii of a search into Dask arrays, and reads their chunks."""
 
 from __future__ import annotations
 
@@ -9,16 +9,20 @@ from typing import TYPE_CHECKING, Any
 import dask.array as da
 import numpy as np
 from dask.base import is_dask_collection
-from dask.delayed import delayed
 
+from nearmost._arguments import as_one_or_each
 from nearmost._arrays import as_numbers
 from nearmost._errors import rows_numbered_from
 from nearmost._frames import is_frame
 from nearmost._input import as_checked_rows
 from nearmost._search import as_mask
 from nearmost._sparse import is_sparse
+from nearmost.dask._graph import Call, Graph
+from nearmost.dask._space import as_columns, box_of
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from numpy.typing import NDArray
 
 
@@ -68,37 +72,63 @@ def as_lazy_mask(allowed: Any, data: da.Array) -> da.Array | None:
     return chunked
 
 
-def as_lazy_floats(array: da.Array, name: str) -> da.Array:
-    """The array as float64, with the checks that an index would have made of its chunks."""
-    floats: da.Array = array.map_blocks(_chunk_to_floats, name, meta=np.empty((0, 0)))
-    return floats
+def as_lazy_radii(radius: Any, queries: da.Array) -> da.Array:
+    """A radius for each query, with a chunk for each chunk of the queries."""
+    if not isinstance(radius, da.Array) or radius.shape != queries.shape[:1]:
+        radius = as_one_or_each(radius, "radius", len(queries), "queries")
+    radii: da.Array
+    if radius.ndim == 0:
+        radii = da.full(len(queries), float(radius), chunks=queries.chunks[:1])
+    else:
+        radii = da.asarray(radius).rechunk(queries.chunks[:1])
+    return radii
 
 
-def _chunk_to_floats(chunk: Any, name: str, block_info: Any = None) -> NDArray[Any]:
-    first_row = block_info[0]["array-location"][0][0]
-    return _to_floats(chunk.toarray() if is_sparse(chunk) else chunk, name, False, first_row)
+def as_dense_chunk(chunk: Any, name: str) -> NDArray[Any]:
+    """A chunk as a plain array. One that already is keeps its dtype."""
+    chunk = _dense(chunk)
+    rows = as_checked_rows(chunk, as_numbers(chunk, name), name, False)
+    return chunk if type(chunk) is np.ndarray and not chunk.dtype.hasobject else rows
 
 
-def _to_floats(chunk: Any, name: str, boolean: bool, first_row: int) -> NDArray[Any]:
+def check_values(rows: NDArray[Any], check: Callable[[NDArray[Any]], object]) -> None:
+    """Raises what `check(rows)` would, if that refuses only NaN and values outside some range.
+
+    The extremes of the columns tell whether any value is bad. Only then does `check` read all of
+    the rows, to name the first.
+    """
+    if len(rows):
+        try:
+            check(box_of(as_columns(rows)).T)
+        except ValueError:
+            pass
+        else:
+            return
+    check(rows)
+
+
+def to_floats(chunk: Any, name: str, boolean: bool, first_row: int) -> NDArray[Any]:
+    """A chunk as float64, with the checks of its type that an index would have made."""
+    chunk = _dense(chunk)
     with rows_numbered_from(first_row):
         return np.asarray(as_checked_rows(chunk, as_numbers(chunk, name), name, boolean), float)
+
+
+def _dense(chunk: Any) -> Any:
+    return chunk.toarray() if is_sparse(chunk) else chunk
 
 
 def _from_partitions(frame: Any, name: str, boolean: bool) -> da.Array:
     """Makes each partition of a Dask frame a chunk. Their lengths are computed at once."""
     lengths = frame.map_partitions(len).compute().tolist()
-    chunks = [
-        da.from_delayed(
-            delayed(_to_floats, pure=True)(partition, name, boolean, first_row),
-            (length, len(frame.columns)),
-            np.float64,
-        )
-        for partition, length, first_row in zip(
-            frame.to_delayed(), lengths, accumulate(lengths, initial=0), strict=False
+    graph = Graph(frame, name, boolean, lengths)
+    calls = [
+        Call(to_floats, *graph.blocks(partition), name=name, boolean=boolean, first_row=first_row)
+        for partition, first_row in zip(
+            frame.to_delayed(), accumulate(lengths, initial=0), strict=False
         )
     ]
-    joined: da.Array = da.concatenate(chunks)
-    return joined
+    return graph.array("from-frame", calls, (lengths, [len(frame.columns)]), np.float64)
 
 
 def _is_numeric_array(table: object) -> bool:

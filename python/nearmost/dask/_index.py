@@ -1,0 +1,205 @@
+"""The sharded index, its searches, and the choice between its two plans."""
+
+from __future__ import annotations
+
+from copy import copy
+from math import inf
+from operator import itemgetter
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+import dask.array as da
+import dask.config
+import numpy as np
+from dask.array.utils import meta_from_array
+from dask.base import persist
+from dask.delayed import delayed
+
+from nearmost._arguments import as_count, as_float
+from nearmost._index import BUILD_OPTIONS
+from nearmost._sparse import is_sparse
+from nearmost.dask import _broadcast, _partition, _routing
+from nearmost.dask._arguments import (
+    Dataset,
+    as_dataset,
+    as_lazy_queries,
+    check_general_options,
+    check_names,
+)
+from nearmost.dask._estimates import Settings, estimate, in_units, needs_estimates
+from nearmost.dask._graph import Call, Graph
+from nearmost.dask._search import Search
+from nearmost.dask._space import norm_power
+from nearmost.dask._tables import as_lazy_mask, as_lazy_radii
+
+if TYPE_CHECKING:
+    from dask.task_spec import TaskRef
+
+    from nearmost._search import Traversal
+
+_SEARCH_OPTIONS = {"max_distance", "traversal", "allowed"}
+_TYPICAL_K = 8  # Assumed for an index whose searches are not known.
+_ROWS_A_VISIT = 4  # Shuffling about this many rows costs as much as one query's visit to a shard.
+
+
+class ShardedIndex:
+    """A lazy index of a Dask array, with as many shards as the array has chunks of rows.
+
+    `data` and `options` are those of `nearmost.Index`, and `data` may be a Dask array or frame.
+    `threads` is for each task, 1 by default. Call `persist`, or every search builds the shards.
+
+    Every search returns lazy arrays, chunked by row like the queries, with the bits that
+    `nearmost.Index` gives. `queries` and `allowed` may be Dask arrays.
+    """
+
+    def __init__(self, data: Any, **options: Any) -> None:
+        check_names(options, BUILD_OPTIONS)
+        self._build(as_dataset(data, options), None)
+
+    def _build(self, data: Dataset, expect: tuple[int, int] | None) -> None:
+        """`expect` is the number of queries and the k, if the index is for one known search."""
+        self._data = data
+        self._is_spatial = _pruning_pays(data, expect)
+        graph = Graph(data.rows, data.options, expect)
+        chunks = graph.chunks(data.rows)
+        (options,) = graph.blocks(delayed(data.options, pure=True))
+        if needs_estimates(data.options):
+            settings = estimate(graph, chunks, options, data.options["metric"] == "mahalanobis")
+            chunks = in_units(graph, chunks, "data", settings)
+        else:
+            settings = graph.add("settings", Call(Settings, options))
+        shared = [Call(_same, settings)]
+        if self._is_spatial:
+            expect = expect and (1 + expect[0] // len(chunks), expect[1])
+            self._shards, tree = _partition.build_shards(
+                graph, chunks, settings, expect, data.schema.columns
+            )
+            shared.append(tree)
+        else:
+            self._shards = _broadcast.build_shards(graph, chunks, settings, expect)
+        self._shared = graph.objects("shared", shared)
+
+    def __len__(self) -> int:
+        return len(self._data.rows)
+
+    def __repr__(self) -> str:
+        return f"ShardedIndex(shape={self.shape}, shards={len(self._shards)}, plan={self.plan!r})"
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The rows and columns of the data."""
+        return len(self), self._data.schema.columns
+
+    @property
+    def plan(self) -> Literal["spatial", "broadcast"]:
+        """Whether a query visits only the shards near it, or all of them."""
+        return "spatial" if self._is_spatial else "broadcast"
+
+    @property
+    def shards(self) -> da.Array:
+        """A collection with an opaque block for each shard, to pass to `distributed.wait`."""
+        return self._shards
+
+    def persist(self, **options: Any) -> Self:
+        """An index whose shards are built once and kept. `options` go to `dask.persist`."""
+        index = copy(self)
+        index._shards, index._shared = persist(self._shards, self._shared, **options)
+        return index
+
+    def query(
+        self,
+        queries: Any = None,
+        k: int = 1,
+        *,
+        max_distance: float = inf,
+        traversal: Traversal = "depth_first",
+        allowed: Any = None,
+        threads: int | None = 1,
+    ) -> tuple[da.Array, da.Array]:
+        """The distances and indices of the k nearest rows. Compute the two in one call."""
+        k = as_count(k, "k")
+        rows, flat = _as_queries(queries, self._data)
+        if k > len(self) - (rows is None):
+            own = ", and no row is its own neighbour" if rows is None else ""
+            raise ValueError(
+                f"k is {k}, but the data has only {len(self)} rows{own}; use a smaller k"
+            )
+        limit = as_float(max_distance, "max_distance")
+        options = {"max_distance": limit, "traversal": traversal, "threads": threads}
+        search, tree = self._start(rows, allowed, options, "query", k)
+        if tree is None:
+            found = _broadcast.query(search, k)
+        else:
+            found = _routing.query(search, tree, k, self.shape)
+        chunks = [chunk.size for chunk in search.queries], [k]
+        distances, indices = (
+            search.graph.array(name, (Call(itemgetter(at), pair) for pair in found), chunks, dtype)
+            for at, (name, dtype) in enumerate([("distances", np.float64), ("indices", np.int64)])
+        )
+        return (distances[0], indices[0]) if flat else (distances, indices)
+
+    def count_radius(
+        self, queries: Any = None, *, radius: Any, allowed: Any = None, threads: int | None = 1
+    ) -> da.Array:
+        """How many rows lie at or within `radius` of each query: one for all, or one for each."""
+        rows, flat = _as_queries(queries, self._data)
+        radii = as_lazy_radii(radius, self._data.rows if rows is None else rows)
+        search, tree = self._start(rows, allowed, {"threads": threads}, "count_radius", radii)
+        limits = search.graph.blocks(radii)
+        if tree is None:
+            found = _broadcast.count_radius(search, limits)
+        else:
+            found = _routing.count_radius(search, tree, limits, self.shape[1])
+        calls = (Call(_same, counts) for counts in found)
+        counts = search.graph.array("counts", calls, radii.chunks, np.int64)
+        return counts[0] if flat else counts
+
+    def _start(
+        self, queries: da.Array | None, allowed: Any, options: dict[str, Any], *identity: object
+    ) -> tuple[Search, TaskRef | None]:
+        """The inputs of a search, and the `ShardTree` if the plan is spatial."""
+        check_general_options(options)
+        mask = as_lazy_mask(allowed, self._data.rows)
+        chunk_size = dask.config.get("array.chunk-size")  # It decides how queries are grouped.
+        graph = Graph(self._shards, queries, mask, options, chunk_size, *identity)
+        settings, *tree = graph.blocks(self._shared)
+        chunks = graph.chunks(self._data.rows if queries is None else queries)
+        if needs_estimates(self._data.options):
+            chunks = in_units(graph, chunks, "data" if queries is None else "queries", settings)
+        search = Search(graph, graph.blocks(self._shards), chunks, queries is None, mask, options)
+        return search, tree[0] if tree else None
+
+
+def knn(data: Any, queries: Any = None, k: int = 1, **options: Any) -> tuple[da.Array, da.Array]:
+    """The lazy distances and indices of `nearmost.knn`, chunked by row like the queries.
+
+    Takes the options of `ShardedIndex` and of its `query`, and builds only what pays for this many
+    queries. Compute the two results together, or the search runs twice.
+    """
+    check_names(options, BUILD_OPTIONS | _SEARCH_OPTIONS)
+    search = {name: options.pop(name) for name in _SEARCH_OPTIONS & options.keys()}
+    k = as_count(k, "k")
+    dataset = as_dataset(data, options)
+    rows, flat = _as_queries(queries, dataset)
+    index = ShardedIndex.__new__(ShardedIndex)
+    index._build(dataset, (len(dataset.rows if rows is None else rows), k))
+    distances, indices = index.query(rows, k, threads=dataset.options["threads"], **search)
+    return (distances[0], indices[0]) if flat else (distances, indices)
+
+
+def _as_queries(queries: Any, data: Dataset) -> tuple[da.Array | None, bool]:
+    return (None, False) if queries is None else as_lazy_queries(queries, data.schema)
+
+
+def _pruning_pays(data: Dataset, expect: tuple[int, int] | None) -> bool:
+    """Whether spatial shards would save more visits than their shuffle costs."""
+    (rows, columns), shards = data.rows.shape, data.rows.numblocks[0]
+    if shards == 1 or norm_power(data.options) is None or is_sparse(meta_from_array(data.rows)):
+        return False
+    queries, k = expect or (rows, _TYPICAL_K)
+    # In uniform data, this many rows make the k-th distance at most about half of a shard's side.
+    is_selective = rows // shards >= (4 * max(k, _TYPICAL_K)) << columns
+    return bool(is_selective and queries * (shards - 1) * _ROWS_A_VISIT >= rows)
+
+
+def _same(value: object) -> object:
+    return value
