@@ -3,6 +3,7 @@
 import os
 import signal
 import time
+from contextlib import contextmanager
 
 import dask
 import dask.array as da
@@ -18,22 +19,30 @@ WORKERS = 2
 MEMORY_LIMIT = 300 * 2**20
 
 
-@pytest.fixture(scope="module")
-def client(tmp_path_factory):
+@contextmanager
+def started(workers, directory):
     with (
         # The interpreter itself fills a third of so small a limit, so spilling has to start early.
         dask.config.set({"distributed.worker.memory.target": 0.25}),
+        # By default the shuffle's buffers alone may exceed the limit.
+        dask.config.set({f"distributed.p2p.{kind}.buffer": "8MiB" for kind in ("comm", "storage")}),
         LocalCluster(
-            n_workers=WORKERS,
+            n_workers=workers,
             threads_per_worker=1,
             memory_limit=MEMORY_LIMIT,
             host="127.0.0.1",
             dashboard_address=None,
             scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-            local_directory=tmp_path_factory.mktemp("spill"),
+            local_directory=directory,
         ) as cluster,
         Client(cluster) as client,
     ):
+        yield client
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    with started(WORKERS, tmp_path_factory.mktemp("spill")) as client:
         yield client
 
 
@@ -57,20 +66,21 @@ def test_data_larger_than_the_workers_memory(client, tmp_path):
     (tmp_path / "data.npy").unlink()
 
 
-def test_spatial_shards_larger_than_the_workers_memory(client):
-    chunks, size, columns = 52, 2**18, 6
+def test_spatial_shards_larger_than_a_workers_memory(tmp_path):
+    """One worker, which halves the data that the test has to shuffle and spill."""
+    chunks, size, columns = 38, 2**17, 8
 
     def read(block_id):
         return np.random.default_rng(block_id[0]).random((size, columns))
 
     data = da.map_blocks(read, chunks=((size,) * chunks, columns), meta=np.empty((0, 0)))
-    processes = client.run(os.getpid)
-    index = nearmost.dask.ShardedIndex(data, algorithm="brute").persist()
-    assert index.plan == "spatial"
-    assert data.nbytes > WORKERS * MEMORY_LIMIT
-    queries = read([7])[:20]
-    distances, indices = dask.compute(*index.query(queries, 1))
-    assert client.run(os.getpid) == processes, "a worker ran out of memory"
+    assert data.nbytes > MEMORY_LIMIT
+    with started(1, tmp_path) as client:
+        processes = client.run(os.getpid)
+        index = nearmost.dask.ShardedIndex(data, algorithm="brute")
+        assert index.plan == "spatial"
+        distances, indices = dask.compute(*index.query(read([7])[:20], 1))
+        assert client.run(os.getpid) == processes, "the worker ran out of memory"
     assert_same((distances[:, 0], indices[:, 0]), (np.zeros(20), 7 * size + np.arange(20)))
 
 

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from functools import partial
 from itertools import accumulate
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import dask.array as da
-from dask.base import tokenize
+from dask.array.utils import meta_from_array
 from dask.core import flatten
 from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import Task, TaskRef
+from dask.tokenize import normalize_token, tokenize
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Sequence
@@ -80,10 +82,14 @@ class Graph:
         # protocol works either way: it rebuilds an array around another graph with the same keys.
         name = f"{step}-{self._token}"
         shape = tuple(map(sum, chunks))
-        template = da.empty(shape, chunks=tuple(map(tuple, chunks)), dtype=dtype, name=name)
-        for key, call in zip(flatten(template.__dask_keys__()), calls, strict=True):
+        blank = da.empty(shape, chunks=tuple(map(tuple, chunks)), dtype=dtype)
+        # The function never runs. Its argument gives the template keys of its own.
+        template = blank.map_blocks(getattr, name, name=name, meta=meta_from_array(blank))
+        keys = list(flatten(template.__dask_keys__()))
+        for key, call in zip(keys, calls, strict=True):
             self._add(key, call)
-        graph = _NamedGraph.from_collections(name, self._tasks, self._sources)
+        graph: Any = _NamedGraph.from_collections(keys[0][0], self._tasks, self._sources)
+        graph.name = name
         rebuild, arguments = template.__dask_postpersist__()
         array: da.Array = rebuild(graph, *arguments)
         self._tasks = {}
@@ -100,8 +106,12 @@ class Graph:
 
 
 class _NamedGraph(HighLevelGraph):
-    """Spares query planning from hashing every task, and the data in it, to name an array."""
+    """A graph with a deterministic token, from which query planning names an array.
 
-    def __dask_tokenize__(self) -> object:
-        # The layer that nothing depends on is named by a token of everything that it computes.
-        return [name for name, dependents in self.dependents.items() if not dependents]
+    Dask's own token holds the layers' names, and it names an expression's layer by its address.
+    """
+
+    name: str
+
+
+normalize_token.register(_NamedGraph, attrgetter("name"))

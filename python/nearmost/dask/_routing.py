@@ -217,7 +217,7 @@ def _serve(
     respond: Callable[..., tuple[Mask, Message]],
     **options: Any,
 ) -> Messages:
-    """Answers a group's requests in one search. A reply leaves out the queries that gain nothing."""
+    """Answers a group's requests in one search. Replies omit the queries that gain nothing."""
     requests, replies = unpack(received), {}
     if requests:
         positions, rows, limits = joined(requests.values())
