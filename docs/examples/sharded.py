@@ -16,3 +16,12 @@ print(indices[0], distances[0])
 
 alone = nearmost.knn(data.compute(), queries, k=5, metric="cosine")
 assert np.array_equal(distances, alone.distances) and np.array_equal(indices, alone.indices)
+
+# With few columns, the rows are divided by space, and a query visits only the shards near it.
+points = da.random.default_rng(2).random((100_000, 3), chunks=(12_500, 3))
+index = nearmost.dask.ShardedIndex(points).persist()  # built once, for any number of searches
+counts = index.count_radius(queries[:, :3], radius=0.05).compute()
+print(index.plan, counts[:5])
+
+whole = nearmost.Index(points.compute())
+assert np.array_equal(counts, whole.count_radius(queries[:, :3], radius=0.05))
