@@ -65,6 +65,7 @@ def as_dataset(data: Any, options: dict[str, Any]) -> Dataset:
             parameters, options.get("box_size"), schema.names
         )
     check_general_options(options)
+    metric_parameters(None, options.get("metric_params"))  # Dask cannot hash every bad value.
     if options.get("box_size") is not None:
         as_one_or_each(options["box_size"], "box_size", schema.columns, "columns")
     if options.get("p") is not None and not callable(metric):

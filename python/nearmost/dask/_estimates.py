@@ -114,4 +114,5 @@ def _settings(options: dict[str, Any], units: Floats, moments: Moments) -> Setti
 
 def _scale(chunk: Any, settings: Settings, *, name: str, first_row: int) -> Floats:
     assert settings.units is not None
-    return to_floats(chunk, name, False, first_row) * settings.units
+    scaled: Floats = to_floats(chunk, name, False, first_row) * settings.units
+    return scaled

@@ -156,7 +156,8 @@ def _join_masks(*packed: NDArray[np.uint8]) -> NDArray[np.uint8]:
 
 def _mask_of_shard(shard: SpatialShard, bitmap: NDArray[np.uint8]) -> Mask:
     rows = shard.row_numbers[:-1]
-    return (bitmap[rows >> 3] >> (rows & 7) & 1).astype(np.bool_)
+    mask: Mask = (bitmap[rows >> 3] >> (rows & 7) & 1).astype(np.bool_)
+    return mask
 
 
 def _batch(chunk: Any, tree: ShardTree, limits: Any, *, first: int) -> Batch:
