@@ -3,6 +3,7 @@
 import os
 import signal
 import time
+from contextlib import contextmanager
 
 import dask
 import dask.array as da
@@ -18,22 +19,30 @@ WORKERS = 2
 MEMORY_LIMIT = 300 * 2**20
 
 
-@pytest.fixture(scope="module")
-def client(tmp_path_factory):
+@contextmanager
+def started(workers, directory):
     with (
         # The interpreter itself fills a third of so small a limit, so spilling has to start early.
         dask.config.set({"distributed.worker.memory.target": 0.25}),
+        # By default the shuffle's buffers alone may exceed the limit.
+        dask.config.set({f"distributed.p2p.{kind}.buffer": "8MiB" for kind in ("comm", "storage")}),
         LocalCluster(
-            n_workers=WORKERS,
+            n_workers=workers,
             threads_per_worker=1,
             memory_limit=MEMORY_LIMIT,
             host="127.0.0.1",
             dashboard_address=None,
             scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-            local_directory=tmp_path_factory.mktemp("spill"),
+            local_directory=directory,
         ) as cluster,
         Client(cluster) as client,
     ):
+        yield client
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    with started(WORKERS, tmp_path_factory.mktemp("spill")) as client:
         yield client
 
 
@@ -57,8 +66,26 @@ def test_data_larger_than_the_workers_memory(client, tmp_path):
     (tmp_path / "data.npy").unlink()
 
 
+def test_spatial_shards_larger_than_a_workers_memory(tmp_path):
+    """One worker, which halves the data that the test has to shuffle and spill."""
+    chunks, size, columns = 38, 2**17, 8
+
+    def read(block_id):
+        return np.random.default_rng(block_id[0]).random((size, columns))
+
+    data = da.map_blocks(read, chunks=((size,) * chunks, columns), meta=np.empty((0, 0)))
+    assert data.nbytes > MEMORY_LIMIT
+    with started(1, tmp_path) as client:
+        processes = client.run(os.getpid)
+        index = nearmost.dask.ShardedIndex(data, algorithm="brute")
+        assert index.plan == "spatial"
+        distances, indices = dask.compute(*index.query(read([7])[:20], 1))
+        assert client.run(os.getpid) == processes, "the worker ran out of memory"
+    assert_same((distances[:, 0], indices[:, 0]), (np.zeros(20), 7 * size + np.arange(20)))
+
+
 def test_a_worker_is_killed_midway(client, tmp_path):
-    rows = np.random.default_rng(1).integers(0, 30, (6000, 3)).astype(float)
+    rows = np.random.default_rng(1).integers(0, 30, (6000, 8)).astype(float)
 
     def hold_back_the_last(block, block_id):
         while block_id[0] == 5 and not (tmp_path / "go").exists():
@@ -78,4 +105,19 @@ def test_a_worker_is_killed_midway(client, tmp_path):
     (tmp_path / "go").touch()
     wait(lazy, timeout=300)
     assert holders[0] not in client.nthreads()
+    assert_same(dask.compute(*lazy), nearmost.knn(rows, k=8))
+
+
+def test_a_persisted_spatial_index_outlives_a_worker(client):
+    client.wait_for_workers(WORKERS)
+    rows = np.random.default_rng(2).integers(0, 30, (12_000, 3)).astype(float)
+    index = nearmost.dask.ShardedIndex(da.from_array(rows, (1000, -1))).persist()
+    assert index.plan == "spatial"
+    wait(index.shards, timeout=300)
+    holder = next(iter(client.who_has(client.futures_of(index.shards)).values()))[0]
+    process = client.run(os.getpid)[holder]
+    lazy = dask.persist(*index.query(k=8))
+    os.kill(process, signal.SIGKILL)
+    wait(lazy, timeout=300)
+    assert holder not in client.nthreads()
     assert_same(dask.compute(*lazy), nearmost.knn(rows, k=8))
