@@ -37,58 +37,71 @@ struct ImagePairs {
   double radius;
   bool half;
 
-  /// Calls use(second, shifts, distance, vector) for each of a point's pairs.
-  template <class Use>
-  void for_pairs_of(std::size_t first, const Use& use) const {
-    std::int64_t shifts[max_ordered_columns];
-    double vector[max_ordered_columns];
-    for (std::int64_t at = found.offsets[first]; at < found.offsets[first + 1]; ++at) {
-      const auto image = static_cast<std::size_t>(found.indices[static_cast<std::size_t>(at)]);
-      const std::size_t second = images.owner(image);
-      if (half && second < first) continue;
-      std::int64_t leading = 0;  // the first shift that is not zero
-      for (std::size_t c = 0; c < columns; ++c) {
-        shifts[c] = images.shift(first, image, c);
-        leading = leading == 0 ? shifts[c] : leading;
-        vector[c] = points[second * columns + c] - points[first * columns + c];
-      }
-      if (second == first && (leading == 0 || (half && leading < 0))) continue;
-      if (leading != 0) images.translate(vector, shifts);
-      const double distance = length(Row(vector, columns));
-      if (distance <= radius) use(second, shifts, distance, vector);
-    }
-  }
-
+  /// It first takes every image to be within the radius, as all but those within a rounding error
+  /// of it are. If that was wrong, it writes the list again with the right counts.
   NeighborList list(Job& job) const {
     const std::size_t count = points.size() / columns;
     const double cost = cost::copy_row(8 * columns * found.indices.size() / count);
-    std::vector<std::size_t> starts(count + 1);
-    job.for_ranges(count, cost, [&](Range part) {
-      for (std::size_t i = part.begin; i < part.end; ++i)
-        for_pairs_of(i, [&](auto...) { ++starts[i + 1]; });
-    });
-    std::partial_sum(starts.begin(), starts.end(), starts.begin());
-    const std::size_t total = starts.back();
-    require_memory(cost::real(total * (24 + 16 * columns)), "the neighbour list",
+    std::vector<std::size_t> counts(count);
+    for (std::size_t i = 0; i < count; ++i) counts[i] = images_near(i).size() - 1;
+    while (true) {
+      std::vector<std::size_t> starts(count + 1);
+      std::partial_sum(counts.begin(), counts.end(), starts.begin() + 1);
+      NeighborList out = allocate(starts.back());
+      job.for_ranges(count, cost, [&](Range part) {
+        for (std::size_t i = part.begin; i < part.end; ++i) {
+          counts[i] = columns == 3
+                          ? write(i, std::integral_constant<std::size_t, 3>{}, out, starts[i])
+                          : write(i, columns, out, starts[i]);
+        }
+      });
+      if (std::accumulate(counts.begin(), counts.end(), std::size_t{0}) == starts.back())
+        return out;
+    }
+  }
+
+  /// The images that were found near a point, itself among them. Images ascend by point and then by
+  /// shifts, so a half list takes just those from the point itself on.
+  std::span<const std::int64_t> images_near(std::size_t point) const {
+    const std::int64_t* begin = found.indices.data() + found.offsets[point];
+    const std::int64_t* end = found.indices.data() + found.offsets[point + 1];
+    return {half ? std::lower_bound(begin, end, images.own_image(point)) : begin, end};
+  }
+
+  NeighborList allocate(std::size_t pairs) const {
+    require_memory(cost::real(pairs * (24 + 16 * columns)), "the neighbour list",
                    "use a smaller radius");
-    NeighborList out{Buffer<std::int64_t>(total), Buffer<std::int64_t>(total),
-                     Buffer<std::int64_t>(total * columns), Buffer<double>(total),
-                     Buffer<double>(total * columns)};
-    job.for_ranges(count, cost, [&](Range part) {
-      for (std::size_t i = part.begin, at = starts[i]; i < part.end; ++i) {
-        for_pairs_of(i, [&](std::size_t second, const std::int64_t* shifts, double distance,
-                            const double* vector) {
-          out.first[at] = static_cast<std::int64_t>(i);
-          out.second[at] = static_cast<std::int64_t>(second);
-          for (std::size_t c = 0; c < columns; ++c) {
-            out.shifts[at * columns + c] = shifts[c];
-            out.vectors[at * columns + c] = vector[c];
-          }
-          out.distances[at++] = distance;
-        });
+    return {Buffer<std::int64_t>(pairs), Buffer<std::int64_t>(pairs),
+            Buffer<std::int64_t>(pairs * columns), Buffer<double>(pairs),
+            Buffer<double>(pairs * columns)};
+  }
+
+  /// Writes a point's pairs from `start` on, and returns their number. `width` is the columns.
+  template <class Count>
+  [[gnu::flatten]] std::size_t write(std::size_t first, Count width, NeighborList& out,
+                                     std::size_t start) const {
+    std::int64_t shifts[max_ordered_columns];
+    double vector[max_ordered_columns];
+    std::size_t at = start;
+    for (const std::int64_t number : images_near(first)) {
+      const auto image = static_cast<std::size_t>(number);
+      const std::size_t second = images.owner(image);
+      for (std::size_t c = 0; c < width; ++c) {
+        shifts[c] = images.image_shifts(image)[c] - images.point_shifts(first)[c];
+        vector[c] = points[second * width + c] - points[first * width + c];
       }
-    });
-    return out;
+      images.translate(vector, shifts, width);
+      const double distance = length(Row(vector, width));
+      if (!(distance <= radius) || number == images.own_image(first)) continue;
+      out.first[at] = static_cast<std::int64_t>(first);
+      out.second[at] = static_cast<std::int64_t>(second);
+      for (std::size_t c = 0; c < width; ++c) {
+        out.shifts[at * width + c] = shifts[c];
+        out.vectors[at * width + c] = vector[c];
+      }
+      out.distances[at++] = distance;
+    }
+    return at - start;
   }
 };
 

@@ -302,6 +302,8 @@ inline constexpr std::size_t max_tail = 64;  ///< the newest rows, which no inde
 inline constexpr std::size_t segment_ratio = 4;
 inline constexpr double extra_segment = 200;  ///< what a query loses to each segment but the first
 inline constexpr double min_compaction = 20e3;
+/// A query may meet this many removed rows in subtrees that are not known to be empty.
+inline constexpr std::size_t removals_per_reset = 256;
 
 /// Whether a segment with `size` rows, of which some are `live`, need not be rebuilt with the live
 /// rows that come `later`.

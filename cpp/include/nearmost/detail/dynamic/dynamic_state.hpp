@@ -173,6 +173,7 @@ class DynamicState {
       segments[s].remove(row);
       removed.emplace_back(s, row);
     }
+    for (Segment& segment : segments) segment.end_change();
   }
 
   /// Restores the invariant. The first segment that breaks it is rebuilt, together with all later

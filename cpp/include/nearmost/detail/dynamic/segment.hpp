@@ -1,7 +1,8 @@
 // Some consecutively added rows of a dynamic index, with an immutable index of them.
 #pragma once
 
-#include "nearmost/detail/query/index_impl.hpp"
+#include "nearmost/detail/tree/single_tree_traverser.hpp"
+#include "nearmost/detail/tree/stored_tree.hpp"
 
 namespace nearmost::detail {
 
@@ -37,10 +38,13 @@ class Segment {
  public:
   Segment(std::shared_ptr<const IndexImpl> index, const Records& records)
       : index_(std::move(index)),
+        tree_(dynamic_cast<const StoredTree*>(index_.get())),
         ids_(records.ids),
         groups_(records.groups),
         stamps_(ids_.size()),
-        live_(ids_.size()) {
+        live_(ids_.size()),
+        live_at_reset_(live_) {
+    if (tree_ != nullptr && !tree_->suits_small_knn()) tree_ = nullptr;
     std::ranges::fill(stamps_, unremoved);
     if (std::ranges::is_sorted(ids_)) return;
     by_id_ = Buffer<Id>(size());
@@ -49,6 +53,9 @@ class Segment {
   }
 
   const IndexImpl& index() const { return *index_; }
+  /// The index, if it is a tree that suits SmallKnnRule, and what a traversal of that needs.
+  const StoredTree* tree() const { return tree_; }
+  TraversalContext context() const { return {tree_->bounds(), empty_subtrees_.get()}; }
   /// With the removed rows.
   std::size_t size() const { return ids_.size(); }
   std::size_t live() const { return live_; }
@@ -94,8 +101,18 @@ class Segment {
         fresh[row] = stamps_[row] == unremoved ? unremoved : 0;
       stamps_ = fresh;
       changes_ = 0;
+      empty_subtrees_ = nullptr;
+      live_at_reset_ = size();
     }
     ++changes_;
+  }
+
+  /// Comes after them. A subtree that is empty under this mask stays so under every later one, so
+  /// later copies can share what searches learn, until they have lost enough rows to start again.
+  void end_change() {
+    if (tree_ == nullptr || live_at_reset_ - live_ < cost::removals_per_reset) return;
+    empty_subtrees_ = std::make_shared<EmptySubtrees>(tree_->tree(), mask());
+    live_at_reset_ = live_;
   }
 
   /// Only the newest copy may remove a row. If the change fails, it must restore() that row.
@@ -115,11 +132,14 @@ class Segment {
   }
 
   std::shared_ptr<const IndexImpl> index_;
+  const StoredTree* tree_;
   Buffer<std::int64_t> ids_;
   Buffer<std::int64_t> groups_;
   Buffer<Id> by_id_;  // the rows in the order of their ids; empty if that is their own
   Buffer<std::uint8_t> stamps_;
   std::size_t live_;
+  std::shared_ptr<EmptySubtrees> empty_subtrees_;
+  std::size_t live_at_reset_;  // when that was made
   std::uint8_t changes_ = 0;
 };
 

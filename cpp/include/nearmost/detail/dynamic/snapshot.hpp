@@ -2,7 +2,9 @@
 #pragma once
 
 #include "nearmost/detail/dynamic/segment_builder.hpp"
+#include "nearmost/detail/methods/small_knn_rule.hpp"
 #include "nearmost/detail/query/part_merger.hpp"
+#include "nearmost/detail/tree/query_order.hpp"
 
 namespace nearmost::detail {
 
@@ -174,47 +176,98 @@ class Snapshot final : public IndexImpl {
       batch.params.k = std::min(batch.params.k, size());
       return search_wanted_rows(segments_->front().index(), batch);
     }
+    const SearchParams& params = batch.params;
+    if (params.k > 0 && params.k <= cost::max_small_k && !params.filters_rows() &&
+        batch.count <= max_rows && has_small_knn())
+      return search_one_by_one(batch);
     std::vector<Segment> all = *segments_;
     if (tail_.size > 0) all.push_back(builder_->build(tail_.records(columns()), {}));
     // The oldest segment is the largest. A k-NN search takes it first, for a tight limit. Any other
     // takes it last, so that its answers need not be held.
     PartMerger merger(batch);
     for (std::size_t step = 0; step < all.size(); ++step) {
-      const std::size_t s = batch.params.k > 0 ? step : all.size() - 1 - step;
+      const std::size_t s = params.k > 0 ? step : all.size() - 1 - step;
       std::size_t first = 0;
       for (std::size_t i = 0; i < s; ++i) first += all[i].size();
       Buffer<std::uint8_t> storage;
       const RowMask mask =
-          joint_mask(all[s], batch.params.allowed, live_rows(std::span(all).first(s)), storage);
+          joint_mask(all[s], params.allowed, live_rows(std::span(all).first(s)), storage);
       merger.search(all[s].index(), first, mask, step + 1 == all.size(), s == 0);
     }
   }
 
   std::optional<std::size_t> search_one(const Rows& query, const SearchParams& params,
                                         Neighbor* neighbors, Stats& stats) const override {
-    if (!builder_->answers_one_query()) return {};
-    SortedNeighbors list(neighbors, params.k, params.limit(0));
+    if (!has_small_knn()) return {};
+    double row[max_ordered_columns];
+    space()->load(query, 0, 1, Role::queries, row);
+    return nearest(row, params.k, params.limit(0), 0, neighbors, stats);
+  }
+
+ private:
+  bool has_small_knn() const {
+    const auto is_tree = [](const Segment& segment) { return segment.tree() != nullptr; };
+    return builder_->answers_one_query() && std::ranges::all_of(*segments_, is_tree);
+  }
+
+  /// Takes one query through every segment and the tail, each time within the k-th distance so far.
+  /// `leaf` is its own in the first segment, or 0. Returns the number of neighbours.
+  std::size_t nearest(const double* row, std::size_t k, double limit, std::size_t leaf,
+                      Neighbor* neighbors, Stats& stats) const {
+    SortedNeighbors list(neighbors, k, limit);
+    SearchParams params{.k = k, .limits = {&limit, 1}};
     Id first = 0;
     for (const Segment& segment : *segments_) {
       Neighbor found[cost::max_small_k];
-      const double limit = list.limit();
-      const SearchParams own{.k = params.k, .limits = {&limit, 1}, .allowed = segment.mask()};
-      const auto count = segment.index().search_one(query, own, found, stats);
-      if (!count) return {};
-      for (const auto [distance, row] : std::span(found, *count))
-        list.offer({distance, first + row});
+      limit = list.limit();
+      params.allowed = segment.mask();
+      stats.record(segment.tree()->plan());
+      const std::size_t count =
+          SmallKnnRule::search(*segment.tree(), segment.context(),
+                               {row, params, 0, invalid_id, found}, std::exchange(leaf, 0), stats);
+      for (const auto [distance, number] : std::span(found, count))
+        list.offer({distance, first + number});
       first += static_cast<Id>(segment.size());
     }
-    double row[max_ordered_columns];
     double distances[cost::max_tail];
-    space()->load(query, 0, 1, Role::queries, row);
-    space()->metric().distances(row, tail_.values.data(), nullptr, tail_.size, distances);
+    if (tail_.size > 0)
+      space()->metric().distances(row, tail_.values.data(), nullptr, tail_.size, distances);
     for (Id i = 0; i < tail_.size; ++i) list.offer({distances[i], first + i});
     stats.distances += tail_.size;
     return list.size();
   }
 
- private:
+  /// Unlike a PartMerger, this holds no partial answers. The queries go in the order of their
+  /// leaves in the first segment, and so are near each other in the other segments too.
+  void search_one_by_one(Batch& batch) const {
+    const Rows& queries = *batch.queries;
+    const std::size_t k = batch.params.k;
+    const Tree* tree = segments_->empty() ? nullptr : &segments_->front().tree()->tree();
+    const Buffer<OrderedQuery> order =
+        tree == nullptr ? Buffer<OrderedQuery>()
+                        : query_order(*tree, *space(), queries, {0, batch.count}, batch.job);
+    std::mutex mutex;
+    batch.job.for_ranges(
+        batch.count, cost::tree_query_guess(size(), columns(), k), [&](Range part) {
+          Stats stats;
+          ArenaChunk chunk;
+          double row[max_ordered_columns];
+          Neighbor found[cost::max_small_k];
+          for (std::size_t at = part.begin; at < part.end; ++at) {
+            const std::size_t query = order.empty() ? at : order[at].query;
+            const std::size_t leaf = order.empty() ? 0 : tree->first_leaf() + order[at].leaf;
+            space()->load(queries, query, 1, Role::queries, row);
+            batch.writer.prefetch(query);
+            const std::size_t count =
+                nearest(row, k, batch.params.limit(query), leaf, found, stats);
+            batch.writer.write({query, {found, count}, count}, chunk);
+          }
+          batch.advance(part.size());
+          const std::scoped_lock lock(mutex);
+          batch.stats += stats;
+        });
+  }
+
   /// The segment's live rows that `allowed` allows, if its first live row is live row `rank`.
   static RowMask joint_mask(const Segment& segment, RowMask allowed, std::size_t rank,
                             Buffer<std::uint8_t>& storage) {

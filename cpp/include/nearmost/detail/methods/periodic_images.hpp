@@ -22,7 +22,8 @@ class PeriodicImages {
                  double radius, Job& job)
       : columns_(columns),
         axes_(std::move(axes)),
-        cell_(cell),
+        cell_(cell.empty() ? std::vector<double>(square(columns))
+                           : std::vector(cell.begin(), cell.end())),
         dual_(dual_basis()),
         wraps_(given.size()),
         wrapped_(given.begin(), given.end()) {
@@ -43,18 +44,21 @@ class PeriodicImages {
   /// Any pair within the radius has an image within this of its wrapped first point.
   double reach() const { return reach_; }
   std::size_t owner(std::size_t image) const { return owners_[image]; }
+  /// The image that is the wrapped point itself.
+  std::int64_t own_image(std::size_t point) const { return own_images_[point]; }
 
-  /// The shift of the pair of a point and an image, along one lattice vector.
-  std::int64_t shift(std::size_t point, std::size_t image, std::size_t axis) const {
-    return shifts_[image * columns_ + axis] - wraps_[point * columns_ + axis];
-  }
+  /// The shifts of the pair of a point and an image are the image's less the point's.
+  const std::int64_t* image_shifts(std::size_t image) const { return &shifts_[image * columns_]; }
+  const std::int64_t* point_shifts(std::size_t point) const { return &wraps_[point * columns_]; }
 
-  /// Adds shifts * cell to a vector, with the lattice vectors summed first, and in order.
-  void translate(double* vector, const std::int64_t* shifts) const {
-    for (std::size_t c = 0; c < columns_; ++c) {
+  /// Adds shifts * cell to a vector, with the lattice vectors summed first, and in order. `columns`
+  /// is the points' own number, which may be a std::integral_constant.
+  template <class Count>
+  void translate(double* vector, const std::int64_t* shifts, Count columns) const {
+    for (std::size_t c = 0; c < columns; ++c) {
       double sum = 0;
-      for (const std::size_t axis : axes_)
-        sum += simd::unfused(static_cast<double>(shifts[axis]) * cell_[axis * columns_ + c]);
+      for (std::size_t axis = 0; axis < columns; ++axis)
+        sum += simd::unfused(static_cast<double>(shifts[axis]) * cell_[axis * columns + c]);
       vector[c] += sum;
     }
   }
@@ -62,7 +66,7 @@ class PeriodicImages {
  private:
   static constexpr double max_images_of_point = 0x1p20;
 
-  Row vector_of(std::size_t a) const { return cell_.subspan(axes_[a] * columns_, columns_); }
+  Row vector_of(std::size_t a) const { return Row(cell_).subspan(axes_[a] * columns_, columns_); }
   Row dual_of(std::size_t a) const { return Row(dual_).subspan(a * columns_, columns_); }
   double fraction(std::size_t point, std::size_t a) const {
     return dot(dual_of(a), Row(wrapped_).subspan(point * columns_, columns_));
@@ -109,13 +113,13 @@ class PeriodicImages {
       wraps[axes_[a]] = static_cast<std::int64_t>(cells);
       size += (std::abs(cells) + max_images_of_point) * length(vector_of(a));
     }
-    translate(&wrapped_[point * columns_], wraps);
+    translate(&wrapped_[point * columns_], wraps, columns_);
     return size;
   }
 
   void list_images(std::size_t count, Job& job) {
-    std::vector<Interval> sides(
-        axes_.size());  // of the fractional coordinates that images may have
+    // These bound the fractional coordinates that images may have.
+    std::vector<Interval> sides(axes_.size());
     double each = 1;
     double spans = 0;
     for (std::size_t a = 0; a < sides.size(); ++a) {
@@ -154,12 +158,13 @@ class PeriodicImages {
     std::ranges::copy(lowest, cells.begin());
     for (std::size_t carry = columns_; carry > 0;) {
       pacer.add(columns_);
+      if (cells == decltype(cells){}) own_images_.push_back(std::ssize(owners_));
       owners_.push_back(static_cast<Id>(point));
       for (std::size_t c = 0; c < columns_; ++c) {
         images_.push_back(wrapped_[point * columns_ + c]);
         shifts_.push_back(wraps_[point * columns_ + c] + cells[c]);
       }
-      translate(&images_[images_.size() - columns_], cells.data());
+      translate(&images_[images_.size() - columns_], cells.data(), columns_);
       for (carry = columns_; carry > 0 && ++cells[carry - 1] > highest[carry - 1]; --carry)
         cells[carry - 1] = lowest[carry - 1];
     }
@@ -167,12 +172,13 @@ class PeriodicImages {
 
   std::size_t columns_;
   std::vector<std::size_t> axes_;
-  Row cell_;
+  std::vector<double> cell_;
   std::vector<double> dual_;         // a row for each of `axes_`
   std::vector<std::int64_t> wraps_;  // the shifts that bring each point into the cell
   std::vector<double> wrapped_;
   double reach_ = 0;
   std::vector<double> images_;
+  std::vector<std::int64_t> own_images_;
   std::vector<Id> owners_;            // the point of each image
   std::vector<std::int64_t> shifts_;  // from that point as it was given
 };

@@ -96,8 +96,6 @@ class TreeIndex final : public StoredTree {
   /// Queries are sorted by leaf this many at a time, which bounds the memory that sorting takes.
   static constexpr std::size_t max_ordered_queries = 1U << 22U;
 
-  bool suits_small_knn() const { return is_plain_norm() && has_exact_sums(); }
-
   void search_boxes_in(const TraversalContext& context, Batch& batch) const {
     if (!space()->is_plain() || tree().boxes.empty()) return search_boxes_elsewhere(batch);
     batch.stats.record(plan());

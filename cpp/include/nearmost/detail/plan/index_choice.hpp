@@ -40,10 +40,10 @@ class IndexChoice {
     if (cost_of(best_case, 1) > budget || build_cost(std::min(data_.rows, size)) > affordable)
       return nullptr;
 
-    const Rows queries = sample(cost::tree_trial_queries);
+    const Sample queries = sample(cost::tree_trial_queries);
     for (double before = 0; 2 * size <= data_.rows; size *= 4) {
-      if (before == 0) before = query_cost(*tree_of(sample(size / 4), false), queries);
-      const double cost = query_cost(*tree_of(sample(size), false), queries);
+      if (before == 0) before = query_cost(sample(size / 4), queries);
+      const double cost = query_cost(sample(size), queries);
       // The cost grows as a power of the rows. That power falls as they grow, so the true growth
       // is taken to lie between this and its square root.
       const double power = std::clamp(std::log2(cost / before) / 2, 0.1, 1.0);
@@ -56,28 +56,50 @@ class IndexChoice {
       before = cost;
     }
     const auto tree = tree_of(data_, options_.copy);
-    return query_cost(*tree, queries) * static_cast<double>(queries_) < scan_cost_ ? tree : nullptr;
+    const double each = query_cost(*tree, Buffer<std::int64_t>::copy_of(options_.groups), queries);
+    return each * static_cast<double>(queries_) < scan_cost_ ? tree : nullptr;
   }
 
  private:
+  struct Sample {
+    Rows rows;
+    Buffer<std::int64_t> groups;
+  };
+
   double build_cost(std::size_t rows) const { return cost::tree_build(rows, columns_, threads_); }
 
-  Rows sample(std::size_t size) const {
+  Sample sample(std::size_t size) const {
     const std::vector<Id> chosen = sample_rows(data_.rows, size);
     std::vector<double> row(space_.prepared_columns());
     // The rows are checked here, so that an error gives a row's number in the data.
     for (const Id number : chosen) space_.load(data_, number, 1, Role::data, row.data());
-    return copy_rows(data_, job_, chosen);
+    Buffer<std::int64_t> groups(options_.groups.empty() ? 0 : chosen.size());
+    for (std::size_t i = 0; i < groups.size(); ++i) groups[i] = options_.groups[chosen[i]];
+    return {copy_rows(data_, job_, chosen), groups};
   }
 
   std::shared_ptr<const TreeIndex> tree_of(const Rows& rows, bool copy) const {
     return TreeIndex::build(kd_tree, space_, rows, options_.leaf_size, copy, job_);
   }
 
-  double query_cost(const TreeIndex& tree, const Rows& queries) const {
-    const auto search = [&](Batch& batch) { tree.search(batch); };
-    const Trial trial(queries, Trial::knn(std::min(k_ + 1, tree.size())), nullptr, job_, search);
-    return cost_of(trial.work, queries.rows);
+  double query_cost(const Sample& data, const Sample& queries) const {
+    return query_cost(*tree_of(data.rows, false), data.groups, queries);
+  }
+
+  /// If groups are clusters, the nearest rows of other groups are far away, where a tree may prune
+  /// badly. So with groups, this is the cost of the harder of that search and the plain one.
+  double query_cost(const TreeIndex& tree, const Buffer<std::int64_t>& groups,
+                    const Sample& queries) const {
+    const auto cost_with = [&](const GroupFilter& filter) {
+      SearchParams params = Trial::knn(std::min(k_ + 1, tree.size()));
+      params.groups = filter;
+      const Trial trial(queries.rows, params, nullptr, job_,
+                        [&](Batch& batch) { tree.search(batch); });
+      return cost_of(trial.work, queries.rows.rows);
+    };
+    const RowGroups of_rows{groups, {}};
+    return std::max(cost_with({}),
+                    groups.empty() ? 0 : cost_with({Match::other, queries.groups, &of_rows}));
   }
 
   /// The cost of each of the queries that did this work in a tree.

@@ -6,7 +6,7 @@
 
 namespace nearmost::detail {
 
-/// Builds an index of some rows, without regard to those two options.
+/// Builds an index of some rows, which leaves those two options to its wrappers.
 using MakeIndex = std::function<std::shared_ptr<const IndexImpl>(const Rows&, const Options&)>;
 
 inline void check_groups(std::span<const std::int64_t> groups, std::size_t rows) {
@@ -30,25 +30,25 @@ inline std::shared_ptr<const IndexImpl> build_with_row_options(const Rows& data,
   Options inner = options;
   if (complete.size() < data.rows)
     inner.copy = false;  // the index may keep the copy that it is given
+  // An index cannot be empty, so if no row is complete, one row of zeros stands in.
+  Buffer<std::int64_t> kept(groups.empty() ? 0 : std::max<std::size_t>(complete.size(), 1));
+  for (std::size_t i = 0; i < kept.size(); ++i)
+    kept[i] = groups[complete.empty() ? 0 : complete[i]];
+  inner.groups = kept;
   const auto build = [&](const Rows& rows) {
     auto index = make(rows, inner);
     index->rows(job, std::span<const Id>());  // checks the rows now, while errors can be renumbered
     return index;
   };
   std::shared_ptr<const IndexImpl> index;
-  if (complete.empty()) {  // an index cannot be empty, so one row of zeros stands in
+  if (complete.empty()) {
     Buffer<double> zeros(data.columns);
     std::ranges::fill(zeros, 0.0);
     index = build(owned_rows(zeros, 1, data.columns));
   } else {
     index = with_complete_rows(data, complete, job, build);
   }
-  if (!groups.empty()) {
-    Buffer<std::int64_t> kept(index->size());
-    for (std::size_t i = 0; i < kept.size(); ++i)
-      kept[i] = groups[complete.empty() ? 0 : complete[i]];
-    index = std::make_shared<GroupedIndex>(index, kept);
-  }
+  if (!groups.empty()) index = std::make_shared<GroupedIndex>(index, kept);
   return std::make_shared<OmittingIndex>(index, complete, data.rows);
 }
 

@@ -28,7 +28,7 @@ class Search {
   void knn(double* distances, std::int64_t* indices) {
     KnnWriter writer(params_.k, index_.no_row(), distances, indices);
     run(params_, writer);
-    index_.name_rows({indices, count_ * params_.k});
+    name_rows({indices, count_ * params_.k});
     report_done();
   }
 
@@ -42,7 +42,7 @@ class Search {
 
   RadiusNeighbors radius() {
     RadiusNeighbors result = rows_within_radius();
-    index_.name_rows(result.indices);
+    name_rows(result.indices);
     return result;
   }
 
@@ -59,11 +59,17 @@ class Search {
             }
           }
         });
-    index_.name_rows(result.indices);
+    name_rows(result.indices);
     return result;
   }
 
  private:
+  void name_rows(std::span<std::int64_t> rows) {
+    if (!index_.has_ids()) return;
+    job_.for_ranges(rows.size(), cost::copy_row(1),
+                    [&](Range part) { index_.name_rows(rows.subspan(part.begin, part.size())); });
+  }
+
   RadiusNeighbors rows_within_radius() {
     RadiusNeighbors result;
     try {

@@ -81,6 +81,9 @@ inline Stats search_subset(const IndexImpl& index, const Batch& whole, const Row
   const auto subset = index.rebuilt(index.rows(batch.job, rows), expect, batch.job);
   Rows chosen;
   std::vector<Id> excluded;
+  const bool is_self_search =
+      whole.queries == nullptr && queries && std::ranges::equal(*queries, rows);
+  if (is_self_search) return subset->search(batch), batch.stats;
   if (whole.queries == nullptr) {
     chosen = index.rows(batch.job, queries);
     excluded.assign(batch.count, invalid_id);

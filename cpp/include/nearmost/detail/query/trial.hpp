@@ -15,7 +15,6 @@ class Trial final : ResultWriter {
     Batch batch{&queries, queries.rows, params, job, *this, excluded_ids};
     batch.splits_rows = batch.advances = false;
     search(batch);
-
     work = batch.stats;
   }
 

@@ -29,6 +29,7 @@ class StoredTree : public IndexImpl {
 
   /// Whether a leaf's reduced distance is the very sum that the metric computes.
   bool has_exact_sums() const { return reduced_ != Reduced::bound; }
+  bool suits_small_knn() const { return is_plain_norm() && has_exact_sums(); }
   /// Under a plain norm, every query has this converter.
   const BoundConverter& plain_converter() const { return converter_; }
 
