@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from random import Random
+from typing import TypeVar
 
 from bench.random_shapes import RANDOM_SUITES
+from bench.scenarios.scenario import Scenario
 from bench.suites import HEADLINE_SUITES, SUITES
 from bench.workload import Workload
 
@@ -25,7 +27,10 @@ def _workloads(suite: str, seed: int, count: int) -> list[Workload]:
     return [replace(RANDOM_SUITES[suite](Random(f"{suite}/{n}")), name=n) for n in names]
 
 
-def matching(workloads: Sequence[Workload], patterns: Sequence[str]) -> list[Workload]:
+Titled = TypeVar("Titled", Workload, Scenario)
+
+
+def matching(workloads: Sequence[Titled], patterns: Sequence[str]) -> list[Titled]:
     """The workloads whose "suite/name" contains one of the patterns, or all if there is none."""
     return [w for w in workloads if any(fnmatchcase(w.title, f"*{p}*") for p in patterns or [""])]
 

@@ -98,7 +98,8 @@ def _store(library: str) -> Trial:
         index = module.IndexIDMap(module.IndexFlatL2(STORE_COLUMNS))
         add, remove, search = index.add_with_ids, index.remove_ids, index.search
     add(rows[:STORE_ROWS], ids[:STORE_ROWS])
-    updates, found = [], []
+    updates: list[float] = []
+    found: list[Points] = []
 
     def run() -> None:
         for step, fresh in enumerate(np.split(ids[STORE_ROWS:], ROUNDS)):

@@ -21,7 +21,7 @@ def _grouped(layout: str, shape: tuple[int, int]) -> tuple[Points, Points]:
     rng, count = np.random.default_rng(0), {"two": 2, "tens": shape[0] // 10}.get(layout, 100)
     rows, groups = rng.random(shape, np.float32), rng.permutation(shape[0]) % count
     if layout == "clusters":
-        rows = rows / 100 + rng.random((count, shape[1]), np.float32)[groups]
+        return rows / 100 + rng.random((count, shape[1]), np.float32)[groups], groups
     return rows, groups
 
 

@@ -57,6 +57,10 @@ class PackedBits:
         """The unpacked zeros and ones."""
         return np.asarray(np.unpackbits(np.asarray(self.bytes), axis=-1, count=self.columns), dtype)
 
+    def __sizeof__(self) -> int:
+        """Dask uses this to decide what to spill."""
+        return int(self.bytes.nbytes)
+
     def __repr__(self) -> str:
         return f"PackedBits(shape={self.shape})"
 

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+from ml_dtypes import bfloat16
 from scipy import sparse
 
 import nearmost
@@ -32,6 +33,14 @@ def _case(algorithm, metric, columns=3, form=lambda values: values, **options):
 
 def _signed(values):
     return 4 * values - 3
+
+
+def _with_holes(values):
+    return np.where(values < 0.1, np.nan, values)
+
+
+def _packed(values):
+    return nearmost.PackedBits(np.packbits(values > 0.5, axis=1), values.shape[1])
 
 
 def _thinned(values):
@@ -65,6 +74,16 @@ CASES = {
     "precomputed": _case("brute", "precomputed", 40, np.float32),
     "precomputed_sparse": _case("brute", "precomputed", 40, _thinned),
 }
+IN_VERSION_1 = list(CASES)
+CASES |= {
+    "kd_float32": _case("kd_tree", "euclidean", 3, np.float32),
+    "kd_groups": _case("kd_tree", "euclidean", groups=["a", "b", "b", "c"] * 10),
+    "kd_holes": _case("kd_tree", "euclidean", 3, _with_holes, nan_policy="omit"),
+    "scan_float16": _case("brute", "cosine", 20, np.float16),
+    "scan_bfloat16": _case("brute", "cosine", 20, lambda values: values.astype(bfloat16)),
+    "scan_int8": _case("brute", "euclidean", 20, lambda values: np.int8(200 * values - 100)),
+    "scan_bits": _case("brute", "hamming", 21, _packed),
+}
 
 
 def build(name):
@@ -72,8 +91,15 @@ def build(name):
     return nearmost.Index(data, algorithm=algorithm, leaf_size=4, **options)
 
 
+def build_dynamic():
+    index = nearmost.DynamicIndex(points(40, 3), ids=range(80, 0, -2), groups=np.arange(40) % 3)
+    index.remove([80, 4])
+    return index
+
+
 if __name__ == "__main__":
     folder = SAVED / sys.argv[1]
     folder.mkdir(parents=True)  # never overwrites the files of a published version
     for name in CASES:
         build(name).save(folder / f"{name}.nearmost")
+    build_dynamic().save(folder / "dynamic.nearmost")

@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+from itertools import product
 
 import joblib
 import numpy as np
@@ -10,7 +11,7 @@ from scipy import sparse
 
 import nearmost
 from oracle import assert_same
-from saved_cases import CASES, SAVED, build, points
+from saved_cases import CASES, IN_VERSION_1, SAVED, build, build_dynamic, points
 from saved_format import pack, unpack
 
 
@@ -56,11 +57,20 @@ def test_every_way_of_copying_gives_the_same_bits(name, tmp_path):
 
 
 @pytest.mark.parametrize("mmap", [False, True])
-@pytest.mark.parametrize("name", CASES)
-@pytest.mark.parametrize("version", ["v1", "v2"])
+@pytest.mark.parametrize(
+    ("version", "name"), [*product(["v1"], IN_VERSION_1), *product(["v2"], CASES)]
+)
 def test_files_of_every_version_open(version, name, mmap):
     loaded = nearmost.load(SAVED / version / f"{name}.nearmost", mmap=mmap)
     assert_twins(loaded, build(name), CASES[name][1])
+
+
+def test_saved_groups_and_ids_open():
+    grouped = nearmost.load(SAVED / "v2" / "kd_groups.nearmost")
+    assert set(grouped.query(points(1, 3), 10, query_groups="c").indices[0] % 4) == {3}
+    loaded = nearmost.load(SAVED / "v2" / "dynamic.nearmost")
+    assert_same(loaded.query(k=3, match="other"), build_dynamic().query(k=3, match="other"))
+    assert loaded.add([0, 0, 0], groups=1) == 81
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -68,7 +78,8 @@ def test_files_and_pickles_follow_the_documented_format(name, tmp_path):
     build(name).save(tmp_path / "saved")
     file = (tmp_path / "saved").read_bytes()
     assert pack(unpack(file)) == file
-    assert file in pickle.dumps(build(name))
+    sections = {key: value for key, value in unpack(file).items() if key != "group_names"}
+    assert pack(sections) in pickle.dumps(build(name))
 
 
 def test_a_loaded_scan_plans_its_filters():

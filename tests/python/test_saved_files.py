@@ -17,7 +17,7 @@ import pytest
 import nearmost
 from children import in_child
 from oracle import assert_same
-from saved_cases import CASES, build, points
+from saved_cases import CASES, build, build_dynamic, points
 from saved_format import SUMMARY, SUMMARY_FIELDS, pack, poisoned, unpack
 
 
@@ -58,6 +58,19 @@ def test_a_refusal_names_its_cause(path, mmap):
         ("'metric' fails its checksum", file.replace(b"euclidean", b"manhattan")),
     ]:
         assert cause in refusal(path, other, mmap=mmap)
+
+
+def test_a_dynamic_index_with_extreme_values_is_refused_or_works(path):
+    build_dynamic().save(path)
+    file, random, searched = path.read_bytes(), np.random.default_rng(0), 0
+    for _ in range(200):
+        path.unlink()
+        path.write_bytes(poisoned(file, random))
+        with suppress(ValueError):
+            index = nearmost.load(path)
+            assert set(index.query(k=3).indices.flat) <= {*index.ids, nearmost.NO_ID}
+            searched += 1
+    assert searched > 0
 
 
 def test_a_map_trusts_the_arrays(path):

@@ -10,6 +10,7 @@ import nearmost
 from nearmost._arguments import as_float, as_one_or_each
 from nearmost._build import in_column_order, metric_name, metric_parameters
 from nearmost._columns import names_of, with_rows_in_order
+from nearmost._encoded import EncodedRows
 from nearmost._input import (
     Schema,
     as_queries,
@@ -19,7 +20,7 @@ from nearmost._input import (
     with_data_rows_in_order,
 )
 from nearmost._sparse import is_sparse
-from nearmost.dask._tables import as_lazy, in_whole_rows
+from nearmost.dask._tables import as_lazy, in_whole_rows, with_vectors_unfolded
 
 if TYPE_CHECKING:
     from collections.abc import Set
@@ -55,7 +56,7 @@ def as_dataset(data: Any, options: dict[str, Any]) -> Dataset:
     core_metric = metric_name(metric)
     if core_metric == "precomputed" and not callable(metric):
         raise ValueError("a sharded search needs points, not metric='precomputed'")
-    data = with_data_rows_in_order(data, core_metric)
+    data = with_data_rows_in_order(with_vectors_unfolded(data, "data"), core_metric)
     schema = schema_for(core_metric, 0, names_of(data))
     data = in_whole_rows(as_lazy(data, "data", schema.boolean), "data")
     data, schema = order_data(data, schema._replace(columns=data.shape[1]))
@@ -76,11 +77,12 @@ def as_dataset(data: Any, options: dict[str, Any]) -> Dataset:
 
 def as_lazy_queries(queries: Any, schema: Schema) -> tuple[da.Array, bool]:
     """The queries with their columns in the data's order, and whether they were one 1-D query."""
+    queries = with_vectors_unfolded(queries, "queries")
     queries = with_rows_in_order(queries, schema.names, schema.geographic)
     rows = as_lazy(queries, "queries", schema.boolean)
     if rows.ndim < 2:
         point, flat = as_queries(queries.toarray() if is_sparse(queries) else queries, schema)
-        return da.asarray(point), flat
+        return rows[None] if isinstance(point, EncodedRows) else da.asarray(point), flat
     rows = in_whole_rows(rows, "queries")
     if rows.shape[1] != schema.columns:
         raise ValueError(

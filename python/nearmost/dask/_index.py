@@ -36,6 +36,7 @@ if TYPE_CHECKING:
 
     from nearmost._search import Traversal
 
+_SHARD_OPTIONS = BUILD_OPTIONS - {"groups", "nan_policy"}
 _SEARCH_OPTIONS = {"max_distance", "traversal", "allowed"}
 _TYPICAL_K = 8  # Assumed for an index whose searches are not known.
 _ROWS_A_VISIT = 4  # Shuffling about this many rows costs as much as one query's visit to a shard.
@@ -44,7 +45,8 @@ _ROWS_A_VISIT = 4  # Shuffling about this many rows costs as much as one query's
 class ShardedIndex:
     """A lazy index of a Dask array, with as many shards as the array has chunks of rows.
 
-    `data` and `options` are those of `nearmost.Index`, and `data` may be a Dask array or frame.
+    `data` and `options` are those of `nearmost.Index`, but for `groups` and `nan_policy`.
+    `data` may be a Dask array, a Dask frame or a Dask column of vectors.
     `threads` is for each task, 1 by default. Call `persist`, or every search builds the shards.
 
     Every search returns lazy arrays, chunked by row like the queries, with the bits that
@@ -52,7 +54,7 @@ class ShardedIndex:
     """
 
     def __init__(self, data: Any, **options: Any) -> None:
-        check_names(options, BUILD_OPTIONS)
+        check_names(options, _SHARD_OPTIONS)
         self._build(as_dataset(data, options), None)
 
     def _build(self, data: Dataset, expect: tuple[int, int] | None) -> None:
@@ -175,7 +177,7 @@ def knn(data: Any, queries: Any = None, k: int = 1, **options: Any) -> tuple[da.
     Takes the options of `ShardedIndex` and of its `query`, and builds only what pays for this many
     queries. Compute the two results together, or the search runs twice.
     """
-    check_names(options, BUILD_OPTIONS | _SEARCH_OPTIONS)
+    check_names(options, _SHARD_OPTIONS | _SEARCH_OPTIONS)
     search = {name: options.pop(name) for name in _SEARCH_OPTIONS & options.keys()}
     k = as_count(k, "k")
     dataset = as_dataset(data, options)

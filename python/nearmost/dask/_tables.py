@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from itertools import accumulate
 from math import isnan
 from typing import TYPE_CHECKING, Any
@@ -12,18 +13,35 @@ from dask.base import is_dask_collection
 
 from nearmost._arguments import as_one_or_each
 from nearmost._arrays import as_numbers
+from nearmost._encoded import PackedBits, as_encoded
 from nearmost._errors import rows_numbered_from
 from nearmost._frames import is_frame
 from nearmost._input import as_checked_rows
 from nearmost._search import as_mask
 from nearmost._sparse import is_sparse
+from nearmost._vectors import with_vectors_as_rows
 from nearmost.dask._graph import Call, Graph
 from nearmost.dask._space import as_columns, box_of
 
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from numpy.typing import NDArray
+    from numpy.typing import DTypeLike, NDArray
+
+
+def with_vectors_unfolded(table: Any, name: str) -> Any:
+    """A column of vectors as a table, which is lazy if it was. Anything else is unchanged."""
+    if not is_dask_collection(table):
+        return with_vectors_as_rows(table, name)
+    if not hasattr(table, "head") or (is_frame(table) and len(table.columns) > 1):
+        return table
+    head = table.head(1, npartitions=-1)
+    vectors = with_vectors_as_rows(head, name)
+    if vectors is head:
+        return table
+    first = as_numbers(vectors, name)
+    convert = partial(_unfolded, name=name, columns=first.shape[1])
+    return _from_partitions(table, convert, first.shape[1], first.dtype)
 
 
 def as_lazy(table: Any, name: str, boolean: bool) -> da.Array:
@@ -35,7 +53,10 @@ def as_lazy(table: Any, name: str, boolean: bool) -> da.Array:
     if isinstance(table, da.Array):
         return table
     if is_frame(table) and is_dask_collection(table):
-        return _from_partitions(table, name, boolean)
+        convert = partial(to_floats, name=name, boolean=boolean)
+        return _from_partitions(table, convert, len(table.columns), np.float64)
+    if isinstance(table, PackedBits) and len(table.shape) == 2:
+        return _from_bits(table, name)
     if is_sparse(table):
         table = da.from_array(table.tocsr(), table.shape, asarray=False)
     elif not _is_numeric_array(table):
@@ -118,21 +139,47 @@ def _dense(chunk: Any) -> Any:
     return chunk.toarray() if is_sparse(chunk) else chunk
 
 
-def _from_partitions(frame: Any, name: str, boolean: bool) -> da.Array:
+def _unfolded(partition: Any, *, name: str, columns: int, first_row: int) -> NDArray[Any]:
+    with rows_numbered_from(first_row):
+        vectors = with_vectors_as_rows(partition, name)
+        if vectors is partition and len(partition):
+            raise ValueError(f"row 0 of the {name} is null; fill it or drop it")
+        rows = as_dense_chunk(vectors, name) if len(partition) else np.empty((0, columns))
+        if rows.shape[1] != columns:
+            raise ValueError(
+                f"the rows of the {name} are ragged: the first has {columns} values, "
+                f"but row 0 has {rows.shape[1]}"
+            )
+    return rows
+
+
+def _from_partitions(
+    frame: Any, convert: partial[NDArray[Any]], columns: int, dtype: DTypeLike
+) -> da.Array:
     """Makes each partition of a Dask frame a chunk. Their lengths are computed at once."""
     lengths = frame.map_partitions(len).compute().tolist()
-    graph = Graph(frame, name, boolean, lengths)
+    graph = Graph(frame, convert, lengths)
     calls = [
-        Call(to_floats, *graph.blocks(partition), name=name, boolean=boolean, first_row=first_row)
+        Call(convert, *graph.blocks(partition), first_row=first_row)
         for partition, first_row in zip(
             frame.to_delayed(), accumulate(lengths, initial=0), strict=False
         )
     ]
-    return graph.array("from-frame", calls, (lengths, [len(frame.columns)]), np.float64)
+    return graph.array("from-frame", calls, (lengths, [columns]), dtype)
+
+
+def _from_bits(bits: PackedBits, name: str) -> da.Array:
+    """An array with the shape of the unpacked bits, whose chunks stay packed."""
+    packed = in_whole_rows(da.asarray(bits.bytes), name)
+    graph = Graph(packed, bits.columns)
+    calls = [Call(PackedBits, chunk, columns=bits.columns) for chunk in graph.blocks(packed)]
+    return graph.array("packed-bits", calls, (packed.chunks[0], [bits.columns]), np.uint8)
 
 
 def _is_numeric_array(table: object) -> bool:
     """Whether Dask can read it in chunks, as it can an HDF5 or Zarr array, and lose nothing."""
+    if isinstance(table, np.ndarray) and as_encoded(table) is not None:
+        return True
     dtype = getattr(table, "dtype", None)
     is_numeric = isinstance(dtype, np.dtype) and dtype.kind in "biuf" and hasattr(table, "shape")
     return is_numeric and not isinstance(table, np.ma.MaskedArray | np.matrix | np.generic)

@@ -37,27 +37,24 @@ struct ImagePairs {
   double radius;
   bool half;
 
-  /// It first takes every image to be within the radius, as all but those within a rounding error
-  /// of it are. If that was wrong, it writes the list again with the right counts.
+  /// It lists every image at first, since all but those within a rounding error of the radius
+  /// belong.
   NeighborList list(Job& job) const {
     const std::size_t count = points.size() / columns;
-    const double cost = cost::copy_row(8 * columns * found.indices.size() / count);
-    std::vector<std::size_t> counts(count);
-    for (std::size_t i = 0; i < count; ++i) counts[i] = images_near(i).size() - 1;
-    while (true) {
-      std::vector<std::size_t> starts(count + 1);
-      std::partial_sum(counts.begin(), counts.end(), starts.begin() + 1);
-      NeighborList out = allocate(starts.back());
-      job.for_ranges(count, cost, [&](Range part) {
-        for (std::size_t i = part.begin; i < part.end; ++i) {
-          counts[i] = columns == 3
-                          ? write(i, std::integral_constant<std::size_t, 3>{}, out, starts[i])
-                          : write(i, columns, out, starts[i]);
-        }
-      });
-      if (std::accumulate(counts.begin(), counts.end(), std::size_t{0}) == starts.back())
-        return out;
-    }
+    std::vector<std::size_t> starts(count + 1);
+    for (std::size_t i = 0; i < count; ++i) starts[i + 1] = starts[i] + images_near(i).size() - 1;
+    NeighborList out = allocate(starts.back());
+    std::atomic<bool> all_belong = true;
+    job.for_ranges(count, cost::copy_row(8 * columns * starts.back() / count), [&](Range part) {
+      for (std::size_t i = part.begin; i < part.end; ++i) {
+        const Range pairs{starts[i], starts[i + 1]};
+        const double farthest = columns == 3
+                                    ? write(i, pairs, std::integral_constant<std::size_t, 3>{}, out)
+                                    : write(i, pairs, columns, out);
+        if (farthest > radius) all_belong = false;
+      }
+    });
+    return all_belong ? out : without_far_pairs(out);
   }
 
   /// The images that were found near a point, itself among them. Images ascend by point and then by
@@ -76,32 +73,50 @@ struct ImagePairs {
             Buffer<double>(pairs * columns)};
   }
 
-  /// Writes a point's pairs from `start` on, and returns their number. `width` is the columns.
+  /// Writes a point's pairs, and returns their largest distance. `width` is the columns. The random
+  /// reads have a short loop of their own, in which many of them overlap.
   template <class Count>
-  [[gnu::flatten]] std::size_t write(std::size_t first, Count width, NeighborList& out,
-                                     std::size_t start) const {
-    std::int64_t shifts[max_ordered_columns];
-    double vector[max_ordered_columns];
-    std::size_t at = start;
-    for (const std::int64_t number : images_near(first)) {
-      const auto image = static_cast<std::size_t>(number);
+  [[gnu::flatten]] double write(std::size_t first, Range pairs, Count width,
+                                NeighborList& out) const {
+    const std::int64_t own = images.own_image(first);
+    const std::int64_t* near_first = images_near(first).data();
+    std::int64_t* __restrict shifts = out.shifts.data();
+    double* __restrict vectors = out.vectors.data();
+    for (std::size_t at = pairs.begin; at < pairs.end; ++at) {
+      const std::int64_t* next = near_first + (at - pairs.begin);
+      const auto image = static_cast<std::size_t>(next[*next < own ? 0 : 1]);
       const std::size_t second = images.owner(image);
-      for (std::size_t c = 0; c < width; ++c) {
-        shifts[c] = images.image_shifts(image)[c] - images.point_shifts(first)[c];
-        vector[c] = points[second * width + c] - points[first * width + c];
-      }
-      images.translate(vector, shifts, width);
-      const double distance = length(Row(vector, width));
-      if (!(distance <= radius) || number == images.own_image(first)) continue;
-      out.first[at] = static_cast<std::int64_t>(first);
       out.second[at] = static_cast<std::int64_t>(second);
       for (std::size_t c = 0; c < width; ++c) {
-        out.shifts[at * width + c] = shifts[c];
-        out.vectors[at * width + c] = vector[c];
+        shifts[at * width + c] = images.image_shifts(image)[c] - images.point_shifts(first)[c];
+        vectors[at * width + c] = points[second * width + c] - points[first * width + c];
       }
-      out.distances[at++] = distance;
     }
-    return at - start;
+    double farthest = 0;
+    for (std::size_t at = pairs.begin; at < pairs.end; ++at) {
+      out.first[at] = static_cast<std::int64_t>(first);
+      images.translate(vectors + at * width, shifts + at * width, width);
+      out.distances[at] = length(Row(vectors + at * width, width));
+      farthest = std::max(farthest, out.distances[at]);
+    }
+    return farthest;
+  }
+
+  NeighborList without_far_pairs(const NeighborList& all) const {
+    const auto kept = [&]<class T>(Buffer<T> values, std::size_t width) {
+      std::size_t size = 0;
+      for (std::size_t at = 0; at < values.size(); ++at) {
+        if (all.distances[at / width] <= radius) values[size++] = values[at];
+      }
+      return Buffer<T>(values.owner(), values.data(), size);
+    };
+    NeighborList some{kept(all.first, 1),
+                      kept(all.second, 1),
+                      kept(all.shifts, columns),
+                      {},
+                      kept(all.vectors, columns)};
+    some.distances = kept(all.distances, 1);  // last, since this overwrites them
+    return some;
   }
 };
 
