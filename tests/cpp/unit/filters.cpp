@@ -47,7 +47,7 @@ struct Subject {
   Subject(const Table& table, Norm norm)
       : points(table),
         impl(MetricSpace(metric_of(norm), {nearmost::Points(points), job}, 1),
-             nearmost::Points(points), {plan_metric_filters}) {}
+             nearmost::Points(points), {plan_all_filters}) {}
 
   SampleStats sample(std::size_t rows) const { return {impl.dataset(), rows, job}; }
 

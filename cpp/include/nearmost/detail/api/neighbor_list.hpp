@@ -74,7 +74,7 @@ struct ImagePairs {
   }
 
   /// Writes a point's pairs, and returns their largest distance. `width` is the columns. The random
-  /// reads have a short loop of their own, in which many of them overlap.
+  /// reads have short loops of their own, in which many of them overlap.
   template <class Count>
   [[gnu::flatten]] double write(std::size_t first, Range pairs, Count width,
                                 NeighborList& out) const {
@@ -82,6 +82,10 @@ struct ImagePairs {
     const std::int64_t* near_first = images_near(first).data();
     std::int64_t* __restrict shifts = out.shifts.data();
     double* __restrict vectors = out.vectors.data();
+    for (const std::int64_t image : images_near(first)) {
+      simd::prefetch(&points[images.owner(static_cast<std::size_t>(image)) * width]);
+      simd::prefetch(images.image_shifts(static_cast<std::size_t>(image)));
+    }
     for (std::size_t at = pairs.begin; at < pairs.end; ++at) {
       const std::int64_t* next = near_first + (at - pairs.begin);
       const auto image = static_cast<std::size_t>(next[*next < own ? 0 : 1]);
@@ -105,8 +109,9 @@ struct ImagePairs {
   NeighborList without_far_pairs(const NeighborList& all) const {
     const auto kept = [&]<class T>(Buffer<T> values, std::size_t width) {
       std::size_t size = 0;
-      for (std::size_t at = 0; at < values.size(); ++at) {
-        if (all.distances[at / width] <= radius) values[size++] = values[at];
+      for (std::size_t pair = 0; pair < all.distances.size(); ++pair) {
+        if (all.distances[pair] > radius) continue;
+        for (std::size_t c = 0; c < width; ++c) values[size++] = values[pair * width + c];
       }
       return Buffer<T>(values.owner(), values.data(), size);
     };

@@ -29,7 +29,7 @@ class PeriodicImages {
         wrapped_(given.begin(), given.end()) {
     const std::size_t count = given.size() / columns;
     double extent = largest_magnitude(given) + radius;
-    for (std::size_t i = 0; i < count; ++i) extent = std::max(extent, wrap_point(i));
+    for (std::size_t i = 0; i < count; ++i) extent = std::max(extent, wrap_point(i, radius));
     // Each coordinate of an image, and of a pair's vector, takes a few roundings for each axis.
     reach_ = radius + 16 * unit_roundoff * cost::real(square(columns + 1)) * extent;
     list_images(count, job);
@@ -102,8 +102,9 @@ class PeriodicImages {
     return dual;
   }
 
-  /// Returns a bound on the size of the terms that it, and a few more cells, add up.
-  double wrap_point(std::size_t point) {
+  /// Returns a bound on the size of the terms that this adds up, and that the shift of an image
+  /// within the radius then does.
+  double wrap_point(std::size_t point, double radius) {
     double size = 0;
     std::int64_t* wraps = &wraps_[point * columns_];
     for (std::size_t a = 0; a < axes_.size(); ++a) {
@@ -111,7 +112,7 @@ class PeriodicImages {
       if (!(std::abs(cells) < 0x1p40))
         throw_invalid("row ", point, " of the points lies over 2^40 cells away");
       wraps[axes_[a]] = static_cast<std::int64_t>(cells);
-      size += (std::abs(cells) + max_images_of_point) * length(vector_of(a));
+      size += (std::abs(cells) + 2 + length(dual_of(a)) * radius) * length(vector_of(a));
     }
     translate(&wrapped_[point * columns_], wraps, columns_);
     return size;
