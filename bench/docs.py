@@ -2,7 +2,6 @@
 
 import re
 import statistics
-import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -18,7 +17,7 @@ BLOCK = re.compile(
     re.DOTALL,
 )
 LONGEST_TABLE = 12
-WORST_SHOWN = 8  # Of a longer suite.
+WORST_SHOWN = 3  # Of a longer suite.
 
 
 def _publishable(workload: Workload) -> Row:
@@ -39,28 +38,25 @@ def _cells(row: Row) -> list[str]:
         report.format_seconds(per_query) if workload.suite == "scaling" else "",
         report.fastest_peer(row),
         report.format_ratio(row),
-        report.format_goal(row),
     ]
 
 
 def suite_text(rows: Sequence[Row]) -> str:
     """A table and the conditions of its runs. A long suite gets a summary and its worst rows."""
-    header = ("Workload", "Input", US, "Per query", "Fastest peer", "Ratio", "Goal")
+    header = ("Workload", "Input", US, "Per query", "Fastest peer", "Ratio")
     paragraphs, shown = [], rows
     ratios = [row.ratio for row in rows if row.ratio is not None]
     if len(ratios) > LONGEST_TABLE:
-        met = len(ratios) - sum(row.misses_goal for row in rows)
         rated = report.worst_first(rows)[: len(ratios)]
         summary = (
-            f"{met} of {len(ratios)} workloads meet their goal. The median ratio is "
+            f"Of {len(ratios)} workloads, the median ratio is "
             f"{statistics.median(ratios):.2f}x, and the range is {report.format_ratio(rated[0])} "
-            f"to {report.format_ratio(rated[-1])}. The misses, then the lowest ratios:"
+            f"to {report.format_ratio(rated[-1])}. These are the lowest:"
         )
-        paragraphs.append(textwrap.fill(summary, 100))
-        ranked = sorted(report.worst_first(rows), key=lambda row: not row.misses_goal)
-        shown = ranked[: max(WORST_SHOWN, len(ratios) - met)]
-    paragraphs.append(markdown.table(header, [_cells(row) for row in shown]))
-    paragraphs.append(textwrap.fill(markdown.escape(report.conditions(rows)), 100))
+        paragraphs.append(summary)
+        shown = rated[: max(WORST_SHOWN, sum(ratio < 1 for ratio in ratios))]
+    paragraphs.append(markdown.table(header, [_cells(row) for row in shown], is_aligned=False))
+    paragraphs.append(markdown.escape(report.conditions(rows)))
     return "\n\n".join(paragraphs)
 
 

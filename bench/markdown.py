@@ -13,12 +13,12 @@ def escape(text: str) -> str:
     return re.sub(r"[@#]|:(?=//)|\bwww(?=\.)", r"\g<0>&#8288;", text)
 
 
-def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+def table(header: Sequence[str], rows: Sequence[Sequence[str]], is_aligned: bool = True) -> str:
     """Columns that are empty throughout are left out."""
     cells = [[escape(cell) for cell in row] for row in (header, *rows)]
     columns = [column for column in zip(*cells, strict=True) if any(column[1:])]
     padded = []
     for title, *body in columns:
-        width = max(3, len(title), *map(len, body))
+        width = max(3, len(title), *map(len, body)) if is_aligned else 3
         padded.append([cell.ljust(width) for cell in (title, "-" * width, *body)])
     return "\n".join(f"| {' | '.join(line)} |" for line in zip(*padded, strict=True))

@@ -174,8 +174,8 @@ class ShardedIndex:
 def knn(data: Any, queries: Any = None, k: int = 1, **options: Any) -> tuple[da.Array, da.Array]:
     """The lazy distances and indices of `nearmost.knn`, chunked by row like the queries.
 
-    Takes the options of `ShardedIndex` and of its `query`, and builds only what pays for this many
-    queries. Compute the two results together, or the search runs twice.
+    Takes the options of `ShardedIndex` and of its `query`, and skips any preparation that so few
+    queries would not repay. Compute the two results together, or the search runs twice.
     """
     check_names(options, _SHARD_OPTIONS | _SEARCH_OPTIONS)
     search = {name: options.pop(name) for name in _SEARCH_OPTIONS & options.keys()}
