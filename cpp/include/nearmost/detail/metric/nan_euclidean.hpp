@@ -2,6 +2,7 @@
 #pragma once
 
 #include "nearmost/detail/metric/metric.hpp"
+#include "nearmost/detail/simd/masks.hpp"
 
 namespace nearmost {
 
@@ -29,15 +30,25 @@ struct NanEuclidean {
 
   /// Taking min_safe_sum off covers squares that were rounded among the subnormals.
   static simd::Doubles lower_bounds(Row a, detail::InterleavedRows b) {
-    simd::Doubles shared{};
-    const simd::Doubles sum = detail::sum_lower_bound(a.size(), [&](std::size_t c) {
-      const simd::Doubles square = detail::square(a[c] - b[c]);
-      shared = square >= 0 ? shared + 1 : shared;
-      return simd::max(square, simd::Doubles{});
-    });
+    simd::Vector<std::int64_t> count{};
+    const auto square = [&](std::size_t column) {
+      const simd::Doubles gap = a[column] - b[column];
+      const auto is_shared = gap <= detail::infinity;
+      count -= is_shared;  // A true lane is -1.
+      return detail::square(is_shared ? gap : simd::Doubles{});
+    };
+    // Two columns a step halve the chain of additions, whose latency would set the pace.
+    simd::Doubles sum = detail::sum_lower_bound(
+        a.size() / 2, [&](std::size_t pair) { return square(2 * pair) + square(2 * pair + 1); });
+    if (a.size() % 2 != 0) {
+      sum += detail::sum_lower_bound(1, [&](std::size_t) { return square(a.size() - 1); });
+    }
+    // The last bit of 2^52 is worth 1, so this converts the counts to doubles.
+    const simd::Doubles shared =
+        std::bit_cast<simd::Doubles>(count + std::bit_cast<std::int64_t>(0x1p52)) - 0x1p52;
     const simd::Doubles safe = simd::max(
         simd::min(sum, simd::splat(detail::max_safe_sum)) - detail::min_safe_sum, simd::Doubles{});
-    return detail::pow_lower_bound(safe * static_cast<double>(a.size()) / shared, 0.5);
+    return simd::sqrt(safe / shared) * std::sqrt(static_cast<double>(a.size()));
   }
 };
 
