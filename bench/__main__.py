@@ -6,13 +6,23 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import commands
-from bench.cache import CHECKOUT
-from bench.compare import MOST_ROUNDS
-from bench.contenders import CONTENDERS
-from bench.process import WorkerError
-from bench.runner import Settings
-from bench.selection import DEFAULT_SHAPES, SUITE_NAMES
+
+def _report_missing(error: ModuleNotFoundError) -> int:
+    print(f"error: {error}; run `pip install -r bench/requirements.txt`", file=sys.stderr)
+    return 2
+
+
+# An uncaught error would exit with 1, which is the status of a regression.
+try:
+    from bench import commands
+    from bench.cache import CHECKOUT
+    from bench.compare import MOST_ROUNDS
+    from bench.contenders import CONTENDERS
+    from bench.process import WorkerError
+    from bench.runner import Settings
+    from bench.selection import DEFAULT_SHAPES, SUITE_NAMES
+except ModuleNotFoundError as missing:
+    sys.exit(_report_missing(missing))
 
 
 def _positive(text: str) -> int:
@@ -113,8 +123,7 @@ def main() -> int:
     try:
         return 0 if options.action(options) else 1
     except ModuleNotFoundError as error:
-        print(f"error: {error}; run `pip install -r bench/requirements.txt`", file=sys.stderr)
-        return 2
+        return _report_missing(error)
     except (ValueError, OSError, WorkerError, subprocess.CalledProcessError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 1 if isinstance(error, WorkerError) and error.status == "wrong" else 2

@@ -43,6 +43,16 @@ def made_up_row(workload, **peers):
     return Row(workload, MACHINE, {US: Measurement(samples=[0.1, 0.2]), **peers})
 
 
+@pytest.mark.parametrize("package", ["pyperf", "numpy"])
+def test_a_missing_package_gives_a_hint_and_status_2(package):
+    hidden = f"import runpy, sys; sys.modules[{package!r}] = None; "
+    command = [sys.executable, "-c", hidden + "runpy.run_module('bench', None, '__main__')", "run"]
+    run = subprocess.run(command, cwd=CHECKOUT, capture_output=True, text=True)
+    [message] = run.stderr.splitlines()
+    assert run.returncode == 2
+    assert package in message and "pip install -r bench/requirements.txt" in message
+
+
 def test_a_run_on_the_users_file_checks_answers_and_writes_json(bench, tmp_path):
     rows, output = tmp_path / "rows.npy", tmp_path / "results.json"
     np.save(rows, np.random.default_rng(0).random((200, 3)))
