@@ -1,4 +1,4 @@
-"""Runs scikit-learn's installed tests of its neighbours on nearmost.neighbors."""
+"""Runs scikit-learn's installed tests of its neighbours and its KNNImputer on ours."""
 
 import os
 
@@ -7,10 +7,13 @@ import sklearn.cluster
 import sklearn.manifold  # noqa: F401
 from swap import run
 
-from nearmost import neighbors
+from nearmost import impute, neighbors
 from nearmost.neighbors._searches import KNeighborsMixin
 
-MODULES = ["neighbors", "graph", "lof", "kde", "neighbors_pipeline"]
+MODULES = {
+    "neighbors": ["neighbors", "graph", "lof", "kde", "neighbors_pipeline"],
+    "impute": ["knn", "common"],
+}
 EXCEPTIONS = {
     "test_k_and_radius_neighbors_duplicates": (
         "contract: among equal distances the lowest row wins, and the test expects another"
@@ -25,10 +28,11 @@ EXCEPTIONS = {
 
 os.environ["SKLEARN_RUN_FLOAT32_TESTS"] = "1"
 run(
-    modules=[f"sklearn.neighbors.tests.test_{name}" for name in MODULES],
+    modules=[f"sklearn.{part}.tests.test_{name}" for part in MODULES for name in MODULES[part]],
     swaps={
         **{f"sklearn.neighbors.{name}": getattr(neighbors, name) for name in neighbors.__all__},
         "sklearn.neighbors._base.KNeighborsMixin": KNeighborsMixin,
+        "sklearn.impute.KNNImputer": impute.KNNImputer,
     },
     exceptions=EXCEPTIONS,
 )

@@ -24,7 +24,7 @@ class KNeighborsWeights(KNeighborsMixin):
         distances, indices = self.kneighbors(X)
         found = as_flat_neighbors(distances, indices)
         if not callable(self.weights):
-            return found.offsets, found.indices, _named_weights(self.weights, found.distances)
+            return found.offsets, found.indices, named_weights(self.weights, found.distances)
         weights = as_floats(self.weights(distances), "weights")
         try:
             return found.offsets, found.indices, np.broadcast_to(weights, indices.shape).ravel()
@@ -36,7 +36,7 @@ class RadiusNeighborsWeights(RadiusNeighborsMixin):
     def _weighted_neighbors(self, X: Any) -> WeightedNeighbors:
         found = self._radius_search(X, distances=self.weights not in ("uniform", None))
         if not callable(self.weights):
-            return found.offsets, found.indices, _named_weights(self.weights, found.distances)
+            return found.offsets, found.indices, named_weights(self.weights, found.distances)
         given = self.weights(split_by_query(found.distances, found.offsets))
         weights = [as_floats(part, "weights") for part in given] if np.iterable(given) else []
         if [part.shape for part in weights] != [(size,) for size in np.diff(found.offsets)]:
@@ -44,7 +44,7 @@ class RadiusNeighborsWeights(RadiusNeighborsMixin):
         return found.offsets, found.indices, np.concatenate(weights)
 
 
-def _named_weights(name: str | None, distances: Floats) -> Floats | None:
+def named_weights(name: str | None, distances: Floats) -> Floats | None:
     if name in ("uniform", None):
         return None
     if name != "distance":
