@@ -4,6 +4,8 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 import nearmost
 from nearmost import _simd
 
@@ -22,6 +24,15 @@ def test_a_small_search_imports_numpy_alone():
     assert {name for name in modules if "nearmost._core_" in name} == {
         f"nearmost._core_{_simd.LEVEL}"
     }
+
+
+@pytest.mark.parametrize(
+    ("module", "package", "extra"),
+    [("impute", "sklearn", "sklearn"), ("umap", "pynndescent", "umap"), ("xarray",) * 3],
+)
+def test_an_adapter_without_its_package_names_the_extra(module, package, extra):
+    error = run(f"import sys; sys.modules[{package!r}] = None; import nearmost.{module}").stderr
+    assert error.endswith(f"comes with nearmost's '{extra}' extra\n")
 
 
 def test_an_unknown_simd_level_is_refused():
