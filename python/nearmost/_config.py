@@ -8,7 +8,16 @@ __version__ = "0.1.0"
 
 
 def config() -> dict[str, str | int]:
-    """The version, the SIMD level in use, the BLAS that large scans call, and default threads."""
+    """Describes this installation.
+
+    Returns:
+        A dict of the `version`, the `simd` level in use, the `blas` library that large scans call,
+        and the default number of `threads`.
+
+    Examples:
+        >>> list(nearmost.config())
+        ['version', 'simd', 'blas', 'threads']
+    """
     import scipy
 
     from nearmost._blas import products
@@ -23,11 +32,27 @@ def config() -> dict[str, str | int]:
 
 
 def show_config() -> None:
-    """Prints `config()`."""
+    """Prints `config()`, for a bug report.
+
+    Examples:
+        >>> nearmost.show_config()  # doctest: +ELLIPSIS
+        version: ...
+        simd: ...
+        blas: ...
+        threads: ...
+    """
     for name, value in config().items():
         print(f"{name}: {value}")
 
 
 def get_include() -> str:
-    """The folder that holds the C++ headers, for a compiler's `-I`."""
+    """Locates the C++ headers that are installed with the package.
+
+    Returns:
+        The folder to give to a compiler's `-I` option.
+
+    Examples:
+        >>> nearmost.get_include()  # doctest: +ELLIPSIS
+        '.../nearmost/include'
+    """
     return os.path.join(os.path.dirname(__file__), "include")

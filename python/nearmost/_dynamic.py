@@ -11,8 +11,10 @@ from nearmost import _core, _storage
 from nearmost._arguments import as_count
 from nearmost._arrays import as_array, as_contiguous
 from nearmost._build import check_options
+from nearmost._docstrings import documented
 from nearmost._groups import Groups
 from nearmost._input import as_added_rows, as_data, schema_for
+from nearmost._option_docs import BUILDING
 from nearmost._results import NO_ID
 from nearmost._searches import Searches
 
@@ -26,8 +28,9 @@ if TYPE_CHECKING:
     from nearmost._input import Points, Rows
 
 
+@documented(BUILDING)
 class DynamicIndex(Searches):
-    """An index of dense rows that can change, and that names each row by an id.
+    """An index of dense rows that can be added and removed, and that names each row by an id.
 
     Every search returns what an `Index` of the live rows, in the order added, would, with ids in
     place of row numbers. `allowed` and a search without queries follow the order of `ids`. An empty
@@ -37,14 +40,23 @@ class DynamicIndex(Searches):
     after it, and a change that raises leaves it as it was.
 
     Args:
-        data: The first rows, or None to start empty. "seuclidean" and "mahalanobis" estimate their
-            parameters from these rows alone, so without rows they need `metric_params`.
-        columns: The number of columns, if there is no data.
-        ids: Of the first rows, as for `add`.
-        metric: The name of a built-in metric.
+        data: The first rows, of shape (rows, columns), or None to start empty. "seuclidean" and
+            "mahalanobis" estimate their parameters from these rows alone, so without rows they
+            need `metric_params`.
+        columns: The number of columns, which is required if there is no data.
+        ids: The ids of the first rows, as for `add`.
+        metric: The name of a built-in metric, such as "euclidean", "cosine" or "great_circle".
         copy: Has no effect, since the rows are always copied.
 
-    The other options are those of `Index`.
+    Examples:
+        >>> index = nearmost.DynamicIndex(columns=2)
+        >>> index.add([[0, 0], [3, 4], [6, 8]])
+        array([0, 1, 2])
+        >>> index.remove([1])
+        >>> index.query([4, 5]).indices
+        array([2])
+        >>> len(index), 1 in index
+        (2, False)
     """
 
     def __init__(
@@ -112,20 +124,48 @@ class DynamicIndex(Searches):
         return self._dynamic.ids()
 
     def rows(self, ids: ArrayLike) -> Floats:
-        """The rows with these ids, as float64, with one more axis than `ids` has."""
+        """Looks up rows by their ids.
+
+        Args:
+            ids: One id, or an array of any shape.
+
+        Returns:
+            A float64 copy of the rows, with the shape of `ids` followed by the columns.
+
+        Raises:
+            ValueError: If no live row has one of the ids.
+
+        Examples:
+            >>> nearmost.DynamicIndex([[0, 0], [3, 4]], ids=[10, 20]).rows(20)
+            array([3., 4.])
+        """
         wanted = _as_ids(ids)
         return self._dynamic.rows(wanted).reshape(*wanted.shape, self._schema.columns)
 
     def add(
         self, rows: Points, ids: ArrayLike | None = None, *, groups: ArrayLike | None = None
     ) -> Any:
-        """Adds rows, and returns an array of their ids. One 1-D row gives one id.
+        """Adds rows, which the next search sees.
 
         Args:
-            rows: One row a point, or one 1-D point.
-            ids: From 0 to 2**63 - 2, and unique among the live rows. None counts up from above
-                every id that the index has held.
+            rows: A table of shape (rows, columns), or one point of shape (columns,).
+            ids: An id for each row, from 0 to `2**63 - 2` and unique among the live rows. None
+                counts up from above every id that the index has held.
             groups: A label for each row, or one for all. Either all rows have groups, or none.
+
+        Returns:
+            The ids as an int64 array of shape (rows,), or one int for one 1-D row.
+
+        Raises:
+            ValueError: If an id is in use or out of range, or the rows have the wrong number of
+                columns or a value that the index refuses. No row is added then.
+
+        Examples:
+            >>> index = nearmost.DynamicIndex(columns=2)
+            >>> index.add([[0, 0], [3, 4]], ids=[10, 20])
+            array([10, 20])
+            >>> index.add([6, 8])
+            21
         """
         if ids is None and groups is None and type(rows) is np.ndarray:
             first = self._dynamic.add_one(rows)
@@ -136,7 +176,20 @@ class DynamicIndex(Searches):
         return int(added[0]) if flat else added
 
     def remove(self, ids: ArrayLike) -> None:
-        """Removes the rows with these ids. An id that is unknown or repeated is a ValueError."""
+        """Removes rows by their ids.
+
+        Args:
+            ids: One id, or an array or a set of them.
+
+        Raises:
+            ValueError: If an id is unknown or repeated. No row is removed then.
+
+        Examples:
+            >>> index = nearmost.DynamicIndex([[0], [1], [5]])
+            >>> index.remove([0, 2])
+            >>> index.ids
+            array([1])
+        """
         self._dynamic.remove(_as_ids(ids))
 
     def _add(self, rows: Rows, ids: ArrayLike | None, groups: ArrayLike | None) -> Ints:

@@ -21,8 +21,17 @@ class PackedBits:
     unpacked zeros and ones, so `hamming` is the share of the bits that differ.
 
     Args:
-        bytes: A uint8 array with one row a point, or one 1-D point. It is not copied.
+        bytes: A uint8 array of shape (rows, bytes), or one 1-D point. It is not copied.
         columns: The number of bits in a row. None takes all the bits of its bytes.
+
+    Raises:
+        TypeError: If the array is not of uint8.
+        ValueError: If `columns` does not end in the last byte of a row.
+
+    Examples:
+        >>> codes = nearmost.PackedBits(np.array([[0b1111_0000], [0b1111_0011]], np.uint8))
+        >>> nearmost.knn(codes, metric="hamming").distances.ravel()
+        array([0.25, 0.25])
     """
 
     def __init__(self, bytes: ArrayLike, columns: int | None = None) -> None:

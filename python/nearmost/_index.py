@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from inspect import signature
+from math import inf
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
 
 from nearmost import _core, _storage
 from nearmost._arguments import as_count
 from nearmost._build import build
+from nearmost._docstrings import documented
 from nearmost._dynamic import DynamicIndex
+from nearmost._option_docs import BUILDING, SEARCHING
 from nearmost._searches import Searches
 from nearmost._vectors import with_vectors_as_rows
 
@@ -21,29 +24,21 @@ if TYPE_CHECKING:
     from nearmost._build import Algorithm, Metric, NanPolicy
     from nearmost._input import Points
     from nearmost._results import Neighbors
+    from nearmost._search import Match, Progress, Stats, Traversal
 
 
+@documented(BUILDING)
 class Index(Searches):
-    """An immutable index of the rows of `data`, which any number of threads may search.
+    """An index of the rows of a table, to build once and search many times.
 
-    Args:
-        data: One row a point: an array, a list, a data frame or a SciPy sparse matrix.
-            A frame of queries with the same column names in another order is matched by name.
-        metric: A name, "precomputed" if `data` and queries hold distances to the indexed rows,
-            or a callable `metric(query, row, **metric_params)`.
-        algorithm: Changes the time a search takes, and never its answer.
-        p: The power of the "minkowski" metric.
-        metric_params: The metric's other parameters, such as `w`, `V` or `VI`.
-        leaf_size: The fewest rows in a tree's leaf.
-        box_size: The period of every column, or of each, with 0 for an open one. Only the nearest
-            image of a row counts; `neighbor_list` takes a skewed cell, and gives every image.
-        groups: A label for each row, for searches with `match`: integers, strings or a categorical.
-        nan_policy: With "omit", a row with a NaN or a masked value keeps its number but is never
-            returned, and such a query finds nothing.
-        copy: False borrows `data`, which must then not change.
-        threads: For the build. None uses every CPU that the process may.
+    It never changes, so any number of threads may search it. It can be pickled, or written with
+    `save`. To add and remove rows, use `DynamicIndex`.
 
-    See `Searches` for the options that every search takes.
+    Examples:
+        >>> index = nearmost.Index([[0, 0], [3, 4], [6, 8]])
+        >>> distances, indices = index.query([3, 3], k=2)
+        >>> indices
+        array([1, 0])
     """
 
     def __init__(
@@ -91,23 +86,28 @@ class Index(Searches):
 
 
 BUILD_OPTIONS = signature(Index).parameters.keys() - {"data"}
-_SEARCH_OPTIONS = {
-    "max_distance",
-    "traversal",
-    "allowed",
-    "query_groups",
-    "match",
-    "progress",
-    "stats",
-}
 
 
 def load(path: _storage.Path, mmap: bool = False) -> Any:
-    """The `Index` or `DynamicIndex` that `save` wrote. A damaged or newer file is a ValueError.
+    """Reads an index that `save` wrote.
 
-    `mmap=True` maps the file instead of reading it, and shares its pages between processes. It
-    checks the file's size and settings but trusts its arrays, so use it on files that you wrote
-    or have loaded once without it. A `DynamicIndex` is built again from its rows, in memory.
+    Args:
+        path: The file to read.
+        mmap: True maps the file instead of reading it, so that processes share its memory. That
+            checks the file's size and settings but trusts its arrays, so use it on files that you
+            wrote, or have loaded once without it. A `DynamicIndex` is always built again in memory.
+
+    Returns:
+        An `Index` or a `DynamicIndex`, whichever was saved.
+
+    Raises:
+        ValueError: If the file is damaged, or has a newer format.
+        OSError: If the file cannot be read.
+
+    Examples:
+        >>> nearmost.Index([[0, 0], [3, 4]]).save("points.nearmost")
+        >>> nearmost.load("points.nearmost", mmap=True).query([3, 3]).indices
+        array([1])
     """
     core, labels = _storage.load(path, mmap)
     if isinstance(core, _core.Dynamic):
@@ -115,21 +115,82 @@ def load(path: _storage.Path, mmap: bool = False) -> Any:
     return Index._from_core(core, labels)
 
 
-def knn(data: Points, queries: Points | None = None, k: int = 1, **options: Any) -> Neighbors:
-    """The k nearest rows of `data` to each query, or to each row without itself.
+@documented(BUILDING, SEARCHING)
+def knn(
+    data: Points,
+    queries: Points | None = None,
+    k: int = 1,
+    *,
+    metric: Metric = "euclidean",
+    algorithm: Algorithm = "auto",
+    p: float | None = None,
+    metric_params: Mapping[str, Any] | None = None,
+    leaf_size: int | None = None,
+    box_size: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
+    nan_policy: NanPolicy = "raise",
+    copy: bool = False,
+    max_distance: ArrayLike = inf,
+    traversal: Traversal = "depth_first",
+    allowed: ArrayLike | None = None,
+    query_groups: ArrayLike | None = None,
+    match: Match | None = None,
+    threads: int | None = None,
+    progress: Progress = None,
+    stats: Stats | None = None,
+) -> Neighbors:
+    """Finds the k nearest rows of `data` to each query, in one call.
 
-    Takes the options of `Index` and of `Index.query`. It borrows the data, and builds only what
-    pays for this many queries. It reads a mapped file once, a piece at a time.
+    The answer is that of `Index(data).query(queries, k)`. Since the number of queries is known,
+    this skips any preparation that would take longer than it saves. A memory-mapped file is read
+    once, a piece at a time. To search the same data again, build an `Index`.
+
+    Returns:
+        `Neighbors(distances, indices)`, each of shape (queries, k), or (k,) for one 1-D query.
+
+    Examples:
+        >>> points = [[0, 0], [3, 4], [6, 8]]
+        >>> distances, indices = nearmost.knn(points, [[0, 1], [6, 6]], k=2, metric="manhattan")
+        >>> distances
+        array([[1., 6.],
+               [2., 5.]])
+        >>> indices
+        array([[0, 1],
+               [2, 1]])
+
+        Without queries, each row is searched among the others.
+
+        >>> nearmost.knn(points).indices.ravel()
+        array([1, 0, 1])
     """
-    for name in options.keys() - BUILD_OPTIONS - _SEARCH_OPTIONS:
-        valid = ", ".join(sorted(BUILD_OPTIONS | _SEARCH_OPTIONS))
-        raise TypeError(f"knn has no option {name!r}; the valid names are: {valid}")
-    search = {name: options.pop(name) for name in _SEARCH_OPTIONS & options.keys()}
     data, queries = with_vectors_as_rows(data, "data"), with_vectors_as_rows(queries, "queries")
-    expect = _count_rows(data if queries is None else queries), as_count(k, "k")
-    options = {"copy": False, **options, "expect": expect, "may_stream": queries is not None}
-    index = Index._from_core(*build(data, **options))
-    return index.query(queries, k, threads=options.get("threads"), **search)
+    core, labels = build(
+        data,
+        metric=metric,
+        algorithm=algorithm,
+        p=p,
+        metric_params=metric_params,
+        leaf_size=leaf_size,
+        box_size=box_size,
+        groups=groups,
+        nan_policy=nan_policy,
+        copy=copy,
+        threads=threads,
+        expect=(_count_rows(data if queries is None else queries), as_count(k, "k")),
+        may_stream=queries is not None,
+    )
+    return Index._from_core(core, labels).query(
+        queries,
+        k,
+        max_distance=max_distance,
+        traversal=traversal,
+        allowed=allowed,
+        query_groups=query_groups,
+        match=match,
+        threads=threads,
+        progress=progress,
+        stats=stats,
+    )
 
 
 def _count_rows(table: Any) -> int:

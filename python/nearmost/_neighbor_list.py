@@ -18,9 +18,21 @@ if TYPE_CHECKING:
 
 
 class NeighborList(NamedTuple):
-    """Pairs that ascend by `first`, then by `second`, and then by `shifts`.
+    """Pairs of a point and a periodic image of a point. It unpacks as a tuple.
 
-    `vectors` is `points[second] - points[first] + shifts @ cell`, and `distances` its lengths.
+    The pairs ascend by `first`, then by `second`, and then by `shifts`.
+
+    Attributes:
+        first: The row of each pair's first point, as an int64 array of shape (pairs,).
+        second: The row of the point whose image is the neighbour, in the same form.
+        shifts: How many times each lattice vector is added, of shape (pairs, columns).
+        distances: The lengths of `vectors`, of shape (pairs,).
+        vectors: `points[second] - points[first] + shifts @ cell`, of shape (pairs, columns).
+
+    Examples:
+        >>> pairs = nearmost.neighbor_list([[1], [9]], radius=3, cell=[[10]], half=True)
+        >>> pairs.first, pairs.second, pairs.shifts, pairs.vectors
+        (array([0]), array([1]), array([[-1]]), array([[-2.]]))
     """
 
     first: Ints
@@ -39,19 +51,31 @@ def neighbor_list(
     half: bool = False,
     threads: int | None = None,
 ) -> NeighborList:
-    """Every periodic image that lies at or within `radius` of each point, its own images included.
+    """Lists every periodic image within a radius of each point, its own images included.
 
     Args:
-        points: One row a point, of up to 16 columns. They may lie outside the cell.
-        radius: May be many times the size of the cell.
-        cell: A square matrix with one lattice vector a row. None has no images.
-        periodic: Whether the points repeat: one flag, or one for each lattice vector.
+        points: An array of shape (points, columns), with up to 16 columns. The points may lie
+            outside the cell.
+        radius: The greatest distance to include. It may be many times the size of the cell.
+        cell: An array of shape (columns, columns), with one lattice vector in each row. With None,
+            the points do not repeat.
+        periodic: Whether the points repeat. It is one flag, or one for each lattice vector.
         half: Lists each pair once, with `first < second`. Of a point's own images, it keeps those
             whose first nonzero shift is positive.
-        threads: None uses every CPU that the process may.
+        threads: How many threads to use. None uses every CPU that the process may.
+
+    Returns:
+        `NeighborList(first, second, shifts, distances, vectors)`, with one entry for each pair.
 
     Raises:
-        ValueError: For a singular cell, or a radius that needs over a million images of a point.
+        ValueError: If a point is not finite, the cell is singular or has the wrong shape, or the
+            radius is negative or needs over a million images of a point.
+
+    Examples:
+        An atom of a simple cubic crystal has six nearest neighbours, all images of itself.
+
+        >>> nearmost.neighbor_list([[0, 0, 0]], radius=2.5, cell=2 * np.eye(3)).distances
+        array([2., 2., 2., 2., 2., 2.])
     """
     numbers = as_numbers(points, "points")
     if numbers.ndim != 2:

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar, cast
 import numpy as np
 
 from nearmost._arguments import as_flag
+from nearmost._docstrings import documented
+from nearmost._option_docs import GRAPH
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -51,21 +53,36 @@ class _Neighbors(NamedTuple):
 
 
 class Neighbors(_SearchResult, _Neighbors):
-    """The nearest rows of each query, ordered by distance and then by row.
+    """The nearest rows of each query, ordered by distance and then by row. It unpacks as a tuple.
 
-    An empty slot holds infinity, and the index's row count or, for a `DynamicIndex`, `NO_ID`.
+    Attributes:
+        distances: A float64 array of shape (queries, k), or (k,) for one 1-D query. An empty slot
+            holds infinity.
+        indices: The rows, as an int64 array of the same shape. An empty slot holds the index's row
+            count or, for a `DynamicIndex`, `NO_ID`, so that indexing with it fails.
+
+    Examples:
+        >>> neighbors = nearmost.knn([[0], [5]], [1], k=2, max_distance=2)
+        >>> neighbors
+        Neighbors(distances=array([ 1., inf]), indices=array([0, 2]))
+        >>> neighbors.found
+        array([ True, False])
     """
 
     @property
     def found(self) -> NDArray[np.bool_]:
-        """Which slots are filled."""
+        """Which slots are filled, as a boolean array of the shape of `indices`."""
         return self.indices < self._rows
 
+    @documented(GRAPH)
     def to_csr(self, *, include_self: bool | None = None) -> csr_array[np.float64]:
-        """The distances as a sparse (queries, rows) graph, nearest first, with zeros kept.
+        """Converts the neighbours to a sparse graph of their distances.
 
-        After a search without queries, `include_self` must say whether each row begins with
-        itself at distance 0, as scikit-learn's `metric="precomputed"` expects.
+        Examples:
+            >>> nearmost.knn([[0], [1], [5]]).to_csr(include_self=False).toarray()
+            array([[0., 1., 0.],
+                   [1., 0., 0.],
+                   [0., 4., 0.]])
         """
         found = self.found
         offsets = np.append(0, np.cumsum(found.sum(axis=-1)))
@@ -79,10 +96,28 @@ class _RadiusNeighbors(NamedTuple):
 
 
 class RadiusNeighbors(_SearchResult, _RadiusNeighbors):
-    """The neighbours of query i lie at `offsets[i]:offsets[i + 1]`, nearest first."""
+    """The rows within a radius of each query, as three flat arrays. It unpacks as a tuple.
 
+    Attributes:
+        offsets: An int64 array of shape (queries + 1,). The neighbours of query i lie at
+            `offsets[i]:offsets[i + 1]`, ordered by distance and then by row.
+        distances: A float64 array with the distance of each neighbour.
+        indices: An int64 array with the row of each neighbour.
+
+    Examples:
+        >>> found = nearmost.Index([[0], [1], [5]]).query_radius([[1], [4]], radius=1)
+        >>> found.indices[found.offsets[0] : found.offsets[1]]
+        array([1, 0])
+    """
+
+    @documented(GRAPH)
     def to_csr(self, *, include_self: bool | None = None) -> csr_array[np.float64]:
-        """The distances as a sparse graph. See `Neighbors.to_csr`."""
+        """Converts the neighbours to a sparse graph of their distances.
+
+        Examples:
+            >>> nearmost.Index([[0], [1], [5]]).query_radius([[2]], radius=2).to_csr().toarray()
+            array([[2., 1., 0.]])
+        """
         return _graph(self, self.offsets, self.distances, self.indices, include_self)
 
 
@@ -92,10 +127,28 @@ class _Pairs(NamedTuple):
 
 
 class Pairs(_SearchResult, _Pairs):
-    """Each row of `indices` is a pair i < j. The pairs are in ascending order."""
+    """The pairs of rows that lie within a radius of each other. It unpacks as a tuple.
 
+    Attributes:
+        distances: A float64 array of shape (pairs,).
+        indices: An int64 array of shape (pairs, 2). Each pair has its earlier row first, and the
+            pairs ascend.
+
+    Examples:
+        >>> nearmost.Index([[0], [1], [5]]).query_pairs(radius=2)
+        Pairs(distances=array([1.]), indices=array([[0, 1]]))
+    """
+
+    @documented(GRAPH)
     def to_csr(self, *, include_self: bool | None = None) -> csr_array[np.float64]:
-        """A sparse graph with each pair in both directions. See `Neighbors.to_csr`."""
+        """Converts the pairs to a sparse graph of their distances, with each in both directions.
+
+        Examples:
+            >>> pairs = nearmost.Index([[0], [3]]).query_pairs(radius=3)
+            >>> pairs.to_csr(include_self=False).toarray()
+            array([[0., 3.],
+                   [3., 0.]])
+        """
         if self._rows == NO_ID:
             raise ValueError(_NO_GRAPH)
         starts, ends = self.indices.ravel(), self.indices[:, ::-1].ravel()
@@ -106,7 +159,17 @@ class Pairs(_SearchResult, _Pairs):
 
 
 class BoxRows(NamedTuple):
-    """The rows inside box i lie at `offsets[i]:offsets[i + 1]`, in the order of the rows."""
+    """The rows inside each box, as two flat arrays. It unpacks as a tuple.
+
+    Attributes:
+        offsets: An int64 array of shape (boxes + 1,). The rows inside box i lie at
+            `offsets[i]:offsets[i + 1]`, in the order of the rows.
+        indices: An int64 array of rows.
+
+    Examples:
+        >>> nearmost.Index([[0], [1], [5]]).query_box([[0], [4]], [[1], [9]])
+        BoxRows(offsets=array([0, 2, 3]), indices=array([0, 1, 2]))
+    """
 
     offsets: Ints
     indices: Ints

@@ -46,20 +46,30 @@ PLANS = (  # in the order of the core's enum
 
 @dataclass
 class Stats:
-    """The work that searches did. Pass one as `stats=`, and each search adds to it."""
+    """Counts the work of searches. Pass one as `stats=`, and each search adds to it.
+
+    Attributes:
+        distances: The pairs of a query and a row that were compared, by a bound or exactly.
+        measured: The pairs that passed a bound and were then measured exactly.
+        pruned: The nodes of a tree that were ruled out whole.
+        leaves: The leaves that were scanned.
+        splits: The inner nodes that were opened.
+        plans: The names of the trees and filters that ran.
+
+    Examples:
+        >>> stats = nearmost.Stats()
+        >>> index = nearmost.Index(np.arange(1000).reshape(-1, 1), algorithm="kd_tree")
+        >>> neighbors = index.query([3], stats=stats)
+        >>> stats.plans, stats.distances < 1000
+        (frozenset({'kd_tree'}), True)
+    """
 
     distances: int = 0
-    """Pairs compared, by a bound or exactly."""
     measured: int = 0
-    """Pairs that passed a bound and were then measured exactly."""
     pruned: int = 0
-    """Nodes ruled out whole."""
     leaves: int = 0
-    """Leaves scanned."""
     splits: int = 0
-    """Inner nodes opened."""
     plans: frozenset[str] = frozenset()
-    """The names of the trees and filters that ran."""
 
 
 class SearchContext:

@@ -10,8 +10,10 @@ import numpy as np
 from nearmost import _storage
 from nearmost._arguments import as_count, as_float, as_one_or_each
 from nearmost._build import ALGORITHMS
+from nearmost._docstrings import documented
 from nearmost._groups import Groups
 from nearmost._input import as_queries, schema_for
+from nearmost._option_docs import SEARCHING
 from nearmost._results import BoxRows, Neighbors, Pairs, RadiusNeighbors, result
 from nearmost._search import SearchContext
 
@@ -33,19 +35,7 @@ _DEPTH_FIRST: Traversal = "depth_first"
 
 
 class Searches:
-    """The base of both kinds of index.
-
-    Every search takes:
-        queries: One row a point, or one 1-D point. None searches each row without itself.
-        allowed: A boolean for each row; only true rows are returned. It is read in place, so it
-            must not change during the search.
-        query_groups: The group of each query, or one for all, if the rows have groups.
-        match: "same" returns only rows of the query's group, and "other" only the rest. None
-            means "same" if there are `query_groups`, and otherwise ignores the groups.
-        threads: None uses every CPU that the process may.
-        progress: True for a tqdm bar, or a callable `progress(done, total)`.
-        stats: A `Stats`, to which the search adds its work.
-    """
+    """The base of both kinds of index."""
 
     def _set_up(
         self, core: _core.Index, labels: _storage.Labels, plain_query: PlainQuery, no_row: int
@@ -112,6 +102,7 @@ class Searches:
         """The memory that the index holds, without the data that it borrows."""
         return self._current().nbytes
 
+    @documented(SEARCHING)
     def query(
         self,
         queries: Points | None = None,
@@ -126,7 +117,23 @@ class Searches:
         progress: Progress = None,
         stats: Stats | None = None,
     ) -> Neighbors:
-        """The k nearest rows of each query, at or within one `max_distance` or one for each."""
+        """Finds the k nearest rows of each query.
+
+        Args:
+            k: How many neighbours to find for each query. An `Index` refuses more than it has rows
+                to give, and a `DynamicIndex` leaves the extra slots empty.
+
+        Returns:
+            `Neighbors(distances, indices)`, each of shape (queries, k), or (k,) for one 1-D query.
+            They are ordered by distance and then by row, and `found` marks the filled slots.
+
+        Examples:
+            >>> index = nearmost.Index([[0], [1], [5]])
+            >>> index.query([4], k=2)
+            Neighbors(distances=array([1., 3.]), indices=array([2, 1]))
+            >>> index.query([4], allowed=[True, False, False]).indices
+            array([0])
+        """
         if (
             allowed is None
             and query_groups is None
@@ -151,6 +158,7 @@ class Searches:
             arrays = core.query(rows, k, limits, flat, request)
         return result(Neighbors, arrays, self._rows, rows is None)
 
+    @documented(SEARCHING)
     def query_radius(
         self,
         queries: Points | None = None,
@@ -163,7 +171,18 @@ class Searches:
         progress: Progress = None,
         stats: Stats | None = None,
     ) -> RadiusNeighbors:
-        """The rows at or within `radius` of each query: one radius for all, or one for each."""
+        """Finds the rows at or within a distance of each query.
+
+        Returns:
+            `RadiusNeighbors(offsets, distances, indices)`, three flat arrays. The neighbours of
+            query i lie at `offsets[i]:offsets[i + 1]`, nearest first.
+
+        Examples:
+            >>> index = nearmost.Index([[0], [1], [5]])
+            >>> offsets, distances, indices = index.query_radius([[1], [4]], radius=1)
+            >>> np.split(indices, offsets[1:-1])
+            [array([1, 0]), array([2])]
+        """
         return self._query_radius(
             queries,
             radius,
@@ -175,6 +194,7 @@ class Searches:
             stats=stats,
         )
 
+    @documented(SEARCHING)
     def count_radius(
         self,
         queries: Points | None = None,
@@ -187,7 +207,15 @@ class Searches:
         progress: Progress = None,
         stats: Stats | None = None,
     ) -> Ints:
-        """How many rows `query_radius` would give each query. A 1-D query gets a scalar."""
+        """Counts the rows at or within a distance of each query, without listing them.
+
+        Returns:
+            An int64 array of shape (queries,), or a scalar for one 1-D query.
+
+        Examples:
+            >>> nearmost.Index([[0], [1], [5]]).count_radius([[1], [4]], radius=1)
+            array([2, 1])
+        """
         rows, flat = as_queries(queries, self._schema)
         core = self._searchable(rows)
         radii = as_one_or_each(radius, "radius", _count(core, rows), "queries")
@@ -197,6 +225,7 @@ class Searches:
             counts = core.count_radius(rows, radii, request)
         return counts[0] if flat else counts
 
+    @documented(SEARCHING)
     def query_pairs(
         self,
         *,
@@ -207,12 +236,27 @@ class Searches:
         progress: Progress = None,
         stats: Stats | None = None,
     ) -> Pairs:
-        """Each pair of allowed rows at or within `radius` of each other, the earlier row first."""
+        """Finds each pair of indexed rows that lie at or within a distance of each other.
+
+        Args:
+            radius: The greatest distance to include.
+            match: "same" keeps only pairs within a group, and "other" only pairs across groups.
+
+        Returns:
+            `Pairs(distances, indices)`, of shapes (pairs,) and (pairs, 2). Each pair is listed
+            once with its earlier row first, and the pairs ascend.
+
+        Examples:
+            >>> nearmost.Index([[0], [1], [5]]).query_pairs(radius=4).indices
+            array([[0, 1],
+                   [1, 2]])
+        """
         core = self._searchable(None)
         with self._request(core, None, None, match, allowed, threads, progress, stats) as request:
             lengths, ends = core.query_pairs(as_float(radius, "radius"), request)
         return result(Pairs, (lengths, ends.reshape(-1, 2)), self._rows, True)
 
+    @documented(SEARCHING)
     def query_box(
         self,
         low: Points,
@@ -225,10 +269,21 @@ class Searches:
         progress: Progress = None,
         stats: Stats | None = None,
     ) -> BoxRows:
-        """The rows inside each axis-aligned box, sides included, in the order of the rows.
+        """Finds the rows inside each axis-aligned box, its sides included.
 
-        `low` and `high` are one corner each, or have one a row, and may be infinite. Rows are
-        compared as they were given, whatever the metric or `box_size`.
+        Rows are compared as they were given, whatever the metric or `box_size`.
+
+        Args:
+            low: The lowest corner, of shape (columns,) or (boxes, columns). It may be infinite.
+            high: The highest corner, in the same form.
+
+        Returns:
+            `BoxRows(offsets, indices)`. The rows inside box i lie at `offsets[i]:offsets[i + 1]`,
+            in the order of the rows.
+
+        Examples:
+            >>> nearmost.Index([[0, 0], [1, 9], [5, 5]]).query_box([1, 0], [np.inf, 6]).indices
+            array([2])
         """
         schema = self._schema._replace(boolean=False)
         lows, highs = as_queries(low, schema)[0], as_queries(high, schema)[0]
@@ -243,7 +298,20 @@ class Searches:
             return BoxRows(*core.query_box(lows, highs, request))
 
     def save(self, path: _storage.Path) -> None:
-        """Writes the index for `load`. A crash or a full disk leaves an older file whole."""
+        """Writes the index to a file, for `nearmost.load`.
+
+        Args:
+            path: The file to write. A crash or a full disk leaves an older file there whole.
+
+        Raises:
+            ValueError: If the metric is a callable. Pickle such an index instead.
+            OSError: If the file cannot be written.
+
+        Examples:
+            >>> nearmost.Index([[0, 0], [3, 4]]).save("points.nearmost")
+            >>> nearmost.load("points.nearmost").shape
+            (2, 2)
+        """
         _storage.save(self._current(), _storage.Labels(self._schema.names, self._groups), path)
 
     def _query_radius(

@@ -12,6 +12,7 @@ from sklearn.utils import check_array, check_consistent_length
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
 from nearmost._arguments import as_float
+from nearmost._docstrings import documented
 from nearmost._index import Index
 from nearmost._sparse import is_sparse
 from nearmost.neighbors._metrics import (
@@ -21,6 +22,7 @@ from nearmost.neighbors._metrics import (
     resolve,
     sklearn_metric_error,
 )
+from nearmost.neighbors._option_docs import FITTING
 from nearmost.neighbors._parameters import check_parameters
 from nearmost.neighbors._sklearn_compat import (
     before_validation,
@@ -45,6 +47,9 @@ class NeighborsBase(BaseEstimator):
     `_fit_method` is the algorithm that scikit-learn would use, which decides what input is refused.
     With `algorithm="auto"`, the index makes a choice of its own.
     """
+
+    # PyOD reads this attribute of scikit-learn's. None tells it to search the estimator itself.
+    _tree = None
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_index")
@@ -207,8 +212,18 @@ class NeighborsBase(BaseEstimator):
 
 
 class Unsupervised(NeighborsBase):
+    @documented(FITTING)
     def fit(self, X: Any, y: object = None) -> Self:
-        """Indexes the rows of X, which may also be a tree or a fitted estimator."""
+        """Indexes a copy of the rows of X.
+
+        Returns:
+            This estimator.
+
+        Examples:
+            >>> from nearmost.neighbors import NearestNeighbors
+            >>> NearestNeighbors().fit([[0], [1], [5]]).n_samples_fit_
+            3
+        """
         self._fit(X)
         return self
 

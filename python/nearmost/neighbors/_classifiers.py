@@ -13,8 +13,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from nearmost import _core
 from nearmost._arguments import as_threads
 from nearmost._arrays import as_contiguous
+from nearmost._docstrings import documented
 from nearmost._errors import short_repr
 from nearmost.neighbors._base import NeighborsBase
+from nearmost.neighbors._option_docs import ESTIMATOR, FITTING, SEARCHING
 from nearmost.neighbors._sklearn_compat import threads_for
 from nearmost.neighbors._weights import KNeighborsWeights, RadiusNeighborsWeights
 
@@ -30,8 +32,21 @@ if TYPE_CHECKING:
 class Classifier(NeighborsBase):
     _weighted_neighbors: Callable[[Any], WeightedNeighbors]
 
+    @documented(FITTING)
     def fit(self, X: Any, y: Any) -> Self:
-        """Indexes the rows of X, whose labels are y: one each, or a row of them."""
+        """Indexes a copy of the rows of X, and sets `classes_`.
+
+        Args:
+            y: The labels, of shape (rows,) or (rows, outputs).
+
+        Returns:
+            This estimator.
+
+        Examples:
+            >>> from nearmost.neighbors import KNeighborsClassifier
+            >>> KNeighborsClassifier().fit([[0], [1], [5]], [7, 7, 3]).classes_
+            array([3, 7])
+        """
         y = self._fit(X, y)
         if y.dtype.kind == "b":
             y = y.view(np.uint8) != 0  # `unique` would tell true bytes of 1 and 255 apart.
@@ -45,8 +60,21 @@ class Classifier(NeighborsBase):
         self.classes_: Any = self._one_or_all([classes for classes, _ in outputs])
         return self
 
+    @documented(SEARCHING)
     def predict(self, X: Any) -> Any:
-        """The class with the most votes, or the first such. X=None predicts each fitted row."""
+        """Gives each query the class with the most votes, or the first such class on a tie.
+
+        Returns:
+            The labels, of shape (queries,) or (queries, outputs).
+
+        Raises:
+            ValueError: If a query gets no vote, and there is no `outlier_label`.
+
+        Examples:
+            >>> from nearmost.neighbors import KNeighborsClassifier
+            >>> KNeighborsClassifier(1).fit([[0], [1], [5]], [7, 7, 3]).predict([[2], [4]])
+            array([7, 3])
+        """
         neighbors = self._weighted_neighbors(X)
         outputs = []
         for output, classes in enumerate(self._classes):
@@ -56,8 +84,22 @@ class Classifier(NeighborsBase):
                 outputs[-1][outliers] = self._outlier_label(output, outliers)
         return np.stack(outputs, axis=1) if self.outputs_2d_ else outputs[0]
 
+    @documented(SEARCHING)
     def predict_proba(self, X: Any) -> Any:
-        """Each class's share of the votes; with several outputs, a list of such arrays."""
+        """Gives each class's share of the votes for each query.
+
+        Returns:
+            An array of shape (queries, classes) in the order of `classes_`, or with several outputs
+            a list of such arrays.
+
+        Raises:
+            ValueError: If a query gets no vote, and there is no `outlier_label`.
+
+        Examples:
+            >>> from nearmost.neighbors import KNeighborsClassifier
+            >>> KNeighborsClassifier(2).fit([[0], [1], [5]], [7, 7, 3]).predict_proba([[4]])
+            array([[0.5, 0.5]])
+        """
         neighbors = self._weighted_neighbors(X)
         outputs = []
         for output, classes in enumerate(self._classes):
@@ -92,21 +134,53 @@ class Classifier(NeighborsBase):
         )
 
 
+@documented(ESTIMATOR)
 class KNeighborsClassifier(Classifier, KNeighborsWeights, sklearn.neighbors.KNeighborsClassifier):
-    """Classifies each query by the vote of its `n_neighbors` nearest rows."""
+    """Classifies each query by the vote of its nearest rows.
+
+    Examples:
+        >>> from nearmost.neighbors import KNeighborsClassifier
+        >>> model = KNeighborsClassifier(3).fit([[0], [1], [2], [9]], ["ash", "ash", "oak", "oak"])
+        >>> model.predict([[2]]).tolist()
+        ['ash']
+    """
 
 
+@documented(ESTIMATOR)
 class RadiusNeighborsClassifier(
     Classifier, RadiusNeighborsWeights, sklearn.neighbors.RadiusNeighborsClassifier
 ):
-    """Classifies each query by the vote of the rows at or within `radius`.
+    """Classifies each query by the vote of the rows at or within a radius.
 
-    A query without any gets `outlier_label`: a label, one for each output, "most_frequent", or
-    None for an error.
+    Args:
+        outlier_label: The label of a query that has no neighbour. It is one label, one for each
+            output, "most_frequent", or None to raise an error.
+
+    Examples:
+        >>> from nearmost.neighbors import RadiusNeighborsClassifier
+        >>> model = RadiusNeighborsClassifier(radius=2, outlier_label="most_frequent")
+        >>> model.fit([[0], [1], [5]], [7, 7, 3]).predict([[4], [99]])
+        array([3, 7])
     """
 
+    @documented(FITTING)
     def fit(self, X: Any, y: Any) -> Self:
-        """Indexes the rows of X, whose labels are y, and sets `outlier_label_`."""
+        """Indexes a copy of the rows of X, and sets `classes_` and `outlier_label_`.
+
+        Args:
+            y: The labels, of shape (rows,) or (rows, outputs).
+
+        Returns:
+            This estimator.
+
+        Raises:
+            TypeError: If `outlier_label` does not fit the dtype of y.
+
+        Examples:
+            >>> from nearmost.neighbors import RadiusNeighborsClassifier
+            >>> RadiusNeighborsClassifier(outlier_label=-1).fit([[0], [5]], [7, 3]).outlier_label_
+            [-1]
+        """
         super().fit(X, y)
         self.outlier_label_ = None if self.outlier_label is None else self._outlier_labels()
         return self

@@ -10,6 +10,8 @@ import numpy as np
 import sklearn.neighbors
 from sklearn.utils.metaestimators import available_if
 
+from nearmost._docstrings import documented
+from nearmost.neighbors._option_docs import ESTIMATOR, FITTING, SEARCHING
 from nearmost.neighbors._searches import KNeighborsMixin
 
 if TYPE_CHECKING:
@@ -35,15 +37,34 @@ def _needs_novelty(wanted: bool) -> Callable[[_Method], _Method]:
     return decorate
 
 
+@documented(ESTIMATOR)
 class LocalOutlierFactor(KNeighborsMixin, sklearn.neighbors.LocalOutlierFactor):
     """Scores each row by how much sparser its surroundings are than those of its neighbours.
 
-    With `novelty`, it scores new rows against the fitted ones. `contamination` is the share of the
-    fitted rows to call outliers; "auto" takes those whose factor exceeds 1.5.
+    Args:
+        contamination: The share of the fitted rows to call outliers, up to 0.5. "auto" takes those
+            whose factor exceeds 1.5.
+        novelty: True scores new rows against the fitted ones, with `predict`, `decision_function`
+            and `score_samples`. False scores the fitted rows, with `fit_predict`.
+
+    Examples:
+        >>> from nearmost.neighbors import LocalOutlierFactor
+        >>> LocalOutlierFactor(2).fit_predict([[0], [1], [2], [50]])
+        array([ 1,  1,  1, -1])
     """
 
+    @documented(FITTING)
     def fit(self, X: Any, y: object = None) -> Self:
-        """Indexes the rows of X, and scores them in `negative_outlier_factor_`."""
+        """Indexes a copy of the rows of X, and scores them in `negative_outlier_factor_`.
+
+        Returns:
+            This estimator.
+
+        Examples:
+            >>> from nearmost.neighbors import LocalOutlierFactor
+            >>> LocalOutlierFactor(1).fit([[0], [1], [9]]).negative_outlier_factor_.round(2)
+            array([-1., -1., -8.])
+        """
         self._fit(X)
         if self.n_neighbors > self.n_samples_fit_:
             warnings.warn(
@@ -71,23 +92,65 @@ class LocalOutlierFactor(KNeighborsMixin, sklearn.neighbors.LocalOutlierFactor):
         return self
 
     @_needs_novelty(False)
+    @documented(FITTING)
     def fit_predict(self, X: Any, y: object = None) -> Ints:
-        """-1 for each outlier among the rows of X, and 1 for the others."""
+        """Fits X, and says which of its rows are outliers. It needs `novelty=False`.
+
+        Returns:
+            An array of shape (rows,), with -1 for each outlier and 1 for the others.
+
+        Examples:
+            >>> from nearmost.neighbors import LocalOutlierFactor
+            >>> LocalOutlierFactor(1).fit_predict([[0], [1], [9]])
+            array([ 1,  1, -1])
+        """
         return self.fit(X)._predict()
 
     @_needs_novelty(True)
+    @documented(SEARCHING)
     def predict(self, X: Any = None) -> Ints:
-        """-1 for each outlier among new rows, and 1 for the others."""
+        """Says which new rows are outliers. It needs `novelty=True`.
+
+        Returns:
+            An array of shape (queries,), with -1 for each outlier and 1 for the others.
+
+        Examples:
+            >>> from nearmost.neighbors import LocalOutlierFactor
+            >>> LocalOutlierFactor(1, novelty=True).fit([[0], [1]]).predict([[2], [9]])
+            array([ 1, -1])
+        """
         return self._predict(X)
 
     @_needs_novelty(True)
+    @documented(SEARCHING)
     def decision_function(self, X: Any) -> Any:
-        """`score_samples` less `offset_`, so that outliers are negative."""
+        """Scores new rows so that outliers are negative. It needs `novelty=True`.
+
+        Returns:
+            `score_samples(X) - offset_`, of shape (queries,).
+
+        Examples:
+            >>> from nearmost.neighbors import LocalOutlierFactor
+            >>> model = LocalOutlierFactor(1, novelty=True).fit([[0], [1]])
+            >>> model.decision_function([[2], [9]]).round(2)
+            array([ 0.5, -6.5])
+        """
         return self.score_samples(X) - self.offset_
 
     @_needs_novelty(True)
+    @documented(SEARCHING)
     def score_samples(self, X: Any) -> Any:
-        """Minus the outlier factor of new rows: about -1 for an ordinary one."""
+        """Scores new rows by minus their outlier factor. It needs `novelty=True`.
+
+        Returns:
+            An array of shape (queries,). An ordinary row scores about -1, and an outlier less.
+
+        Examples:
+            >>> from nearmost.neighbors import LocalOutlierFactor
+            >>> model = LocalOutlierFactor(1, novelty=True).fit([[0], [1]])
+            >>> model.score_samples([[2], [9]]).round(2)
+            array([-1., -8.])
+        """
         self._check_fitted()
         distances, indices = self.kneighbors(X, self.n_neighbors_)
         as_float32 = self._is_float32 and _holds_float32(X)

@@ -11,9 +11,11 @@ from sklearn import get_config
 from sklearn.utils.validation import check_is_fitted
 
 from nearmost._arguments import as_flag
+from nearmost._docstrings import documented
 from nearmost._errors import short_repr
 from nearmost._results import RadiusNeighbors
 from nearmost.neighbors._base import NeighborsBase
+from nearmost.neighbors._option_docs import SEARCHING
 from nearmost.neighbors._self_edges import is_indexed_data, put_self_first
 from nearmost.neighbors._sklearn_compat import sklearn_error_messages, split_by_query, threads_for
 
@@ -45,12 +47,20 @@ class SearchMixin(NeighborsBase):
 class KNeighborsMixin(SearchMixin):
     n_neighbors: int
 
+    @documented(SEARCHING)
     def kneighbors(
         self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
     ) -> Any:
-        """The distances and rows of each query's nearest neighbours, or only the rows.
+        """Finds the nearest fitted rows of each query.
 
-        Without X, each fitted row is a query and is left out of its own neighbours.
+        Returns:
+            The distances and the rows, or only the rows. Each has shape (queries, n_neighbors), and
+            is ordered by distance and then by row.
+
+        Examples:
+            >>> from nearmost.neighbors import NearestNeighbors
+            >>> NearestNeighbors().fit([[0], [1], [5]]).kneighbors([[4]], 2)
+            (array([[1., 3.]]), array([[2, 1]]))
         """
         self._check_fitted()
         k = self.n_neighbors if n_neighbors is None else n_neighbors
@@ -64,10 +74,20 @@ class KNeighborsMixin(SearchMixin):
             found = self._index.query(queries, int(k), threads=threads_for(self.n_jobs))
         return tuple(found) if as_flag(return_distance, "return_distance") else found.indices
 
+    @documented(SEARCHING)
     def kneighbors_graph(
         self, X: Any = None, n_neighbors: int | None = None, mode: str = "connectivity"
     ) -> Any:
-        """`kneighbors` as a sparse (queries, fitted rows) matrix of ones or of distances."""
+        """Finds the nearest fitted rows of each query, as a graph.
+
+        Returns:
+            A sparse CSR matrix of shape (queries, fitted rows), with the nearest row first.
+
+        Examples:
+            >>> from nearmost.neighbors import NearestNeighbors
+            >>> NearestNeighbors().fit([[0], [1], [5]]).kneighbors_graph([[4]], 2).toarray()
+            array([[0., 1., 1.]])
+        """
         self._check_mode(mode)
         return self._graph(as_flat_neighbors(*self.kneighbors(X, n_neighbors)), mode)
 
@@ -103,6 +123,7 @@ class KNeighborsMixin(SearchMixin):
 class RadiusNeighborsMixin(SearchMixin):
     radius: float
 
+    @documented(SEARCHING)
     def radius_neighbors(
         self,
         X: Any = None,
@@ -110,10 +131,20 @@ class RadiusNeighborsMixin(SearchMixin):
         return_distance: bool = True,
         sort_results: bool = False,
     ) -> Any:
-        """For each query, the distances and rows at or within the radius, or only the rows.
+        """Finds the fitted rows at or within a radius of each query.
 
-        They are in row order unless sorted. Without X, each fitted row is a query and is left out
-        of its own neighbours.
+        Returns:
+            The distances and the rows, or only the rows. Each is an object array of shape
+            (queries,) that holds one array for each query.
+
+        Raises:
+            ValueError: If `sort_results` is true and `return_distance` is not.
+
+        Examples:
+            >>> from nearmost.neighbors import NearestNeighbors
+            >>> distances, rows = NearestNeighbors().fit([[0], [1], [5]]).radius_neighbors([[2]], 2)
+            >>> distances[0], rows[0]
+            (array([2., 1.]), array([0, 1]))
         """
         return_distance = as_flag(return_distance, "return_distance")
         if as_flag(sort_results, "sort_results") and not return_distance:
@@ -126,6 +157,7 @@ class RadiusNeighborsMixin(SearchMixin):
             else indices
         )
 
+    @documented(SEARCHING)
     def radius_neighbors_graph(
         self,
         X: Any = None,
@@ -133,7 +165,16 @@ class RadiusNeighborsMixin(SearchMixin):
         mode: str = "connectivity",
         sort_results: bool = False,
     ) -> Any:
-        """`radius_neighbors` as a sparse (queries, fitted rows) matrix of ones or of distances."""
+        """Finds the fitted rows at or within a radius of each query, as a graph.
+
+        Returns:
+            A sparse CSR matrix of shape (queries, fitted rows).
+
+        Examples:
+            >>> from nearmost.neighbors import NearestNeighbors
+            >>> NearestNeighbors().fit([[0], [1], [5]]).radius_neighbors_graph([[2]], 2).toarray()
+            array([[1., 1., 0.]])
+        """
         self._check_mode(mode)
         return self._graph(self._radius_search(X, mode == "distance", radius, sort_results), mode)
 

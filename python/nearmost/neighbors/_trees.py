@@ -11,6 +11,7 @@ import numpy as np
 from nearmost._arguments import as_count, as_flag, as_float
 from nearmost._arrays import as_floats
 from nearmost._build import metric_name
+from nearmost._docstrings import documented
 from nearmost._errors import short_repr
 from nearmost._index import Index
 from nearmost._input import as_queries
@@ -18,6 +19,7 @@ from nearmost._pairs import count_pairs
 from nearmost._search import SearchContext, Stats
 from nearmost._sparse import is_sparse
 from nearmost.neighbors._metrics import VALID_METRICS, for_index, resolve, sklearn_metric_error
+from nearmost.neighbors._option_docs import TREE, TREE_SEARCHING
 from nearmost.neighbors._sklearn_compat import (
     rows_of,
     sklearn_error_messages,
@@ -41,11 +43,7 @@ _NODE = np.dtype([("idx_start", "i8"), ("idx_end", "i8"), ("is_leaf", "i8"), ("r
 
 
 class BinaryTree:
-    """A tree of the rows of `data`, with `leaf_size` to twice as many in each leaf.
-
-    `sample_weight` weighs the rows in `kernel_density`, and `kwargs` are the metric's parameters.
-    Queries have the columns in their last axis, and results keep their other axes.
-    """
+    """The base of `KDTree` and `BallTree`."""
 
     valid_metrics: ClassVar[list[str]]
     _fit_method: ClassVar[Algorithm]
@@ -98,6 +96,7 @@ class BinaryTree:
         """A copy of the rows."""
         return np.asarray(rows_of(self._index))
 
+    @documented(TREE_SEARCHING)
     def query(
         self,
         X: ArrayLike,
@@ -107,7 +106,24 @@ class BinaryTree:
         breadth_first: bool = False,
         sort_results: bool = True,
     ) -> Any:
-        """The distances and rows of the k nearest neighbours, or only the rows; always sorted."""
+        """Finds the k nearest rows of each query.
+
+        Args:
+            k: How many neighbours to find, up to the number of rows.
+            return_distance: False returns only the rows.
+            dualtree: Builds a tree of the queries too. It changes only the time.
+            breadth_first: Visits the nearest node first. It changes only the time.
+            sort_results: Has no effect, since the neighbours are always sorted.
+
+        Returns:
+            The distances and the rows, or only the rows. Each has shape (..., k), and is ordered by
+            distance and then by row.
+
+        Examples:
+            >>> from nearmost.neighbors import KDTree
+            >>> KDTree([[0], [1], [5]]).query([[4]], k=2)
+            (array([[1., 3.]]), array([[2, 1]]))
+        """
         queries, shape = self._queries(X)
         k = as_count(k, "k")
         if k > len(self._index):
@@ -127,6 +143,7 @@ class BinaryTree:
             return indices
         return found.distances.reshape(*shape, k), indices
 
+    @documented(TREE_SEARCHING)
     def query_radius(
         self,
         X: ArrayLike,
@@ -135,7 +152,23 @@ class BinaryTree:
         count_only: bool = False,
         sort_results: bool = False,
     ) -> Any:
-        """Each query's rows at or within `r`, then their distances if asked for; or their count."""
+        """Finds the rows at or within a radius of each query.
+
+        Args:
+            r: One radius, or one for each query.
+            return_distance: Also returns the distances, after the rows.
+            count_only: Returns only the number of rows. It excludes `return_distance`.
+            sort_results: Orders each query's rows by distance. It needs `return_distance`.
+
+        Returns:
+            The rows, the rows and the distances, or the counts. Each has the shape of X less its
+            last axis. Rows and distances are object arrays that hold one array for each query.
+
+        Examples:
+            >>> from nearmost.neighbors import KDTree
+            >>> KDTree([[0], [1], [5]]).query_radius([[2]], r=2)[0]
+            array([0, 1])
+        """
         return_distance = as_flag(return_distance, "return_distance")
         count_only = as_flag(count_only, "count_only")
         sort_results = as_flag(sort_results, "sort_results")
@@ -162,6 +195,7 @@ class BinaryTree:
             return indices
         return indices, split_by_query(found.distances, found.offsets).reshape(shape)
 
+    @documented(TREE_SEARCHING)
     def kernel_density(
         self,
         X: ArrayLike,
@@ -172,7 +206,24 @@ class BinaryTree:
         breadth_first: bool = True,
         return_log: bool = False,
     ) -> Floats:
-        """The sum over the rows of a kernel of bandwidth `h`, to within `atol + rtol * sum`."""
+        """Sums a kernel about each row, at each query.
+
+        Args:
+            h: The bandwidth of the kernel.
+            kernel: "gaussian", "tophat", "epanechnikov", "exponential", "linear" or "cosine".
+            atol: The absolute error allowed. Each result is within `atol + rtol * sum` of the sum.
+            rtol: The relative error allowed.
+            breadth_first: Has no effect.
+            return_log: Returns the logarithms of the sums.
+
+        Returns:
+            The sums, with the shape of X less its last axis. Divide by `sum_weight` for a density.
+
+        Examples:
+            >>> from nearmost.neighbors import KDTree
+            >>> KDTree([[0], [1], [5]]).kernel_density([[0.5], [5]], h=1, kernel="tophat")
+            array([1. , 0.5])
+        """
         if not isinstance(kernel, str) or kernel not in KERNELS:
             raise ValueError(
                 f"kernel = {short_repr(kernel)} not recognized; use one of {', '.join(KERNELS)}"
@@ -194,8 +245,22 @@ class BinaryTree:
             )
         return (logs if as_flag(return_log, "return_log") else np.exp(logs)).reshape(shape)
 
+    @documented(TREE_SEARCHING)
     def two_point_correlation(self, X: ArrayLike, r: ArrayLike, dualtree: bool = False) -> Ints:
-        """For each radius, how many pairs of a query and a row lie at or within it."""
+        """Counts the pairs of a query and a row that lie at or within each radius.
+
+        Args:
+            r: One radius, or a 1-D array of them.
+            dualtree: Has no effect.
+
+        Returns:
+            An int64 array of shape (radii,).
+
+        Examples:
+            >>> from nearmost.neighbors import KDTree
+            >>> KDTree([[0], [1], [5]]).two_point_correlation([[2]], r=[1, 2, 3])
+            array([1, 2, 3])
+        """
         queries, _ = self._queries(X)
         radii = np.atleast_1d(as_floats(r, "r"))
         if radii.ndim != 1:
@@ -207,7 +272,17 @@ class BinaryTree:
         return np.sort(found.distances).searchsorted(radii, "right")
 
     def get_arrays(self) -> tuple[Floats, Ints, NDArray[np.void], Floats]:
-        """`data`, `idx_array`, `node_data` and `node_bounds`."""
+        """Gives the arrays that describe the tree, in scikit-learn's layout.
+
+        Returns:
+            A tuple of `data`, `idx_array`, `node_data` and `node_bounds`.
+
+        Examples:
+            >>> from nearmost.neighbors import KDTree
+            >>> data, order, nodes, bounds = KDTree([[0], [1], [5]]).get_arrays()
+            >>> bounds.ravel()
+            array([0., 5.])
+        """
         return self.data, *self._arrays
 
     @property
@@ -226,15 +301,46 @@ class BinaryTree:
         return self._arrays[2]
 
     def get_n_calls(self) -> int:
-        """The pairs that searches have compared since `reset_n_calls`."""
+        """Reports the work of all searches since the tree was built, or since `reset_n_calls`.
+
+        Returns:
+            How many pairs of a query and a row were compared.
+
+        Examples:
+            >>> from nearmost.neighbors import KDTree
+            >>> tree = KDTree([[0], [1], [5]])
+            >>> distances, rows = tree.query([[4]], k=3)
+            >>> tree.get_n_calls()
+            3
+        """
         return self._calls
 
     def reset_n_calls(self) -> None:
-        """Sets `get_n_calls` to 0."""
+        """Sets the count of `get_n_calls` to 0.
+
+        Examples:
+            >>> from nearmost.neighbors import KDTree
+            >>> tree = KDTree([[0], [1], [5]])
+            >>> distances, rows = tree.query([[4]])
+            >>> tree.reset_n_calls()
+            >>> tree.get_n_calls()
+            0
+        """
         self._calls = 0
 
     def get_tree_stats(self) -> tuple[int, int, int]:
-        """How many nodes the last `query` ruled out, scanned and opened."""
+        """Reports the work of the last `query`.
+
+        Returns:
+            The numbers of nodes ruled out, of leaves scanned and of inner nodes opened.
+
+        Examples:
+            >>> from nearmost.neighbors import KDTree
+            >>> tree = KDTree([[0], [1], [5]])
+            >>> distances, rows = tree.query([[4]])
+            >>> tree.get_tree_stats()
+            (0, 1, 0)
+        """
         return self._last_query.pruned, self._last_query.leaves, self._last_query.splits
 
     @cached_property
@@ -271,15 +377,33 @@ class BinaryTree:
         return queries.reshape(-1, queries.shape[-1]), queries.shape[:-1]
 
 
+@documented(TREE)
 class KDTree(BinaryTree):
-    """A `BinaryTree` that bounds each node by a box."""
+    """A tree that bounds each node by a box. It takes the Minkowski metrics.
+
+    Examples:
+        >>> from nearmost.neighbors import KDTree
+        >>> KDTree([[0, 0], [3, 4]], metric="manhattan").query([[2, 2]])
+        (array([[3.]]), array([[1]]))
+    """
 
     valid_metrics = VALID_METRICS["kd_tree"]
     _fit_method = "kd_tree"
 
 
+@documented(TREE)
 class BallTree(BinaryTree):
-    """A `BinaryTree` that bounds each node by a ball, and so takes any true metric."""
+    """A tree that bounds each node by a ball, and so takes any true metric.
+
+    Args:
+        metric: A name from `valid_metrics`, a `DistanceMetric`, or a callable `metric(a, b)` that
+            obeys the triangle inequality.
+
+    Examples:
+        >>> from nearmost.neighbors import BallTree
+        >>> BallTree([[1, 1, 0, 0], [0, 0, 1, 1]], metric="hamming").query([[0, 1, 1, 1]])
+        (array([[0.25]]), array([[1]]))
+    """
 
     valid_metrics = VALID_METRICS["ball_tree"]
     _fit_method = "ball_tree"

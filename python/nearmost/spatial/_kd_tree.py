@@ -11,6 +11,7 @@ import numpy as np
 from nearmost import _core
 from nearmost._arguments import as_choice, as_flag, as_float
 from nearmost._arrays import as_contiguous, as_floats
+from nearmost._docstrings import documented
 from nearmost._index import Index
 from nearmost._pairs import count_pairs, list_pairs
 from nearmost.spatial._conventions import (
@@ -22,6 +23,7 @@ from nearmost.spatial._conventions import (
     threads_for_workers,
     transposed,
 )
+from nearmost.spatial._option_docs import BUILDING, SEARCHING
 from nearmost.spatial._ranks import as_ranks, query_ranks
 
 if TYPE_CHECKING:
@@ -35,11 +37,16 @@ if TYPE_CHECKING:
 _MAX_CACHED_INDEXES = 4
 
 
+@documented(BUILDING)
 class cKDTree:
-    """`scipy.spatial.cKDTree`, with exact answers whose ties go to the lower row.
+    """A drop-in for `scipy.spatial.cKDTree`. Its answers are exact, and ties go to the lower row.
 
-    `leafsize`, `compact_nodes`, `balanced_tree` and every `eps` are accepted and change nothing.
-    `data` must not change afterwards, unless `copy_data` is true.
+    It has the attributes `data`, `n`, `m`, `leafsize`, `mins`, `maxes` and `boxsize`.
+
+    Examples:
+        >>> from nearmost.spatial import cKDTree
+        >>> cKDTree([[0, 0], [3, 4]]).query([3, 3])
+        (1.0, 1)
     """
 
     _row_type: Callable[[Any], Any] = int
@@ -86,6 +93,7 @@ class cKDTree:
         """The greatest value in each column."""
         return self.data.max(axis=0) if self.n else np.zeros(self.m)
 
+    @documented(SEARCHING)
     def query(
         self,
         x: ArrayLike,
@@ -95,10 +103,20 @@ class cKDTree:
         distance_upper_bound: float = inf,
         workers: int = 1,
     ) -> tuple[Any, Any]:
-        """The distances and rows of the k nearest points strictly within the bound.
+        """Finds the k nearest rows of each point.
 
-        `k` may list ranks, from 1. A plain k of 1 drops the last axis. A missing neighbour has
-        distance inf and row `n`.
+        Args:
+            k: The number of neighbours, or a list of the ranks to return, counted from 1.
+            distance_upper_bound: Leaves out rows at this distance or farther.
+
+        Returns:
+            The distances and the rows, each of shape (..., k). A plain k of 1 drops the last axis.
+            A missing neighbour has distance infinity and row `n`.
+
+        Examples:
+            >>> from nearmost.spatial import KDTree
+            >>> KDTree([[0], [1], [5]]).query([4], k=2)
+            (array([1., 3.]), array([2, 1]))
         """
         ranks = as_ranks(k)
         queries, shape = self._queries(x)
@@ -118,6 +136,7 @@ class cKDTree:
             return distances.item(), self._row_type(rows.item())
         return distances.reshape(shape), rows.reshape(shape)
 
+    @documented(SEARCHING)
     def query_ball_point(
         self,
         x: ArrayLike,
@@ -128,7 +147,22 @@ class cKDTree:
         return_sorted: bool | None = None,
         return_length: bool = False,
     ) -> Any:
-        """An ascending list of the rows within `r` of each point, or only its length."""
+        """Finds the rows at or within a distance of each point.
+
+        Args:
+            r: The greatest distance to include. It is one number, or one for each point.
+            return_sorted: Has no effect, since the rows always ascend.
+            return_length: Counts the rows instead of listing them.
+
+        Returns:
+            A list of rows for one point, or an object array of such lists with the shape of `x`
+            less its last axis. With `return_length`, each list is replaced by its length.
+
+        Examples:
+            >>> from nearmost.spatial import KDTree
+            >>> KDTree([[0], [1], [5]]).query_ball_point([2], r=2)
+            [0, 1]
+        """
         queries, shape = self._queries(x)
         radii = as_radii(r, shape)
         core, request = self._index(p)._core, self._request(threads_for_workers(workers))
@@ -139,10 +173,20 @@ class cKDTree:
         lists = _core.lists_of(offsets, rows, self.n)
         return np.fromiter(lists, object, len(lists)).reshape(shape) if shape else lists[0]
 
+    @documented(SEARCHING)
     def query_ball_tree(
         self, other: cKDTree, r: float, p: float = 2.0, eps: float = 0.0
     ) -> list[list[int]]:
-        """For each point of this tree, an ascending list of the rows of `other` within `r`."""
+        """Finds the rows of another tree at or within a distance of each point of this one.
+
+        Returns:
+            A list of n lists, each with rows of `other` in ascending order.
+
+        Examples:
+            >>> from nearmost.spatial import KDTree
+            >>> KDTree([[0], [5]]).query_ball_tree(KDTree([[1], [4], [6]]), r=1)
+            [[0], [1, 2]]
+        """
         other = self._as_compatible_tree(other)
         if self.n > 2 * other.n:
             offsets, _, rows = self._radius_search(other, r, p, distances=False)
@@ -151,14 +195,28 @@ class cKDTree:
             offsets, _, rows = other._radius_search(self, r, p, distances=False)
         return _core.lists_of(offsets, rows, other.n)
 
+    @documented(SEARCHING)
     def query_pairs(
         self, r: float, p: float = 2.0, eps: float = 0.0, output_type: str = "set"
     ) -> Any:
-        """The pairs of rows i < j within `r` of each other, as a "set" or an "ndarray"."""
+        """Finds each pair of rows that lie at or within a distance of each other.
+
+        Args:
+            output_type: "set", or "ndarray", which is much quicker for many pairs.
+
+        Returns:
+            The pairs i < j, as a set of tuples or as an array of shape (pairs, 2) in any order.
+
+        Examples:
+            >>> from nearmost.spatial import KDTree
+            >>> KDTree([[0], [1], [5]]).query_pairs(r=2)
+            {(0, 1)}
+        """
         as_choice(output_type, "output_type", ("set", "ndarray"))
         pairs = list_pairs(self._tree(p), as_float(r, "r"))
         return _core.set_of(pairs, self.n) if output_type == "set" else pairs
 
+    @documented(SEARCHING)
     def count_neighbors(
         self,
         other: cKDTree,
@@ -167,10 +225,22 @@ class cKDTree:
         weights: ArrayLike | tuple[ArrayLike | None, ArrayLike | None] | None = None,
         cumulative: bool = True,
     ) -> Any:
-        """For each radius, the number or weight of the pairs (a point here, a point of `other`).
+        """Counts the pairs of a point here and a point of another tree, within each radius.
 
-        `weights` is a tuple of an array or None for each tree, or one array if `other` is this
-        tree. Unless `cumulative`, each radius leaves out the pairs within the one before.
+        Args:
+            r: One radius, or a 1-D array of them.
+            weights: A tuple with an array of weights or None for each tree, or one array if `other`
+                is this tree. A pair then counts as the product of its two weights.
+            cumulative: False leaves the pairs within each radius out of the next one's count. The
+                radii must then ascend.
+
+        Returns:
+            The counts, with the shape of `r`. They are integers without weights, and floats with.
+
+        Examples:
+            >>> from nearmost.spatial import KDTree
+            >>> KDTree([[0], [5]]).count_neighbors(KDTree([[1], [4], [6]]), r=[1, 4])
+            array([3, 5])
         """
         radii = as_floats(r, "r")
         if radii.ndim > 1:
@@ -204,13 +274,24 @@ class cKDTree:
             return counts
         return counts[0] if counts.dtype == float else counts.item()
 
+    @documented(SEARCHING)
     def sparse_distance_matrix(
         self, other: cKDTree, max_distance: float, p: float = 2.0, output_type: str = "dok_matrix"
     ) -> Any:
-        """The distances of at most `max_distance` from these rows to those of `other`.
+        """Measures the distances from these rows to those of another tree, up to a limit.
 
-        `output_type` is "dok_array", "coo_array", "dok_matrix", "coo_matrix", "dict", or "ndarray"
-        for records (i, j, v).
+        Args:
+            max_distance: The greatest distance to include.
+            output_type: "dok_array", "coo_array", "dok_matrix", "coo_matrix", "dict" or "ndarray".
+
+        Returns:
+            A sparse matrix of shape (n, other.n), a dict from (i, j) to the distance, or for
+            "ndarray" an array of records with the fields i, j and v.
+
+        Examples:
+            >>> from nearmost.spatial import KDTree
+            >>> KDTree([[0], [5]]).sparse_distance_matrix(KDTree([[2]]), 2, output_type="dict")
+            {(0, 0): 2.0}
         """
         as_choice(output_type, "output_type", MATRIX_TYPES)
         other = self._as_compatible_tree(other)
@@ -288,8 +369,18 @@ class cKDTree:
         return counts
 
 
+@documented(BUILDING)
 class KDTree(cKDTree):
-    """`scipy.spatial.KDTree`, which differs in its default `leafsize` and in one scalar's type."""
+    """A drop-in for `scipy.spatial.KDTree`. Its answers are exact, and ties go to the lower row.
+
+    As in SciPy, it differs from `cKDTree` only in its default `leafsize`, and in returning a single
+    row number as a NumPy integer.
+
+    Examples:
+        >>> from nearmost.spatial import KDTree
+        >>> KDTree([[1], [5]], boxsize=10).query([[9]])
+        (array([2.]), array([0]))
+    """
 
     _row_type = np.intp
 
