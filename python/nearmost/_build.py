@@ -64,8 +64,8 @@ def build(
     copy = as_flag(copy, "copy") and (not is_private or expect is not None)
     labels = Labels(schema.names, Groups())
     plan = None if first_filter is None else as_choice(first_filter, "first_filter", PLANS)
-    with labels.groups.adding(groups, rows.shape[0]) as codes:
-        settings = options.settings(schema, box_size, copy, codes, expect, plan)
+    codes = None if groups is None else labels.groups.add(groups, rows.shape[0])
+    settings = options.settings(schema, box_size, copy, codes, expect, plan)
     if options.name == "precomputed":
         function = _bind(metric, options.parameters, algorithm)
         return _core.build_table(rows, borrowed_bytes, settings, function), labels
@@ -93,10 +93,13 @@ class Options(NamedTuple):
     ) -> _core.Settings:
         """Adds the options that depend on the data."""
         parameters: dict[str, Any] = {}
-        if self.name != "precomputed":
+        if self.name == "precomputed":
+            if box_size is not None:
+                raise ValueError(
+                    "box_size needs a built-in metric, not a callable or 'precomputed'"
+                )
+        elif self.parameters or box_size is not None:
             parameters, box_size = in_column_order(self.parameters, box_size, schema.names)
-        elif box_size is not None:
-            raise ValueError("box_size needs a built-in metric, not a callable or 'precomputed'")
         return _core.Settings(
             self.name,
             {

@@ -31,23 +31,25 @@ class Groups:
         self._is_numeric = is_numeric
         self._adding = Lock()
 
+    def add(self, labels: object, count: int) -> Ints:
+        """The codes of new rows."""
+        values = self._checked(labels, "groups", count, "rows")
+        if not isinstance(values, list):
+            self._is_numeric = self._is_numeric or count > 0
+            return values
+        for name in dict.fromkeys(values):
+            self._codes.setdefault(name, len(self._codes))
+        return np.fromiter(map(self._codes.__getitem__, values), np.int64, count)
+
     @contextmanager
     def adding(self, labels: object, count: int) -> Iterator[Ints | None]:
-        """Gives the codes of new rows, or None. New names are forgotten if the block raises."""
-        if labels is None:
-            yield None
-            return
+        """`add` for one thread at a time, which is undone if the block raises. None gives None."""
         with self._adding:
-            values, known = self._checked(labels, "groups", count, "rows"), len(self._codes)
+            known, was_numeric = len(self._codes), self._is_numeric
             try:
-                if isinstance(values, list):
-                    for name in dict.fromkeys(values):
-                        self._codes.setdefault(name, len(self._codes))
-                    yield np.fromiter(map(self._codes.__getitem__, values), np.int64, count)
-                else:
-                    yield values
-                    self._is_numeric = self._is_numeric or count > 0
+                yield None if labels is None else self.add(labels, count)
             except BaseException:
+                self._is_numeric = was_numeric
                 while len(self._codes) > known:
                     self._codes.popitem()
                 raise

@@ -198,6 +198,6 @@ def _count_rows(table: Any) -> int:
     shape = getattr(table, "shape", None)
     if isinstance(shape, tuple):
         # The length of a lazy array may be NaN, or may be lazy too.
-        return int(shape[0]) if len(shape) == 2 and isinstance(shape[0], Integral) else 1
+        return int(shape[0]) if len(shape) == 2 and isinstance(shape[0], (int, Integral)) else 1
     holds_rows = isinstance(table, list | tuple) and (not table or hasattr(table[0], "__len__"))
     return len(table) if holds_rows else 1

@@ -6,6 +6,7 @@ The core checks the values themselves, and names the row and column of a NaN or 
 from __future__ import annotations
 
 import mmap
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -67,6 +68,7 @@ class Data(NamedTuple):
     """How much of the rows' memory is the user's."""
 
 
+@lru_cache(maxsize=16)
 def schema_for(metric: str, columns: int, names: Names | None, omits_nan: bool = False) -> Schema:
     """A callable metric is described by the name "precomputed", as it is in the core."""
     boolean = metric != "precomputed" and _core.is_boolean(metric)
@@ -91,7 +93,9 @@ def as_data(
     if schema.boolean:
         numbers = _nonzero(numbers)  # One byte a value is all that the index needs to keep.
     rows, schema = order_data(as_checked_rows(data, numbers, "data", schema.boolean), schema)
-    is_private = isinstance(data, list | tuple) or not np.may_share_memory(rows, given)
+    is_private = isinstance(data, (list, tuple)) or not (
+        rows is given or np.may_share_memory(rows, given)
+    )
     is_borrowed = not is_private and not is_copy_of_frame(given, data)
     return Data(rows, schema, is_private, rows.nbytes if is_borrowed else 0)
 
@@ -134,7 +138,7 @@ def as_added_rows(rows: Points, schema: Schema) -> tuple[Rows, bool]:
 def is_mapped(rows: Rows) -> bool:
     """Whether dense rows lie in a memory-mapped file."""
     owner: Any = rows.values if isinstance(rows, EncodedRows) else rows
-    while isinstance(owner, np.ndarray | memoryview):
+    while isinstance(owner, (np.ndarray, memoryview)):
         owner = owner.base if isinstance(owner, np.ndarray) else owner.obj
     return isinstance(owner, mmap.mmap)
 
