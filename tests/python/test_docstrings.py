@@ -10,10 +10,9 @@ import pytest
 import nearmost
 from docstrings import check_docstring, public_objects
 
-UNCHECKED = {"dask"}
 CHECKED_IN_TESTS_INTEGRATIONS = {"umap", "xarray"}
 SUBMODULES = {each.name for each in pkgutil.iter_modules(nearmost.__path__) if each.name[0] != "_"}
-CHECKED = sorted(SUBMODULES - UNCHECKED - CHECKED_IN_TESTS_INTEGRATIONS)
+CHECKED = sorted(SUBMODULES - CHECKED_IN_TESTS_INTEGRATIONS)
 PUBLIC = public_objects("nearmost", *(f"nearmost.{name}" for name in CHECKED))
 
 

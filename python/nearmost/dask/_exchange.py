@@ -14,6 +14,7 @@ import dask.config
 import numpy as np
 from dask.array.dispatch import concatenate_lookup
 from dask.sizeof import sizeof
+from dask.utils import parse_bytes
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping, Sequence
@@ -66,13 +67,24 @@ def joined(messages: Iterable[Message]) -> list[NDArray[Any]]:
     return [np.concatenate(parts) for parts in zip(*messages, strict=True)]
 
 
-def exchange(
-    graph: Graph, step: str, senders: Iterable[Call], sent: Chunking, received: Chunking
-) -> list[TaskRef]:
-    """The blocks of the matrix when chunked as `received`. `senders` make it chunked as `sent`."""
-    matrix = graph.array(step, senders, sent, object)
+def runs_of(count: int, bytes_each: int, chunk_sizes: float) -> tuple[int, ...]:
+    """Divides `count` blocks into runs that take at most this many of Dask's `array.chunk-size`."""
+    budget = chunk_sizes * parse_bytes(dask.config.get("array.chunk-size"))
+    size = max(1, int(budget // max(1, bytes_each)))
+    return tuple(min(size, count - at) for at in range(0, count, size))
+
+
+def exchange(graph: Graph, step: str, senders: Iterable[Call], *stages: Chunking) -> list[TaskRef]:
+    """The blocks of the matrix when chunked as the last stage. `senders` make it as the first.
+
+    Every piece that is cut from a block costs a task or a message, however small it is. A stage in
+    between that joins small blocks leaves fewer pieces.
+    """
+    matrix = graph.array(step, senders, stages[0], object)
     # With query planning on, Dask has no peer-to-peer rechunk, but would still choose it.
     method = "tasks" if dask.config.get("array.query-planning", None) else None
-    # Dask plans from the size of a pointer. The limit stops it from gathering the whole matrix in
-    # one task as an intermediate stage.
-    return graph.blocks(matrix.rechunk(received, block_size_limit=1, method=method))
+    for stage in stages[1:]:
+        # Dask plans from the size of a pointer. The limit stops it from gathering the whole matrix
+        # in one task as a stage of its own.
+        matrix = matrix.rechunk(stage, block_size_limit=1, method=method)
+    return graph.blocks(matrix)

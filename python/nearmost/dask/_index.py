@@ -15,7 +15,9 @@ from dask.base import persist
 from dask.delayed import delayed
 
 from nearmost._arguments import as_count, as_float
+from nearmost._docstrings import documented
 from nearmost._index import BUILD_OPTIONS
+from nearmost._option_docs import SEARCHING
 from nearmost._sparse import is_sparse
 from nearmost.dask import _broadcast, _partition, _routing
 from nearmost.dask._arguments import (
@@ -41,16 +43,39 @@ _SEARCH_OPTIONS = {"max_distance", "traversal", "allowed"}
 _TYPICAL_K = 8  # Assumed for an index whose searches are not known.
 _ROWS_A_VISIT = 4  # Shuffling about this many rows costs as much as one query's visit to a shard.
 
+_BUILDING = """
+Args:
+    data: A Dask array of shape (rows, columns), a Dask frame, a Dask column of vectors, or anything
+        that `nearmost.Index` takes.
+    **options: The options of `nearmost.Index`, except `groups` and `nan_policy`. `threads` is for
+        each task, and is 1 by default.
 
+Raises:
+    ValueError: If a shape or an option is invalid. A bad value in the data raises when computed.
+    TypeError: If an option is unknown.
+"""
+_SEARCHING = """
+Args:
+    max_distance: Leaves out rows that are farther than this one number.
+    allowed: A boolean for each row, as a Dask or NumPy array. Only true rows are returned.
+    threads: How many threads each task uses.
+"""
+
+
+@documented(_BUILDING)
 class ShardedIndex:
     """A lazy index of a Dask array, with as many shards as the array has chunks of rows.
 
-    `data` and `options` are those of `nearmost.Index`, but for `groups` and `nan_policy`.
-    `data` may be a Dask array, a Dask frame or a Dask column of vectors.
-    `threads` is for each task, 1 by default. Call `persist`, or every search builds the shards.
+    Call `persist`, or every search builds the shards again. Searches return lazy arrays, chunked by
+    row like the queries, with the bits that `nearmost.Index` gives.
 
-    Every search returns lazy arrays, chunked by row like the queries, with the bits that
-    `nearmost.Index` gives. `queries` and `allowed` may be Dask arrays.
+    Examples:
+        >>> import dask.array as da
+        >>> from nearmost.dask import ShardedIndex
+        >>> index = ShardedIndex(da.arange(100, chunks=25)[:, None]).persist()
+        >>> distances, indices = index.query([41.8], k=2)
+        >>> indices.compute()
+        array([42, 41])
     """
 
     def __init__(self, data: Any, **options: Any) -> None:
@@ -61,7 +86,7 @@ class ShardedIndex:
         """`expect` is the number of queries and the k, if the index is for one known search."""
         self._data = data
         self._is_spatial = _pruning_pays(data, expect)
-        graph = Graph(data.rows, data.options, expect)
+        graph = Graph(data.rows, data.options, expect, dask.config.get("array.chunk-size"))
         chunks = graph.chunks(data.rows)
         (options,) = graph.blocks(delayed(data.options, pure=True))
         if needs_estimates(data.options):
@@ -88,25 +113,63 @@ class ShardedIndex:
 
     @property
     def shape(self) -> tuple[int, int]:
-        """The rows and columns of the data."""
+        """The rows and columns of the data.
+
+        Examples:
+            >>> from nearmost.dask import ShardedIndex
+            >>> index = ShardedIndex([[0, 0], [3, 4], [6, 8]])
+            >>> index.shape
+            (3, 2)
+        """
         return len(self), self._data.schema.columns
 
     @property
     def plan(self) -> Literal["spatial", "broadcast"]:
-        """Whether a query visits only the shards near it, or all of them."""
+        """Whether a query visits only the shards near it ("spatial"), or all ("broadcast").
+
+        Examples:
+            >>> from nearmost.dask import ShardedIndex
+            >>> index = ShardedIndex([[0, 0], [3, 4], [6, 8]])
+            >>> index.plan
+            'broadcast'
+        """
         return "spatial" if self._is_spatial else "broadcast"
 
     @property
     def shards(self) -> da.Array:
-        """A collection with an opaque block for each shard, to pass to `distributed.wait`."""
+        """A collection with an opaque block for each shard, to pass to `distributed.wait`.
+
+        Examples:
+            >>> from nearmost.dask import ShardedIndex
+            >>> index = ShardedIndex([[0, 0], [3, 4], [6, 8]])
+            >>> index.shards.npartitions
+            1
+        """
         return self._shards
 
     def persist(self, **options: Any) -> Self:
-        """An index whose shards are built once and kept. `options` go to `dask.persist`."""
+        """Builds the shards once, and keeps them.
+
+        Args:
+            **options: The options of `dask.persist`.
+
+        Returns:
+            A new index, whose searches use the kept shards.
+
+        Raises:
+            ValueError: If the data holds a bad value. On a cluster, the first search raises it.
+
+        Examples:
+            >>> from nearmost.dask import ShardedIndex
+            >>> index = ShardedIndex([[0, 0], [3, 4], [6, 8]])
+            >>> len(index.persist())
+            3
+        """
         index = copy(self)
         index._shards, index._shared = persist(self._shards, self._shared, **options)
         return index
 
+    @documented(SEARCHING, _SEARCHING)
     def query(
         self,
         queries: Any = None,
@@ -117,7 +180,19 @@ class ShardedIndex:
         allowed: Any = None,
         threads: int | None = 1,
     ) -> tuple[da.Array, da.Array]:
-        """The distances and indices of the k nearest rows. Compute the two in one call."""
+        """Finds the k nearest rows of each query.
+
+        Returns:
+            Lazy distances and indices, each of shape (queries, k), or (k,) for one 1-D query.
+            Compute the two in one call, or the search runs twice.
+
+        Examples:
+            >>> from nearmost.dask import ShardedIndex
+            >>> index = ShardedIndex([[0, 0], [3, 4], [6, 8]])
+            >>> distances, indices = index.query([[3, 0]], k=2)
+            >>> distances.compute()
+            array([[3., 4.]])
+        """
         k = as_count(k, "k")
         rows, flat = _as_queries(queries, self._data)
         if k > len(self) - (rows is None):
@@ -139,10 +214,21 @@ class ShardedIndex:
         )
         return (distances[0], indices[0]) if flat else (distances, indices)
 
+    @documented(SEARCHING, _SEARCHING)
     def count_radius(
         self, queries: Any = None, *, radius: Any, allowed: Any = None, threads: int | None = 1
     ) -> da.Array:
-        """How many rows lie at or within `radius` of each query: one for all, or one for each."""
+        """Counts the rows at or within `radius` of each query.
+
+        Returns:
+            A lazy array of shape (queries,), or a lazy scalar for one 1-D query.
+
+        Examples:
+            >>> from nearmost.dask import ShardedIndex
+            >>> index = ShardedIndex([[0, 0], [3, 4], [6, 8]])
+            >>> index.count_radius(radius=5).compute()
+            array([1, 2, 1])
+        """
         rows, flat = _as_queries(queries, self._data)
         radii = as_lazy_radii(radius, self._data.rows if rows is None else rows)
         search, tree = self._start(rows, allowed, {"threads": threads}, "count_radius", radii)
@@ -171,11 +257,26 @@ class ShardedIndex:
         return search, tree[0] if tree else None
 
 
+@documented(_BUILDING, SEARCHING, _SEARCHING)
 def knn(data: Any, queries: Any = None, k: int = 1, **options: Any) -> tuple[da.Array, da.Array]:
-    """The lazy distances and indices of `nearmost.knn`, chunked by row like the queries.
+    """Finds the k nearest rows of a Dask array to each query, as `nearmost.knn` does.
 
-    Takes the options of `ShardedIndex` and of its `query`, and skips any preparation that so few
-    queries would not repay. Compute the two results together, or the search runs twice.
+    Since the number of queries is known, this skips any preparation that they would not repay.
+
+    Args:
+        **options: The options of `ShardedIndex` and of its `query`.
+
+    Returns:
+        Lazy distances and indices, each of shape (queries, k), or (k,) for one 1-D query.
+            Compute the two in one call, or the search runs twice.
+
+    Examples:
+        >>> import dask
+        >>> import dask.array as da
+        >>> import nearmost.dask
+        >>> rows = da.arange(100, chunks=25)[:, None]
+        >>> dask.compute(*nearmost.dask.knn(rows, [[24.5]], k=2))
+        (array([[0.5, 0.5]]), array([[24, 25]]))
     """
     check_names(options, _SHARD_OPTIONS | _SEARCH_OPTIONS)
     search = {name: options.pop(name) for name in _SEARCH_OPTIONS & options.keys()}

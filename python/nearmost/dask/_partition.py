@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from nearmost._errors import rows_numbered_from
-from nearmost.dask._exchange import exchange, joined, pack, unpack
+from nearmost.dask._exchange import exchange, joined, pack, runs_of, unpack
 from nearmost.dask._graph import Call
 from nearmost.dask._shard import SpatialShard, build_index
 from nearmost.dask._space import Space, box_of
@@ -35,6 +35,7 @@ _SAMPLES_A_SHARD = 400  # The shards' sizes then have a standard deviation of ab
 # average row lies in no more than this many chunks' boxes.
 _LEAST_SHARE_AT_HOME = 0.75
 _MOST_BOXES_A_ROW = 1.5
+_JOINED_CHUNK_SIZES = 1 / 8  # Small chunks are shuffled together, up to this much at a time.
 
 
 class Sample(NamedTuple):
@@ -64,7 +65,9 @@ def build_shards(
         for rows, at, _ in data
     )
     each, whole = (1,) * count, (count,)
-    shuffled = exchange(graph, "split", senders, (each, whole), (whole, each))
+    largest = (8 + 8 * columns) * max(chunk.size for chunk in data)
+    runs = runs_of(count, largest, _JOINED_CHUNK_SIZES)
+    shuffled = exchange(graph, "split", senders, (each, whole), (runs, whole), (whole, each))
     builds = [
         Call(_build, tile, received, space, total=total, expect=expect)
         for tile, received in zip(tiles, shuffled, strict=True)

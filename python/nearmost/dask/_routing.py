@@ -13,14 +13,12 @@ from __future__ import annotations
 from math import inf
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import dask.config
 import numpy as np
-from dask.utils import parse_bytes
 
 from nearmost._arrays import as_floats
 from nearmost._errors import rows_numbered_from
 from nearmost._search import as_mask
-from nearmost.dask._exchange import exchange, joined, pack, unpack
+from nearmost.dask._exchange import exchange, joined, pack, runs_of, unpack
 from nearmost.dask._graph import Call
 from nearmost.dask._space import as_columns
 from nearmost.dask._tables import as_dense_chunk, check_values
@@ -38,6 +36,7 @@ if TYPE_CHECKING:
     from nearmost.dask._trees import ByShard, Mask, ShardTree
 
 _GROUP_CHUNK_SIZES = 8  # The most that a group's messages take, in Dask's `array.chunk-size`.
+_JOINED_CHUNK_SIZES = 2  # Up to this, all of them pass through one task.
 _MASK_CHUNK = 2**24  # A multiple of 8, so that packed chunks join without gaps.
 _DUPLICATE_SAMPLE = 1024
 _LEAST_SHARE_DUPLICATED = 0.02  # Sorting a chunk to find fewer duplicates does not pay.
@@ -115,24 +114,24 @@ class _Rounds:
         self._shards = list(zip(search.shards, _shard_masks(search), strict=True))
         self._options = {"respond": respond, **options}
         # Every query of a group may go to one shard, so its size bounds the memory of a task.
-        budget = _GROUP_CHUNK_SIZES * parse_bytes(dask.config.get("array.chunk-size"))
-        largest = max(1, *(chunk.size for chunk in search.queries))
-        self._group = max(1, budget // (largest * query_bytes))
+        largest = query_bytes * max(chunk.size for chunk in search.queries)
+        self._groups = runs_of(len(search.queries), largest, _GROUP_CHUNK_SIZES)
+        self._is_small = runs_of(len(search.queries), largest, _JOINED_CHUNK_SIZES) == self._groups
 
     def run(self, step: str, senders: Iterable[Call]) -> list[TaskRef]:
         """The replies to each chunk. Each sender's function must take the keyword `shards`."""
         shards = len(self._shards)
         calls = [Call(sender.run, *sender.inputs, shards=shards) for sender in senders]
-        groups = tuple(
-            min(self._group, len(calls) - at) for at in range(0, len(calls), self._group)
+        by_chunk, by_shard = ((1,) * len(calls), (shards,)), (self._groups, (1,) * shards)
+        joined_first = [(self._groups, (shards,))] if self._is_small else []
+        requests = exchange(
+            self._graph, f"{step}-requests", calls, by_chunk, *joined_first, by_shard
         )
-        by_chunk, by_shard = ((1,) * len(calls), (shards,)), (groups, (1,) * shards)
-        requests = exchange(self._graph, f"{step}-requests", calls, by_chunk, by_shard)
         servers = (
             Call(_serve, received, *self._shards[at % shards], **self._options)
             for at, received in enumerate(requests)
         )
-        return exchange(self._graph, f"{step}-search", servers, by_shard, by_chunk)
+        return exchange(self._graph, f"{step}-search", servers, by_shard, *joined_first, by_chunk)
 
 
 def _shard_masks(search: Search) -> list[Any]:
