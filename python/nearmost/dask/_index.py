@@ -268,7 +268,7 @@ def knn(data: Any, queries: Any = None, k: int = 1, **options: Any) -> tuple[da.
 
     Returns:
         Lazy distances and indices, each of shape (queries, k), or (k,) for one 1-D query.
-            Compute the two in one call, or the search runs twice.
+        Compute the two in one call, or the search runs twice.
 
     Examples:
         >>> import dask

@@ -157,6 +157,9 @@ inline constexpr double candidates_per_neighbor = 4;
 /// One group of the widest quantized kernel.
 inline constexpr std::size_t code_trial_queries = simd::vector_bytes == 64 ? 6 : 5;
 
+/// From this many, a batch is not slowed by more than a few percent if some go first as a trial.
+inline constexpr std::size_t min_queries_for_pilots = 500;
+
 /// Whether converting the rows for a filter beats one that reads them as they are, at `pair_cost`.
 /// Few rows are mostly refined in the end anyway.
 inline bool converting_rows_pays(std::size_t rows, std::size_t k, std::size_t queries,

@@ -72,7 +72,7 @@ class KnnResultSet final : public ResultSet {
   std::size_t max_capacity() const { return min_capacity() + cost::extra_candidates; }
 
   void guess_from(double kth_bound) {
-    lowest_guess_ = std::min(lowest_guess_, guess_(kth_bound));
+    lowest_guess_ = std::min(lowest_guess_, guess_(kth_bound + query_->squared_underestimate));
     threshold_ = std::min(threshold_, lowest_guess_);
   }
 

@@ -43,6 +43,8 @@ struct PreparedQuery {
   /// for rounding, and infinite if that is unknown. A k-NN search adds it to its guess of the
   /// threshold. Only the value 0 is a promise, which lets a result set skip some refining.
   double underestimate = 0;
+  /// About how much a squared bound is too low besides that.
+  double squared_underestimate = 0;
   bool is_out_of_range = false;  ///< too far from the data for this filter to rule rows out
 };
 

@@ -3,6 +3,7 @@
 
 #include "nearmost/detail/core/lazy.hpp"
 #include "nearmost/detail/query/box_search.hpp"
+#include "nearmost/detail/query/trial.hpp"
 #include "nearmost/detail/scan/block_scan.hpp"
 #include "nearmost/detail/scan/repeated_rows.hpp"
 
@@ -72,6 +73,8 @@ class ScanIndex final : public IndexImpl {
     Filters rest = cascade({}, batch.job);
     // A filter that was forced, or whose stored codes won a trial, goes first whatever its cost.
     if (!planner_.first && !rest.front()->stores_rows()) rest = from_cheapest(rest, batch.count);
+    if (!planner_.first && fails_for_most(batch, rest))
+      rest = from_cheapest(rest.subspan(1), batch.count);
     std::vector<std::size_t> pending;
     do {
       const std::size_t count = pending.empty() ? batch.count : pending.size();
@@ -115,6 +118,23 @@ class ScanIndex final : public IndexImpl {
 
   const Cascade& cascade(Workload expect, Job& job) const {
     return cascade_.get([&] { return planner_.plan(*this, expect, job); });
+  }
+
+  /// Codes are chosen by searching for some of the rows, and may be too coarse for queries that lie
+  /// elsewhere. A few pilot queries show that, before each query of a large batch wastes work on
+  /// them.
+  bool fails_for_most(const Batch& batch, Filters filters) const {
+    const Plan plan = filters[0]->profile().plan;
+    if (batch.queries == nullptr || batch.queries->is_sparse() ||
+        batch.count < cost::min_queries_for_pilots || plan != Plan::int8)
+      return false;
+    const Rows pilots = batch.queries->slice({0, cost::code_trial_queries});
+    const double next_cost = from_cheapest(filters.subspan(1), batch.count)[0]->cost(batch.count);
+    std::size_t failed = 0;
+    const Trial trial(pilots, batch.params, batch.excluded_ids, batch.job, [&](Batch& small) {
+      failed = run_pass(small, *filters[0], next_cost).size();
+    });
+    return 2 * failed > pilots.rows;
   }
 
   void check_rows(Job& job) const {

@@ -34,7 +34,7 @@ class DifferenceFilter final : public Filter {
  private:
   using V = simd::Vector<T>;
   static constexpr std::size_t lanes = simd::lanes<T>;
-  static constexpr std::size_t max_run = 128;
+  static constexpr std::size_t max_run = CandidateBlock::capacity;
   static constexpr std::size_t max_slice = 1024;
   /// How many queries are compared with four rows at once. The registers set the limit.
   static constexpr std::size_t group = simd::registers / 8;
@@ -177,12 +177,16 @@ class DifferenceFilter final : public Filter {
       if (beyond == run.size()) return;
       // Reading the rows throws if one is not finite. Otherwise a sum overflowed, and counts as 0.
       if (!all_finite(sums, run.size())) row_reader_.rows(data_, run);
-      for (std::size_t i = 0; i < run.size(); ++i) {
-        const double sum = sums[i] < std::numeric_limits<T>::infinity() ? sums[i] : 0;
-        reduced_[i] = converter.norm_to_reduced(
-            std::max(converter.reduced_to_norm(sum * (1 - error_)) - query_error, 0.0));
-      }
-      push_rows(result, reduced_, run);
+      const double threshold = result.threshold_from(run.begin);
+      result.push([&](CandidateBlock& block) {
+        for (std::size_t i = 0; i < run.size(); ++i) {
+          const double sum = sums[i] < std::numeric_limits<T>::infinity() ? sums[i] : 0;
+          if (sum > max_sum) continue;
+          const double reduced = converter.norm_to_reduced(
+              std::max(converter.reduced_to_norm(sum * (1 - error_)) - query_error, 0.0));
+          block.add(reduced, run.begin + i, reduced <= threshold);
+        }
+      });
     }
 
     const Rows& data_;
@@ -197,7 +201,6 @@ class DifferenceFilter final : public Filter {
     Buffer<T> sums_;                    // `max_run` for each query
     std::vector<double> query_errors_;  // how far rounding moved each
     std::vector<std::size_t> active_;
-    double reduced_[max_run + simd_padding] = {};
   };
 
   const Dataset& dataset_;

@@ -19,7 +19,9 @@ template <class T>
 class GemmFilter final : public Filter {
  public:
   GemmFilter(const Dataset& dataset, const SampleStats& sample)
-      : dataset_(dataset), frame_{sample.extent().centre, 1 / sample.extent().half_side} {
+      : dataset_(dataset),
+        frame_{sample.extent().centre, 1 / sample.extent().half_side},
+        radius_(sample.extent().radius) {
     const std::size_t columns = sample.columns();
     const std::size_t tile = divide_up(cost::scan_block(columns, 4096 / sizeof(T)), 2);
     profile_ = {.plan = sizeof(T) == 4 ? Plan::gemm_float32 : Plan::gemm_float64,
@@ -31,7 +33,7 @@ class GemmFilter final : public Filter {
   }
 
   std::unique_ptr<FilterWorker> worker(std::size_t /*max_queries*/) const override {
-    return std::make_unique<Worker>(dataset_, frame_);
+    return std::make_unique<Worker>(dataset_, frame_, radius_);
   }
 
  private:
@@ -45,9 +47,10 @@ class GemmFilter final : public Filter {
 
   class Worker final : public FilterWorker {
    public:
-    Worker(const Dataset& dataset, const Frame& frame)
+    Worker(const Dataset& dataset, const Frame& frame, double radius)
         : data_(dataset.data),
           frame_(frame),
+          squared_radius_(square(radius * frame.scale)),
           columns_(frame.centre.size()),
           stride_(round_up(columns_, lanes)),
           query_reader_(dataset.space),
@@ -62,7 +65,12 @@ class GemmFilter final : public Filter {
       for (PreparedQuery& query : queries) {
         query_lengths_.push_back(place(query.point, placed));
         for (const T* end = placed + stride_; placed < end; ++placed) *placed *= -2;
-        query.underestimate = infinity;
+        // The error is twice the share of N at worst. A neighbour is taken to be no longer than
+        // twice the query, or than the sample's radius.
+        const double lengths = 5 * static_cast<double>(query_lengths_.back()) + squared_radius_;
+        query.squared_underestimate = 2 * error_share() * lengths / square(frame_.scale);
+        query.underestimate =
+            query.squared_underestimate < infinity ? BoundConverter::min_safe_norm : infinity;
       }
     }
 
@@ -106,10 +114,13 @@ class GemmFilter final : public Filter {
         squares += partial;
       }
       pacer_->add(columns_);
+      return simd::sum(squares) * static_cast<T>(1 - error_share());
+    }
+
+    double error_share() const {
       const std::size_t roundings = std::min(columns_, slice) + columns_ / slice;
-      const double share = (2.1 * static_cast<double>(roundings) + 24) *
-                           static_cast<double>(std::numeric_limits<T>::epsilon()) / 2;
-      return simd::sum(squares) * static_cast<T>(1 - share);
+      return (2.1 * static_cast<double>(roundings) + 24) *
+             static_cast<double>(std::numeric_limits<T>::epsilon()) / 2;
     }
 
     void push(const T* products, double query_length, Range tile, ResultSet& result) const {
@@ -140,6 +151,7 @@ class GemmFilter final : public Filter {
 
     const Rows& data_;
     const Frame& frame_;
+    double squared_radius_;  // of a sample of the placed rows
     std::size_t columns_;
     std::size_t stride_;
     RowReader query_reader_;
@@ -155,6 +167,7 @@ class GemmFilter final : public Filter {
 
   const Dataset& dataset_;
   Frame frame_;
+  double radius_;
 };
 
 }  // namespace nearmost::detail
