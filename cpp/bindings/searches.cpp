@@ -129,7 +129,8 @@ py::object plain_query_of(std::size_t columns,
       return PyObject_CallNoArgs(rethrow.ptr());
     }
   };
-  static PyMethodDef method{"plain_query", reinterpret_cast<PyCFunction>(call), METH_FASTCALL};
+  static PyMethodDef method{"plain_query", reinterpret_cast<PyCFunction>(call), METH_FASTCALL,
+                            nullptr};
   const py::capsule owner(new PlainQuery{columns, std::move(index_for)},
                           [](void* held) { delete static_cast<PlainQuery*>(held); });
   return py::reinterpret_steal<py::object>(PyCFunction_New(&method, owner.ptr()));

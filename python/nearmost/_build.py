@@ -109,7 +109,7 @@ class Options(NamedTuple):
             },
             self.algorithm,
             self.leaf_size,
-            _periods(box_size, schema.columns),
+            as_periods(box_size, "box_size", schema.columns),
             copy,
             self.threads,
             groups,
@@ -199,12 +199,12 @@ def _printable(name: str) -> str:
     return name if name.isprintable() else name.encode("unicode_escape").decode()
 
 
-def _periods(box_size: ArrayLike | None, columns: int) -> list[float]:
+def as_periods(box_size: ArrayLike | None, name: str, columns: int) -> list[float]:
     if box_size is None:
         return []
-    if as_floats(box_size, "box_size").ndim == 2:
+    if as_floats(box_size, name).ndim == 2:
         raise ValueError(
-            "box_size takes the lengths of a rectangular box, not a matrix, and sees only each "
+            f"{name} takes the lengths of a rectangular box, not a matrix, and sees only each "
             "row's nearest image; use nearmost.neighbor_list for a cell of lattice vectors"
         )
-    return list(np.broadcast_to(as_one_or_each(box_size, "box_size", columns, "columns"), columns))
+    return list(np.broadcast_to(as_one_or_each(box_size, name, columns, "columns"), columns))

@@ -13,7 +13,7 @@ from nearmost._arrays import as_array, as_contiguous
 from nearmost._build import check_options
 from nearmost._docstrings import documented
 from nearmost._groups import Groups
-from nearmost._input import as_added_rows, as_data, schema_for
+from nearmost._input import as_added_rows, as_data, schema_for, with_names_of
 from nearmost._option_docs import BUILDING
 from nearmost._results import NO_ID
 from nearmost._searches import Searches
@@ -167,12 +167,15 @@ class DynamicIndex(Searches):
             >>> index.add([6, 8])
             21
         """
-        if ids is None and groups is None and type(rows) is np.ndarray:
+        if ids is None and groups is None and type(rows) is np.ndarray and not self._schema.boolean:
             first = self._dynamic.add_one(rows)
             if first >= 0:
                 return first
         table, flat = as_added_rows(rows, self._schema)
+        is_first = len(self) == 0
         added = self._add(table, ids, groups)
+        if is_first:
+            self._schema = with_names_of(rows, self._schema)
         return int(added[0]) if flat else added
 
     def remove(self, ids: ArrayLike) -> None:
@@ -197,7 +200,7 @@ class DynamicIndex(Searches):
         given = None if ids is None else _as_ids(ids).flatten()
         if given is not None and given.size != count:
             raise ValueError(f"there are {given.size} ids for {count} rows")
-        with self._groups.adding(groups, count) as codes:
+        with self._groups.adding(groups, count, self) as codes:
             first = self._dynamic.add(rows, given, codes)
         return np.arange(count) + first if given is None else given
 

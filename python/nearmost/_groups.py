@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import sys
 from contextlib import contextmanager
 from threading import Lock
 from typing import TYPE_CHECKING, Any
@@ -13,7 +14,7 @@ from nearmost._arrays import as_array, as_contiguous
 from nearmost._errors import short_repr
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
+    from collections.abc import Iterable, Iterator, Sized
 
     from nearmost._arrays import Ints
 
@@ -42,17 +43,19 @@ class Groups:
         return np.fromiter(map(self._codes.__getitem__, values), np.int64, count)
 
     @contextmanager
-    def adding(self, labels: object, count: int) -> Iterator[Ints | None]:
-        """`add` for one thread at a time, which is undone if the block raises. None gives None."""
+    def adding(self, labels: object, count: int, index: Sized) -> Iterator[Ints | None]:
+        """`add` for one thread at a time. None gives None.
+
+        Ctrl-C can end the block after the index has taken the rows, so a name keeps its code even
+        then. Only if the first labels of all leave the index empty are they forgotten.
+        """
         with self._adding:
-            known, was_numeric = len(self._codes), self._is_numeric
+            is_first = not (self._codes or self._is_numeric)
             try:
                 yield None if labels is None else self.add(labels, count)
-            except BaseException:
-                self._is_numeric = was_numeric
-                while len(self._codes) > known:
-                    self._codes.popitem()
-                raise
+            finally:
+                if is_first and len(index) == 0:
+                    self._codes, self._is_numeric = {}, False
 
     def of_queries(self, labels: object, count: int) -> Ints:
         """The codes of queries. A name that no row has had matches none."""
@@ -91,6 +94,10 @@ class Groups:
 
 def _as_labels(labels: object, name: str, count: int, counted: str) -> Ints | list[str]:
     """`count` integers or strings. One label stands for them all."""
+    categories = getattr(getattr(labels, "dtype", None), "categories", None)
+    if getattr(categories, "inferred_type", "string") not in ("integer", "string", "boolean"):
+        # Other categories, such as the intervals of `pandas.cut`, go by their text.
+        labels = sys.modules["pandas"].Categorical(labels).rename_categories(str)
     # NumPy would turn a list of strings and numbers into strings.
     array = np.array(labels, object) if isinstance(labels, list | tuple) else as_array(labels, name)
     if array.shape not in ((), (count,)):

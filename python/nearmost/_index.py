@@ -163,7 +163,9 @@ def knn(
         >>> nearmost.knn(points).indices.ravel()
         array([1, 0, 1])
     """
-    data, queries = with_vectors_as_rows(data, "data"), with_vectors_as_rows(queries, "queries")
+    omits_nan = isinstance(nan_policy, str) and nan_policy == "omit"
+    data = with_vectors_as_rows(data, "data", omits_nan)
+    queries = with_vectors_as_rows(queries, "queries", omits_nan)
     core, labels = build(
         data,
         metric=metric,

@@ -115,7 +115,7 @@ def as_queries(
     if type(queries) is not np.ndarray:
         queries = with_rows_in_order(queries, schema.names, schema.geographic)
     given: Any = queries if sparse else as_numbers(queries, name)
-    if given.shape == (0,):
+    if given.shape in ((0,), (0, 1)):  # The second may be an empty column of vectors.
         return np.empty((0, schema.columns)), False
     flat = given.ndim == 1
     if given.ndim != 2 and given.shape != (schema.columns,):
@@ -132,7 +132,17 @@ def as_added_rows(rows: Points, schema: Schema) -> tuple[Rows, bool]:
     table, flat = as_queries(rows, schema, "rows")
     if table is None:
         raise TypeError("rows must be points, but is None")
+    if schema.boolean and isinstance(table, np.ndarray):
+        table = as_dense_rows(_nonzero(table), "rows")
     return table, flat
+
+
+def with_names_of(rows: Points, schema: Schema) -> Schema:
+    """Gives a schema without column names those of these rows, in the order that they were read."""
+    names = names_of(rows)
+    if schema.names is not None or names is None or len(names) != schema.columns:
+        return schema
+    return order_data(np.empty((0, schema.columns)), schema._replace(names=names))[1]
 
 
 def is_mapped(rows: Rows) -> bool:
@@ -144,12 +154,13 @@ def is_mapped(rows: Rows) -> bool:
 
 
 def _unwrapped(table: Any, name: str, omits_nan: bool) -> Any:
+    table = with_vectors_as_rows(table, name, omits_nan)
     if omits_nan and isinstance(table, list | tuple) and any(map(np.ma.is_masked, table)):
         table = np.ma.array(table)
     if omits_nan and np.ma.isMaskedArray(table):
         refuse_inexact_integers(None, table.filled(0), name)
         return with_masked_as_nan(table)
-    return with_vectors_as_rows(table, name)
+    return table
 
 
 def as_checked_rows(
@@ -222,4 +233,6 @@ def _nonzero(numbers: NDArray[Any]) -> NDArray[Any]:
     """Whether each value is nonzero. NaN and infinity are kept, so that the core refuses them."""
     if numbers.dtype.kind == "f" and not np.isfinite(numbers).all():
         return numbers
+    if numbers.dtype == np.uint8:
+        return numbers.view(np.bool_)  # This is copied later only if a byte is above 1.
     return numbers.astype(np.bool_, copy=False)

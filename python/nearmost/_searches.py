@@ -9,8 +9,10 @@ import numpy as np
 
 from nearmost import _storage
 from nearmost._arguments import as_count, as_float, as_one_or_each
+from nearmost._arrays import as_floats
 from nearmost._build import ALGORITHMS
 from nearmost._docstrings import documented
+from nearmost._encoded import as_encoded
 from nearmost._groups import Groups
 from nearmost._input import as_queries, schema_for
 from nearmost._option_docs import SEARCHING
@@ -286,7 +288,10 @@ class Searches:
             array([2])
         """
         schema = self._schema._replace(boolean=False)
-        lows, highs = as_queries(low, schema)[0], as_queries(high, schema)[0]
+        lows, highs = (
+            as_queries(side if as_encoded(side) is None else as_floats(side, "box"), schema)[0]
+            for side in (low, high)
+        )
         if not isinstance(lows, np.ndarray) or not isinstance(highs, np.ndarray):
             raise TypeError("low and high must be dense arrays of numbers")
         if lows.shape[1] == highs.shape[1] and 1 in (len(lows), len(highs)):

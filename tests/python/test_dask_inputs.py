@@ -66,3 +66,11 @@ def test_a_bad_vector_is_named_by_its_place_in_the_whole(cell, message, tmp_path
 def test_options_that_shards_lack_are_refused(option):
     with pytest.raises(TypeError, match="no option"):
         nearmost.dask.knn(np.eye(2), **option)
+
+
+def test_vectors_that_dask_made_text_are_explained():
+    frame = pd.DataFrame({"v": list(np.eye(4))})
+    with pytest.raises(TypeError, match="convert-string"):
+        computed(dd.from_pandas(frame, 2))
+    with dask.config.set({"dataframe.convert-string": False}):
+        assert_same(computed(dd.from_pandas(frame, 2)), Oracle(np.eye(4)).query(1))

@@ -1,9 +1,11 @@
 """DynamicIndex answers as a fresh Index of its live rows would, after any changes."""
 
 import pickle
+import signal
 import threading
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 
@@ -224,14 +226,12 @@ def test_ctrl_c_or_a_lack_of_memory_changes_nothing(rng):
         assert_same(index.query(data[:9], 3), expected)
 
     def overreach():
-        for change in changes:
-            with pytest.raises(MemoryError):
-                change()
-            check()
+        with pytest.raises(MemoryError):
+            index.add(np.broadcast_to(data[0], (20_000_000, 3)))
+        check()
 
-    changes = lambda: index.add(data), lambda: index.remove(leaving)
     under_a_cap(20, overreach)
-    for change in changes:
+    for change in lambda: index.add(data), lambda: index.remove(leaving):
         with interrupted():
             change()
         check()
@@ -290,3 +290,79 @@ def test_it_copies_its_rows():
     index.add(rows)
     rows[:] = 9
     np.testing.assert_array_equal(index.rows(index.ids), np.tile(np.eye(20), (2, 1)))
+
+
+def test_a_name_keeps_its_rows_if_ctrl_c_comes_just_after_they_are_added(monkeypatch):
+    index = DynamicIndex([[0]], groups="a")
+
+    class InterruptedLate:
+        def __getattr__(self, name, core=index._dynamic):
+            return getattr(core, name)
+
+        def add(self, *arguments, core=index._dynamic):
+            core.add(*arguments)
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(index, "_dynamic", InterruptedLate())
+        index.add([1], groups="b")
+    index.add([2], groups="c")
+    assert index.query([[0]] * 3, query_groups=["a", "b", "c"]).indices.tolist() == [[0], [1], [2]]
+
+
+def test_ctrl_c_during_a_short_change_is_heard_before_it_takes_effect(rng):
+    rows = rng.random((100_000, 3))
+    index = DynamicIndex(rows[:9], threads=1)
+    before = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        signal.setitimer(signal.ITIMER_REAL, 0.001)
+        index.add(rows)
+    signal.signal(signal.SIGALRM, before)
+    assert len(index) == 9
+
+
+def test_a_refused_first_label_does_not_settle_their_kind():
+    index = DynamicIndex(columns=1)
+    with pytest.raises(ValueError, match="NaN"):
+        index.add([np.nan], groups="a")
+    assert index.add([0], groups=5) == 0
+
+
+@pytest.mark.parametrize("kind", ["bits", "float16", "int8"])
+def test_a_row_in_a_wider_type_does_not_widen_the_index(rng, kind):
+    bits = rng.integers(2, size=(3000, 128))
+    rows = nearmost.PackedBits(np.packbits(bits, axis=1)) if kind == "bits" else bits.astype(kind)
+    index = DynamicIndex(rows, metric="hamming")
+    before = index.nbytes
+    index.add(bits[:50].tolist())
+    index.query()
+    assert index.nbytes < 1.1 * before
+    unlike = index.add([0.1] * 128)
+    index.query()
+    assert index.rows(unlike).tolist() == [0.1] * 128
+    index.remove(unlike)
+    index.query()
+    assert index.nbytes < 1.1 * before
+    np.testing.assert_array_equal(index.rows(index.ids), np.r_[bits, bits[:50]])
+
+
+def test_batches_get_the_plan_of_a_fresh_index_and_single_queries_a_tree(rng):
+    rows = rng.normal(size=(30_000, 8)).astype(np.float32)
+    index = DynamicIndex(rows)
+    assert index.algorithm == Index(rows).algorithm == "brute"
+    index.query(rows[0])
+    index.add(rows)
+    assert index.algorithm == "kd_tree"
+
+
+def test_the_first_frame_names_the_columns():
+    index = DynamicIndex(columns=2)
+    index.add(pd.DataFrame({"a": [1], "b": [2]}))
+    index.add(pd.DataFrame({"b": [4], "a": [3]}))
+    assert index.rows([0, 1]).tolist() == [[1, 2], [3, 4]]
+
+
+def test_a_boolean_metric_keeps_zeros_and_ones():
+    index = DynamicIndex([[5, 0]], metric="jaccard")
+    index.add(np.array([0, 3.0]))
+    assert index.rows([0, 1]).tolist() == [[1, 0], [0, 1]]

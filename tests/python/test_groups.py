@@ -141,3 +141,29 @@ def test_bad_groups_are_refused():
     ]:
         with pytest.raises(error, match=message):
             call()
+
+
+def test_pairs_in_small_groups_cost_only_their_own_rows(rng):
+    index, stats = Index(rng.random((5000, 3)), groups=np.arange(5000) // 10), nearmost.Stats()
+    assert len(index.query_pairs(radius=2, match="same", stats=stats).indices) == 500 * 45
+    assert stats.distances <= 20 * 5000
+
+
+@pytest.mark.parametrize("match", ["same", "other"])
+@pytest.mark.parametrize("layout", ["tens", "two", "one first"])
+@pytest.mark.parametrize(("algorithm", "columns"), [("brute", 20), ("kd_tree", 2)])
+def test_repeated_rows_are_not_all_measured(rng, match, layout, algorithm, columns):
+    rows, stats, numbers = rng.random((6000, columns)), nearmost.Stats(), np.arange(6000)
+    rows[:3000] = rows[0]
+    groups = {"tens": numbers // 10, "two": numbers % 2, "one first": numbers > 2500}[layout]
+    index = Index(rows, groups=groups, algorithm=algorithm)
+    found = index.query(k=3, match=match, stats=stats)
+    mask = wanted(groups[::97], groups, match) & (numbers[::97, None] != numbers)
+    assert_same([each[::97] for each in found], Oracle(rows, rows[::97]).query(3, allowed=mask))
+    assert stats.measured < 100 * 6000
+
+
+def test_intervals_as_groups():
+    ages = pd.cut(pd.Series([1, 50, 2, 60]), [0, 18, 99])
+    index = Index([[0], [1], [2], [3]], groups=ages)
+    assert index.query([[3]], query_groups=ages[:1]).indices == [2]

@@ -97,3 +97,10 @@ def test_a_limit_for_each_query(rng, algorithm, columns, metric, traversal, k):
         index.query(rows[:3], max_distance=[1, 2])
     with pytest.raises(ValueError, match="max_distance"):
         index.query(rows[:2], max_distance=[1, np.nan])
+
+
+def test_a_limit_may_have_the_holes_of_its_queries():
+    index, queries = Index([[0], [5]], nan_policy="omit"), [[np.nan], [4]]
+    assert index.query(queries, max_distance=[np.nan, 1]).indices.tolist() == [[2], [1]]
+    with pytest.raises(ValueError, match="NaN only"):
+        index.count_radius(queries, radius=[1, np.nan])

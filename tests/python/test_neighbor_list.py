@@ -100,3 +100,9 @@ def test_no_cell_no_points_and_a_zero_vector_on_an_open_axis(rng):
 def test_refusals(options, message):
     with pytest.raises(ValueError, match=message):
         neighbor_list(**{"points": np.eye(3), "radius": 1, **options})
+
+
+def test_a_fill_value_on_an_open_axis_changes_no_other_pair(rng):
+    points, options = rng.random((50, 3)), {"cell": np.eye(3), "periodic": [1, 1, 0], "radius": 0.4}
+    found = neighbor_list(np.r_[points, [[0, 0, 1e20]]], **options)
+    assert_same(found, neighbor_list(points, **options))

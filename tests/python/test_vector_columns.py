@@ -81,3 +81,16 @@ def test_a_fixed_size_column_is_borrowed_in_its_own_type(dtype, form):
     column = form(pa.FixedSizeListArray.from_arrays(rows.ravel(), 20))
     for copy in True, False:
         assert nearmost.Index(column, copy=copy).nbytes == nearmost.Index(rows, copy=copy).nbytes
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_null_can_be_omitted(form):
+    cells, rows = ROWS.tolist(), ROWS.copy()
+    cells[31], rows[31] = None, np.nan
+    column = FORMS[form](cells)
+    found = nearmost.knn(column, column, 3, nan_policy="omit")
+    assert_same(found, nearmost.knn(rows, rows, 3, nan_policy="omit"))
+
+
+def test_an_empty_frame_of_vectors_is_no_queries():
+    assert nearmost.Index(ROWS).query(pd.DataFrame({"v": list(ROWS)})[:0]).indices.shape == (0, 1)

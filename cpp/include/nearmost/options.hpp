@@ -74,12 +74,11 @@ struct Options {
 /// The work that searches did. Each search adds to it.
 struct Stats {
   std::uint64_t distances = 0;  ///< pairs compared, by a bound or exactly
-  std::uint64_t measured =
-      0;  ///< pairs that passed a bound and then had their exact distance computed
-  std::uint64_t pruned = 0;  ///< nodes ruled out whole
-  std::uint64_t leaves = 0;  ///< leaves scanned
-  std::uint64_t splits = 0;  ///< inner nodes opened
-  std::uint32_t plans = 0;   ///< a bit for each Plan that ran
+  std::uint64_t measured = 0;   ///< pairs that passed a bound, and were measured exactly
+  std::uint64_t pruned = 0;     ///< nodes ruled out whole
+  std::uint64_t leaves = 0;     ///< leaves scanned
+  std::uint64_t splits = 0;     ///< inner nodes opened
+  std::uint32_t plans = 0;      ///< a bit for each Plan that ran
 
   bool ran(Plan plan) const { return ((plans >> static_cast<unsigned>(plan)) & 1U) != 0; }
   void record(Plan plan) { plans |= 1U << static_cast<unsigned>(plan); }

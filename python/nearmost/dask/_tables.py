@@ -38,6 +38,11 @@ def with_vectors_unfolded(table: Any, name: str) -> Any:
     head = table.head(1, npartitions=-1)
     vectors = with_vectors_as_rows(head, name)
     if vectors is head:
+        if any(isinstance(cell, str) and cell.startswith("[") for cell in np.ravel(head)):
+            raise TypeError(
+                f"the {name} holds text; Dask turns a column of vectors into text unless its "
+                "setting 'dataframe.convert-string' is False when the frame is made"
+            )
         return table
     first = as_numbers(vectors, name)
     convert = partial(_unfolded, name=name, columns=first.shape[1])

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from nearmost import _core
-from nearmost._arguments import MAX_THREADS, as_count, as_one_or_each
+from nearmost._arguments import MAX_THREADS, as_count
 from nearmost._arrays import as_floats
+from nearmost._build import as_periods
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -30,10 +31,7 @@ def threads_for_workers(workers: int | None) -> int | None:
 def as_box(boxsize: ArrayLike, data: Floats) -> Floats:
     """One period for each column. SciPy refuses data outside the box, where `Index` wraps it."""
     columns = data.shape[1]
-    box = np.full(
-        columns,
-        as_one_or_each(as_floats(boxsize, "boxsize").squeeze(), "boxsize", columns, "columns"),
-    )
+    box = np.full(columns, as_periods(as_floats(boxsize, "boxsize").squeeze(), "boxsize", columns))
     outside = (box > 0) & ((data < 0) | (data >= box))
     if outside.any():
         row, column = np.argwhere(outside)[0]

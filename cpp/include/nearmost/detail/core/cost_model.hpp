@@ -300,7 +300,8 @@ inline std::size_t streamed_rows(std::size_t columns, std::size_t queries, std::
 
 // A dynamic index.
 
-inline constexpr std::size_t dynamic_tree_columns = 8;  ///< up to this many, segments are KD-trees
+/// Up to this many columns, segments are KD-trees if queries come one at a time.
+inline constexpr std::size_t dynamic_tree_columns = 8;
 inline constexpr std::size_t max_tail = 64;  ///< the newest rows, which no index holds yet
 inline constexpr std::size_t segment_ratio = 4;
 inline constexpr double extra_segment = 200;  ///< what a query loses to each segment but the first

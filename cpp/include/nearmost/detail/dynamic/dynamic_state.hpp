@@ -28,17 +28,19 @@ class DynamicState {
     return current_;
   }
 
-  /// The snapshot for a search of these queries, which are null for a self-search. It is null if
-  /// the search needs a compact one, or if the searches since the last change would have repaid
-  /// that.
+  /// The snapshot for a search of these queries, or of the rows themselves if `queries` is null.
+  /// Returns null if the caller should use compacted(): a self-search needs that, and so many
+  /// queries may have come since the last change that it would have paid.
   std::shared_ptr<const Snapshot> ready_snapshot(const Rows* queries) const {
     auto now = snapshot();
+    builder_->expect_queries(queries == nullptr ? now->size() : queries->rows);
     const bool is_ready =
-        now->is_compact() || (queries != nullptr && !now->repays_compacting(queries->rows));
+        now->is_compact() || (queries != nullptr && !now->count_queries(queries->rows));
     return is_ready ? now : nullptr;
   }
 
-  /// Makes such a snapshot. It waits for no change, and so may make one that only it uses.
+  /// Merges all the segments into one. It waits for no change, so if one is running, it does not
+  /// publish the result.
   std::shared_ptr<const Snapshot> compacted(const Rows* queries, const Progress& progress) {
     auto now = snapshot();
     if (now->is_compact()) return now;
@@ -70,7 +72,8 @@ class DynamicState {
       ids.empty() ? std::iota(out, out + rows.rows, first) : void(std::ranges::copy(ids, out));
     };
     if (rows.rows == 0) return first;
-    if (builder_->answers_one_query() && groups.empty() &&
+    builder_->types().add(rows.element);
+    if (builder_->may_have_small_knn() && groups.empty() &&
         now.tail().size + rows.rows <= cost::max_tail) {
       Tail tail = now.tail();
       if (tail.size == 0)
@@ -79,7 +82,7 @@ class DynamicState {
       rows.read(0, rows.rows, &tail.values[tail.size * rows.columns], rows.columns);
       write_ids(&tail.ids[tail.size]);
       tail.size += rows.rows;
-      tail.is_narrow = tail.is_narrow && rows.element != Element::float64;
+
       publish(now.segments(), std::move(tail), next_id);
       return first;
     }
@@ -104,10 +107,10 @@ class DynamicState {
     if (tail.size > 0 && std::ranges::any_of(ids, is_in_tail)) {
       segments.push_back(builder_->build(std::exchange(tail, {}).records(now.columns()), progress));
     }
-    std::vector<std::pair<std::size_t, Id>> removed;  // each row's segment, and its number there
+    std::vector<Place> removed;
     removed.reserve(ids.size());
     try {
-      stamp(ids, segments, removed, job);
+      mark_removed(ids, segments, removed, job);
       publish(rebalanced(segments, {}, job, progress), std::move(tail), now.next_id());
     } catch (...) {
       for (const auto& [segment, row] : removed) segments[segment].restore(row);
@@ -116,6 +119,8 @@ class DynamicState {
   }
 
  private:
+  using Place = std::pair<std::size_t, Id>;  ///< a segment, and a row of it
+
   static void refuse_sparse(const Rows& rows) {
     if (rows.is_sparse())
       throw_invalid("a dynamic index takes only dense rows; make them dense, or use Index");
@@ -153,21 +158,24 @@ class DynamicState {
     }
   }
 
+  /// Rows often leave in the order in which they came, so this first tries the one after `last`.
+  static Place locate(std::int64_t id, std::span<const Segment> segments, Place last) {
+    for (std::size_t step = 0; step < segments.size(); ++step) {
+      const std::size_t s = (last.first + step) % segments.size();
+      const Id row = segments[s].find(id, last.second + std::size_t{1});
+      if (row != invalid_id) return {s, row};
+    }
+    Snapshot::throw_unknown(id);
+  }
+
   /// Removes the rows with these ids from the segments, and lists them.
-  static void stamp(std::span<const std::int64_t> ids, std::vector<Segment>& segments,
-                    std::vector<std::pair<std::size_t, Id>>& removed, Job& job) {
+  static void mark_removed(std::span<const std::int64_t> ids, std::vector<Segment>& segments,
+                           std::vector<Place>& removed, Job& job) {
     std::vector<bool> has_begun(segments.size());
     Pacer pacer(job);
     for (const std::int64_t id : ids) {
       pacer.add(0);
-      // Rows often leave in the order in which they came.
-      auto [s, row] = removed.empty() ? std::pair(std::size_t{0}, Id{0}) : removed.back();
-      const std::size_t likely = row + std::size_t{1};
-      for (std::size_t tried = 0;; ++tried, s = (s + 1) % segments.size()) {
-        if (tried == segments.size()) Snapshot::throw_unknown(id);
-        row = segments[s].find(id, likely);
-        if (row != invalid_id) break;
-      }
+      const auto [s, row] = locate(id, segments, removed.empty() ? Place{} : removed.back());
       if (!has_begun[s]) segments[s].begin_change();
       has_begun[s] = true;
       segments[s].remove(row);
@@ -193,10 +201,12 @@ class DynamicState {
     parts.insert(parts.end(), added.begin(), added.end());
     segments.erase(broken, segments.end());
     if (!parts.empty()) {
-      const Records all = Records::joined(parts, job);
+      const Records all = builder_->types().joined(parts, job);
       parts.clear();
       segments.push_back(builder_->build(all, progress));
     }
+    // This is the last chance to cancel, so a request that came since the last report is heard.
+    if (progress) progress(0, 0);
     return std::make_shared<std::vector<Segment>>(std::move(segments));
   }
 

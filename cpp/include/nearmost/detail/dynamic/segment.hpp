@@ -1,39 +1,17 @@
 // Some consecutively added rows of a dynamic index, with an immutable index of them.
 #pragma once
 
+#include "nearmost/detail/dynamic/records.hpp"
 #include "nearmost/detail/tree/single_tree_traverser.hpp"
 #include "nearmost/detail/tree/stored_tree.hpp"
 
 namespace nearmost::detail {
 
-/// Rows on their way into a segment.
-struct Records {
-  Rows rows;
-  Buffer<std::int64_t> ids;
-  Buffer<std::int64_t> groups;  ///< empty if the index has none
-
-  /// The records of several parts in turn, with rows of a type that holds them all.
-  static Records joined(std::span<const Records> parts, Job& job) {
-    if (parts.size() == 1) return parts[0];
-    std::vector<Rows> tables;
-    for (const Records& part : parts) tables.push_back(part.rows);
-    const auto join = [&](Buffer<std::int64_t> Records::* member) {
-      std::size_t size = 0;
-      for (const Records& part : parts) size += (part.*member).size();
-      Buffer<std::int64_t> all(size);
-      for (std::int64_t* out = all.data(); const Records& part : parts)
-        out = std::ranges::copy(part.*member, out).out;
-      return all;
-    };
-    return {concatenated(tables, job), join(&Records::ids), join(&Records::groups)};
-  }
-};
-
 /// Copies share their arrays, and differ in which rows they count as removed.
 ///
-/// Each row has a stamp, which is `unremoved` or else the number of the change that removed it. A
-/// copy counts the stamps up to its own `changes_` as removed. So a change can stamp rows in place
-/// while other threads search older copies, to which those rows stay live.
+/// A removed row gets a tombstone, as in multiversion concurrency control: the number of the
+/// version that removed it. A copy ignores the tombstones of versions after its own. So a change
+/// can write them in place while other threads search older copies, to which those rows stay live.
 class Segment {
  public:
   Segment(std::shared_ptr<const IndexImpl> index, const Records& records)
@@ -41,11 +19,11 @@ class Segment {
         tree_(dynamic_cast<const StoredTree*>(index_.get())),
         ids_(records.ids),
         groups_(records.groups),
-        stamps_(ids_.size()),
+        removed_in_(ids_.size()),
         live_(ids_.size()),
-        live_at_reset_(live_) {
+        live_when_cached_(live_) {
     if (tree_ != nullptr && !tree_->suits_small_knn()) tree_ = nullptr;
-    std::ranges::fill(stamps_, unremoved);
+    std::ranges::fill(removed_in_, never);
     if (std::ranges::is_sorted(ids_)) return;
     by_id_ = Buffer<Id>(size());
     std::iota(by_id_.begin(), by_id_.end(), Id{0});
@@ -54,16 +32,16 @@ class Segment {
 
   const IndexImpl& index() const { return *index_; }
   /// The index, if it is a tree that suits SmallKnnRule, and what a traversal of that needs.
-  const StoredTree* tree() const { return tree_; }
+  const StoredTree* small_knn_tree() const { return tree_; }
   TraversalContext context() const { return {tree_->bounds(), empty_subtrees_.get()}; }
   /// With the removed rows.
   std::size_t size() const { return ids_.size(); }
   std::size_t live() const { return live_; }
   std::int64_t id_of(std::size_t row) const { return ids_[row]; }
-  RowMask mask() const { return {live_ == size() ? nullptr : stamps_.data(), changes_}; }
+  RowMask mask() const { return {live_ == size() ? nullptr : removed_in_.data(), version_}; }
 
   std::size_t bytes() const {
-    return index_->bytes() + ids_.bytes() + groups_.bytes() + by_id_.bytes() + stamps_.bytes();
+    return index_->bytes() + ids_.bytes() + groups_.bytes() + by_id_.bytes() + removed_in_.bytes();
   }
 
   /// The live row with this id, or else invalid_id. It is quickest if that is the `likely` row.
@@ -93,41 +71,42 @@ class Segment {
     return {index_->rows(job, rows), pick(ids_), pick(groups_)};
   }
 
-  /// Comes before a change's calls of remove(). When the stamps run out, this copy gets its own.
+  /// Comes before a change's calls of remove(). Versions have 8 bits. When they run out, this copy
+  /// gets tombstones of its own, and counts from 0 again.
   void begin_change() {
-    if (changes_ == unremoved - 1) {
+    if (version_ == never - 1) {
       Buffer<std::uint8_t> fresh(size());
       for (std::size_t row = 0; row < size(); ++row)
-        fresh[row] = stamps_[row] == unremoved ? unremoved : 0;
-      stamps_ = fresh;
-      changes_ = 0;
+        fresh[row] = removed_in_[row] == never ? never : 0;
+      removed_in_ = fresh;
+      version_ = 0;
       empty_subtrees_ = nullptr;
-      live_at_reset_ = size();
+      live_when_cached_ = size();
     }
-    ++changes_;
+    ++version_;
   }
 
   /// Comes after them. A subtree that is empty under this mask stays so under every later one, so
   /// later copies can share what searches learn, until they have lost enough rows to start again.
   void end_change() {
-    if (tree_ == nullptr || live_at_reset_ - live_ < cost::removals_per_reset) return;
+    if (tree_ == nullptr || live_when_cached_ - live_ < cost::removals_per_reset) return;
     empty_subtrees_ = std::make_shared<EmptySubtrees>(tree_->tree(), mask());
-    live_at_reset_ = live_;
+    live_when_cached_ = live_;
   }
 
   /// Only the newest copy may remove a row. If the change fails, it must restore() that row.
   void remove(Id row) {
-    stamp(row, changes_);
+    set_tombstone(row, version_);
     --live_;
   }
 
-  void restore(Id row) noexcept { stamp(row, unremoved); }
+  void restore(Id row) noexcept { set_tombstone(row, never); }
 
  private:
-  static constexpr std::uint8_t unremoved = 255;
+  static constexpr std::uint8_t never = 255;
 
-  void stamp(Id row, std::uint8_t value) noexcept {
-    reinterpret_cast<std::atomic<std::uint8_t>&>(stamps_[row])
+  void set_tombstone(Id row, std::uint8_t value) noexcept {
+    reinterpret_cast<std::atomic<std::uint8_t>&>(removed_in_[row])
         .store(value, std::memory_order_relaxed);
   }
 
@@ -136,11 +115,11 @@ class Segment {
   Buffer<std::int64_t> ids_;
   Buffer<std::int64_t> groups_;
   Buffer<Id> by_id_;  // the rows in the order of their ids; empty if that is their own
-  Buffer<std::uint8_t> stamps_;
+  Buffer<std::uint8_t> removed_in_;
   std::size_t live_;
   std::shared_ptr<EmptySubtrees> empty_subtrees_;
-  std::size_t live_at_reset_;  // when that was made
-  std::uint8_t changes_ = 0;
+  std::size_t live_when_cached_;  // when `empty_subtrees_` was made
+  std::uint8_t version_ = 0;
 };
 
 }  // namespace nearmost::detail

@@ -43,11 +43,19 @@ class SegmentBuilder {
                      [&](const Rows& usable) { return space_.check(usable, role, job), 0; });
   }
 
-  /// Whether a segment is a tree that answers search_one().
-  bool answers_one_query() const {
+  /// Whether trees of these rows suit SmallKnnRule.
+  bool may_have_small_knn() const {
     return space_.is_plain() && space_.traits().reduced != MetricTraits::Reduced::bound &&
-           options_.nan_policy == NanPolicy::raise && algorithm() != Algorithm::brute &&
-           algorithm() != Algorithm::automatic && columns() <= max_ordered_columns;
+           options_.nan_policy == NanPolicy::raise && options_.algorithm != Algorithm::brute &&
+           columns() <= (options_.algorithm == Algorithm::automatic ? cost::dynamic_tree_columns
+                                                                    : max_ordered_columns);
+  }
+
+  /// What it has learnt from the index's use. That changes how rows are stored, and no answer.
+  ElementTypes& types() const { return types_; }
+  void expect_queries(std::size_t count) const {
+    if (has_lone_queries_.load(std::memory_order_relaxed) != (count == 1))
+      has_lone_queries_ = count == 1;
   }
 
   /// The segment keeps the records' arrays.
@@ -60,11 +68,13 @@ class SegmentBuilder {
   }
 
  private:
-  /// Segments are built too often to try a tree out each time, where it is all but sure to win.
+  /// The usual choice is for batches, in which scans share each pass over the rows. One query at a
+  /// time is quicker in a tree, up to several more columns.
   Algorithm algorithm() const {
-    const bool has_few = options_.algorithm == Algorithm::automatic &&
-                         columns() <= cost::dynamic_tree_columns && space_.traits().embedding;
-    return has_few ? Algorithm::kd_tree : options_.algorithm;
+    const bool has_few =
+        columns() <= (has_lone_queries_ ? cost::dynamic_tree_columns : cost::few_columns);
+    const bool is_open = options_.algorithm == Algorithm::automatic && space_.traits().embedding;
+    return is_open && has_few ? Algorithm::kd_tree : options_.algorithm;
   }
 
   template <class Use>
@@ -77,6 +87,8 @@ class SegmentBuilder {
 
   Options options_;
   MetricSpace space_;
+  mutable ElementTypes types_;
+  mutable std::atomic<bool> has_lone_queries_{false};
 };
 
 }  // namespace nearmost::detail

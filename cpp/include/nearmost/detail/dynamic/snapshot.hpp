@@ -14,15 +14,11 @@ struct Tail {
   Buffer<double> values;
   Buffer<std::int64_t> ids;
   std::size_t size = 0;
-  bool is_narrow = true;  ///< whether every row came as float32 or narrower
 
   Records records(std::size_t columns) const {
-    const auto as = [&]<class T>(T) {
-      Buffer<T> copy(size * columns);
-      Rows::dense(values.data(), size, columns).read(0, size, copy.data(), columns);
-      return owned_rows(copy, size, columns);
-    };
-    return {is_narrow ? as(0.0F) : as(0.0), Buffer<std::int64_t>::copy_of({ids.data(), size}), {}};
+    return {owned_rows(Buffer<double>::copy_of({values.data(), size * columns}), size, columns),
+            Buffer<std::int64_t>::copy_of({ids.data(), size}),
+            {}};
   }
 };
 
@@ -59,9 +55,9 @@ class Snapshot final : public IndexImpl {
            segments_->size() <= 1;
   }
 
-  /// Counts the time that this many queries lose because it is not compact, and returns whether
+  /// Adds to the time that queries have lost because it is not compact, and returns whether
   /// its queries so far would have repaid making it so.
-  bool repays_compacting(std::size_t queries) const {
+  bool count_queries(std::size_t queries) const {
     const std::size_t extra = segments_->size() + (tail_.size > 0 ? 1 : 0);
     const double lost = cost::real(asked_.fetch_add(queries, std::memory_order_relaxed) + queries) *
                         cost::extra_segment * cost::real(std::max<std::size_t>(extra, 2) - 1);
@@ -92,7 +88,7 @@ class Snapshot final : public IndexImpl {
     std::vector<Records> parts;
     for (const Segment& segment : *segments_) parts.push_back(segment.live_records(job));
     if (tail_.size > 0 || parts.empty()) parts.push_back(tail_.records(columns()));
-    return Records::joined(parts, job);
+    return builder_->types().joined(parts, job);
   }
 
   Rows rows(Job& job, const RowSubset& chosen = {}) const override {
@@ -206,8 +202,8 @@ class Snapshot final : public IndexImpl {
 
  private:
   bool has_small_knn() const {
-    const auto is_tree = [](const Segment& segment) { return segment.tree() != nullptr; };
-    return builder_->answers_one_query() && std::ranges::all_of(*segments_, is_tree);
+    const auto is_tree = [](const Segment& segment) { return segment.small_knn_tree() != nullptr; };
+    return builder_->may_have_small_knn() && std::ranges::all_of(*segments_, is_tree);
   }
 
   /// Takes one query through every segment and the tail, each time within the k-th distance so far.
@@ -221,9 +217,9 @@ class Snapshot final : public IndexImpl {
       Neighbor found[cost::max_small_k];
       limit = list.limit();
       params.allowed = segment.mask();
-      stats.record(segment.tree()->plan());
+      stats.record(segment.small_knn_tree()->plan());
       const std::size_t count =
-          SmallKnnRule::search(*segment.tree(), segment.context(),
+          SmallKnnRule::search(*segment.small_knn_tree(), segment.context(),
                                {row, params, 0, invalid_id, found}, std::exchange(leaf, 0), stats);
       for (const auto [distance, number] : std::span(found, count))
         list.offer({distance, first + number});
@@ -242,7 +238,7 @@ class Snapshot final : public IndexImpl {
   void search_one_by_one(Batch& batch) const {
     const Rows& queries = *batch.queries;
     const std::size_t k = batch.params.k;
-    const Tree* tree = segments_->empty() ? nullptr : &segments_->front().tree()->tree();
+    const Tree* tree = segments_->empty() ? nullptr : &segments_->front().small_knn_tree()->tree();
     const Buffer<OrderedQuery> order =
         tree == nullptr ? Buffer<OrderedQuery>()
                         : query_order(*tree, *space(), queries, {0, batch.count}, batch.job);

@@ -64,7 +64,7 @@ class KnnRule {
 
   /// The builder leaves equal rows in ascending order, which push_ties() needs.
   [[gnu::noinline]] void push_equal_rows(std::size_t node, double distance) const {
-    push_ties(result_, distance, context_.positions_of(node),
+    push_ties(result_, distance, context_.positions_of(node, result_.query().number),
               [&](std::size_t at) { return index_.tree().order[at]; });
   }
 

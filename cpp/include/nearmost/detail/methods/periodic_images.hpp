@@ -28,7 +28,15 @@ class PeriodicImages {
         wraps_(given.size()),
         wrapped_(given.begin(), given.end()) {
     const std::size_t count = given.size() / columns;
-    double extent = largest_magnitude(given) + radius;
+    // A column that no lattice vector touches is never rounded, however large its values are.
+    double extent = radius;
+    for (std::size_t at = 0; at < given.size(); ++at) {
+      const auto touches = [&](std::size_t axis) {
+        return cell_[axis * columns + at % columns] != 0;
+      };
+      if (std::ranges::any_of(axes_, touches))
+        extent = std::max(extent, radius + std::abs(given[at]));
+    }
     for (std::size_t i = 0; i < count; ++i) extent = std::max(extent, wrap_point(i, radius));
     // Each coordinate of an image, and of a pair's vector, takes a few roundings for each axis.
     reach_ = radius + 16 * unit_roundoff * cost::real(square(columns + 1)) * extent;

@@ -16,7 +16,7 @@ struct SmallKnnQuery {
   Neighbor* neighbors;  ///< has space for k
 };
 
-/// For SingleTreeTraverser, on a tree that has_exact_sums(). A KnnResultSet puts off refining its
+/// For SingleTreeTraverser, on a tree that suits_small_knn(). A KnnResultSet puts off refining its
 /// candidates, which here would cost more than it saves. So this takes each leaf's rows nearest
 /// first, and inserts them straight into a sorted list.
 ///
@@ -65,6 +65,7 @@ class SmallKnnRule {
         list_(query.neighbors, query.params.k, query.params.limit(query.number)),
         threshold_(index.plain_converter().to_reduced(list_.limit())) {}
 
+  /// A key packs a row's rounded sum with its place, so the lowest key is that of a nearest row.
   void insert_nearest_first(const LeafRun& run, std::uint64_t passing) {
     simd::Keys keys[LeafRun::max_blocks];
     const std::span used(keys, run.blocks());
@@ -95,7 +96,8 @@ class SmallKnnRule {
   /// The builder leaves equal rows in ascending order, so after one that is too far, all are.
   [[gnu::noinline]] void insert_equal_rows(std::size_t node) {
     stats_ += {.distances = 1, .measured = 1};
-    const Range range = context_.positions_of(node);
+    const Range range = context_.positions_of(node, query_.number);
+    // There is no sum yet. One that is out of range has the distance computed from the row.
     const double distance = index_.distance_from_sum(infinity, query_.row, range.begin);
     for (std::size_t at = range.begin; at < range.end && insert(at, distance);) ++at;
   }

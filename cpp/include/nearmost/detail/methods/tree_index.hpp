@@ -124,21 +124,21 @@ class TreeIndex final : public StoredTree {
     const std::size_t level =
         std::min(queries.depth(), Tree::depth_for(queries.size(), cost::query_group_size));
     pass.query_tree = &queries;
-    pass.first_group = (std::size_t{1} << level) - 1;
+    pass.first_block = (std::size_t{1} << level) - 1;
     run(pass, batch, queries.size());
   }
 
   void run(const TreePass& pass, Batch& batch, std::size_t queries) const {
-    const std::size_t groups = pass.query_tree == nullptr ? queries : pass.first_group + 1;
+    const std::size_t blocks = pass.query_tree == nullptr ? queries : pass.first_block + 1;
     const double work = static_cast<double>(queries) *
                         cost::tree_query_guess(size(), tree().columns, batch.params.k);
     const std::size_t team = batch.job.threads_for(work);
     const std::size_t runs =
-        std::min(groups, cost::tasks_per_thread * team + cost::tasks_for(work));
+        std::min(blocks, cost::tasks_per_thread * team + cost::tasks_for(work));
     const bool caches = batch.params.k > 0 && queries >= cost::min_queries_for_cache &&
-                        groups == queries && is_plain_norm() && batch.params.limits.size() == 1 &&
+                        blocks == queries && is_plain_norm() && batch.params.limits.size() == 1 &&
                         batch.params.groups.rows == nullptr;
-    drive(pass, batch, {groups, runs, team, 1, caches});
+    drive(pass, batch, {blocks, runs, team, 1, caches});
   }
 
   void drive(const TreePass& pass, Batch& batch, Schedule schedule) const {

@@ -17,11 +17,11 @@ struct TreePass {
   std::size_t first = 0;                     ///< the number of the pass's first query
   std::span<const OrderedQuery> order = {};  ///< empty for a self-search, or for a lone query
   const Tree* query_tree = nullptr;          ///< for a dual-tree search
-  std::size_t first_group = 0;               ///< the node of that tree that is group 0
+  std::size_t first_block = 0;               ///< the node of that tree that is block 0
 };
 
-/// A group is one query. Consecutive groups lie in nearby leaves, so they find their nodes in the
-/// cache. In a dual-tree search, a group is a subtree of the queries instead.
+/// A block is one query. Consecutive blocks lie in nearby leaves, so they find their nodes in the
+/// cache. In a dual-tree search, a block is a subtree of the queries instead.
 class TreeSearcher final : public Searcher, TreePass {
  public:
   TreeSearcher(const TreePass& pass, Workspace& workspace)
@@ -33,27 +33,27 @@ class TreeSearcher final : public Searcher, TreePass {
         shares_converter_(index.is_plain_norm()) {
     workspace.stats.record(index.plan());
     const std::size_t count =
-        query_tree == nullptr ? 1 : 1 + query_tree->size() / (first_group + 1);
+        query_tree == nullptr ? 1 : 1 + query_tree->size() / (first_block + 1);
     queries_ = reserve_values(workspace.queries, count);
     values_ = reserve_values(workspace.query_values, count * stride_);
     std::fill_n(queries_, count, PreparedQuery{.converter = index.plain_converter()});
   }
 
-  std::span<PreparedQuery> prepare(std::size_t group) override {
-    if (query_tree != nullptr) return prepare_subtree(first_group + group);
+  std::span<PreparedQuery> prepare(std::size_t block) override {
+    if (query_tree != nullptr) return prepare_subtree(first_block + block);
     if (batch.queries == nullptr) {
-      batch.writer.prefetch(tree_.order[std::min(group + lookahead, tree_.size() - 1)]);
-      load(0, group);
+      batch.writer.prefetch(tree_.order[std::min(block + lookahead, tree_.size() - 1)]);
+      load(0, block);
       // Some metrics embed a row as a query elsewhere than they embed it as data.
-      leaf_ = space_.traits().embeds_asymmetrically ? 0 : tree_.leaf_of(group, leaf_);
+      leaf_ = space_.traits().embeds_asymmetrically ? 0 : tree_.leaf_of(block, leaf_);
     } else if (order.empty()) {
       load(0, 0, /*is_checked=*/false);
     } else {
-      const std::size_t soon = first + order[std::min(group + lookahead, order.size() - 1)].query;
+      const std::size_t soon = first + order[std::min(block + lookahead, order.size() - 1)].query;
       batch.queries->prefetch(soon);
       batch.writer.prefetch(soon);
-      load(0, first + order[group].query);
-      leaf_ = tree_.first_leaf() + order[group].leaf;
+      load(0, first + order[block].query);
+      leaf_ = tree_.first_leaf() + order[block].leaf;
     }
     return {queries_, 1};
   }

@@ -62,8 +62,8 @@ inline void search_boxes(const IndexImpl& index, Batch& batch, double cost,
     BoxSearcher(const Rows& all, FunctionRef<Box, ResultSet&> call)
         : boxes(all), push(call), sides(all.columns) {}
 
-    std::span<PreparedQuery> prepare(std::size_t group) override {
-      boxes.read(query.number = group, 1, sides.data(), sides.size());
+    std::span<PreparedQuery> prepare(std::size_t block) override {
+      boxes.read(query.number = block, 1, sides.data(), sides.size());
       return {&query, 1};
     }
 

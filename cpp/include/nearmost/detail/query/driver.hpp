@@ -8,15 +8,15 @@
 
 namespace nearmost::detail {
 
-/// One thread's searcher of an index. The index divides its queries into numbered groups that are
+/// One thread's searcher of an index. The index divides its queries into numbered blocks that are
 /// searched together: one query for a tree, a subtree of them in a dual-tree search, and a block of
 /// them for a scan. A scan may also divide its rows into parts, for different threads.
 class Searcher : public Interface {
  public:
-  /// Reads and checks the queries of a group. They last until the next call.
-  virtual std::span<PreparedQuery> prepare(std::size_t group) = 0;
+  /// Reads and checks the queries of a block. They last until the next call.
+  virtual std::span<PreparedQuery> prepare(std::size_t block) = 0;
 
-  /// The answer to a group of one query, if the searcher can find it without a result set.
+  /// The answer to a block of one query, if the searcher can find it without a result set.
   virtual std::optional<std::span<const Neighbor>> answer_directly() { return {}; }
 
   /// Pushes to each query's result set every row of the part that may pass its threshold. A null
@@ -26,14 +26,14 @@ class Searcher : public Interface {
 
 /// How a pass over some queries is divided among threads.
 struct Schedule {
-  std::size_t groups;
-  std::size_t runs;  ///< of consecutive groups; a task is one run on one part of the rows
+  std::size_t blocks;
+  std::size_t runs;  ///< of consecutive blocks; a task is one run on one part of the rows
   std::size_t team;
-  std::size_t parts = 1;        ///< if above 1, each run is one group
-  bool caches_answers = false;  ///< for groups of one query that suit a DuplicateQueryCache
+  std::size_t parts = 1;        ///< if above 1, each run is one block
+  bool caches_answers = false;  ///< for blocks of one query that suit a DuplicateQueryCache
 };
 
-/// For each group, it starts the result sets, has the searcher fill them, repeats the queries whose
+/// For each block, it starts the result sets, has the searcher fill them, repeats the queries whose
 /// guessed thresholds failed, and writes the answers.
 class QueryDriver {
  public:
@@ -41,9 +41,9 @@ class QueryDriver {
       : index_(index),
         batch_(batch),
         schedule_(schedule),
-        partial_(schedule.parts > 1 ? schedule.groups * schedule.parts : 0) {}
+        partial_(schedule.parts > 1 ? schedule.blocks * schedule.parts : 0) {}
 
-  /// Answers every group, with the searcher that make_searcher(Workspace&) returns on each thread.
+  /// Answers every block, with the searcher that make_searcher(Workspace&) returns on each thread.
   /// Returns the numbers of the queries that a searcher gave up on, in ascending order.
   template <class MakeSearcher>
   std::vector<std::size_t> run(const MakeSearcher& make_searcher) {
@@ -68,15 +68,15 @@ class QueryDriver {
     std::vector<std::unique_ptr<ResultSet>> knn_results;
     std::vector<std::unique_ptr<ResultSet>> radius_results;
     std::vector<ResultSet*> active;      ///< null for each query that the searcher gave up on
-    std::vector<ResultSet*> started;     ///< one for each query of the group
+    std::vector<ResultSet*> started;     ///< one for each query of the block
     std::vector<ResultSet*> misguessed;  ///< null for each query whose guess held
-    std::size_t bound = 0;               ///< how many result sets are bound to the present search
+    std::size_t attached = 0;  ///< how many result sets are attached to the present search
     ArenaChunk chunk;
 
     /// The memory that the present search has used.
     std::size_t bytes() const {
       std::size_t total = 8 * (workspace.scratch.size() + workspace.query_values.size());
-      for (std::size_t i = 0; i < bound; ++i) total += started[i]->bytes();
+      for (std::size_t i = 0; i < attached; ++i) total += started[i]->bytes();
       return total;
     }
   };
@@ -92,19 +92,19 @@ class QueryDriver {
   static constexpr std::size_t max_cached_bytes = 1U << 22U;
 
   void run_tasks(Job::Tasks& tasks, Worker& worker, Searcher& searcher) {
-    worker.bound = 0;
+    worker.attached = 0;
     worker.chunk = {};
     std::optional<DuplicateQueryCache> cache;
     if (schedule_.caches_answers) cache.emplace(index_, index_.columns(), batch_.params.k);
     for (std::size_t task = 0; tasks.take(task);) {
       const bool is_only_task = schedule_.runs * schedule_.parts == 1;  // which saves the divisions
-      const Range all{0, schedule_.groups};
+      const Range all{0, schedule_.blocks};
       const Range run = is_only_task ? all : all.part(task / schedule_.parts, schedule_.runs);
       const std::size_t part = is_only_task ? 0 : task % schedule_.parts;
       if (cache) cache->clear();  // or the counters would depend on which thread takes which task
       std::size_t answered = 0;
-      for (std::size_t group = run.begin; group < run.end; ++group) {
-        answered += answer_group(worker, searcher, cache ? &*cache : nullptr, group, part);
+      for (std::size_t block = run.begin; block < run.end; ++block) {
+        answered += answer_block(worker, searcher, cache ? &*cache : nullptr, block, part);
       }
       batch_.advance(answered);
     }
@@ -113,9 +113,9 @@ class QueryDriver {
   }
 
   /// Returns how many answers it wrote.
-  std::size_t answer_group(Worker& worker, Searcher& searcher, DuplicateQueryCache* cache,
-                           std::size_t group, std::size_t part) {
-    const std::span queries = searcher.prepare(group);
+  std::size_t answer_block(Worker& worker, Searcher& searcher, DuplicateQueryCache* cache,
+                           std::size_t block, std::size_t part) {
+    const std::span queries = searcher.prepare(block);
     if (const auto* known = cache == nullptr ? nullptr : cache->recall(queries[0])) {
       batch_.writer.write({queries[0].number, *known, known->size()}, worker.chunk);
       return 1;
@@ -125,7 +125,7 @@ class QueryDriver {
       if (cache != nullptr) cache->remember(queries[0], *found, batch_.params);
       return 1;
     }
-    if (worker.bound < queries.size()) bind_results(worker, queries.size());
+    if (worker.attached < queries.size()) bind_results(worker, queries.size());
     const std::span results(worker.started.data(), queries.size());
     const std::span active(worker.active.data(), queries.size());
     for (std::size_t i = 0; i < queries.size(); ++i) {
@@ -134,7 +134,7 @@ class QueryDriver {
     }
     searcher.search(active, part);
 
-    if (schedule_.parts > 1) partial_[group * schedule_.parts + part].resize(queries.size());
+    if (schedule_.parts > 1) partial_[block * schedule_.parts + part].resize(queries.size());
     worker.misguessed.clear();
     for (std::size_t i = 0; i < queries.size(); ++i) {
       if (queries[i].converter.is_equidistant()) [[unlikely]] {
@@ -148,7 +148,7 @@ class QueryDriver {
     if (!worker.misguessed.empty()) search_without_guessing(worker, searcher, queries, part);
     std::size_t answered = 0;
     for (std::size_t i = 0; i < queries.size(); ++i) {
-      answered += deliver(worker, queries[i].number, active[i], group * schedule_.parts + part, i);
+      answered += deliver(worker, queries[i].number, active[i], block * schedule_.parts + part, i);
     }
     if (cache != nullptr) cache->remember(queries[0], results[0]->neighbors(), batch_.params);
     return answered;
@@ -164,9 +164,9 @@ class QueryDriver {
     reserve_values(worker.active, count);
     reserve_values(worker.started, count);
     worker.misguessed.reserve(count);
-    for (; worker.bound < count; ++worker.bound) {
-      worker.started[worker.bound] = results[worker.bound].get();
-      results[worker.bound]->bind(batch_.params, index_, worker.workspace);
+    for (; worker.attached < count; ++worker.attached) {
+      worker.started[worker.attached] = results[worker.attached].get();
+      results[worker.attached]->bind(batch_.params, index_, worker.workspace);
     }
     if (is_knn && batch_.count == 1) static_cast<KnnResultSet&>(*results[0]).reserve_all();
   }
@@ -221,13 +221,13 @@ class QueryDriver {
   void merge_parts() {
     const std::size_t parts = schedule_.parts;
     const std::size_t k = batch_.params.k > 0 ? batch_.params.k : index_.size();
-    batch_.job.for_each(schedule_.groups, 1, [&](std::size_t group) {
+    batch_.job.for_each(schedule_.blocks, 1, [&](std::size_t block) {
       NeighborSorter sorter;
       ArenaChunk chunk;
-      for (std::size_t i = 0; i < partial_[group * parts].size(); ++i) {
-        PartialAnswer all = std::move(partial_[group * parts][i]);
+      for (std::size_t i = 0; i < partial_[block * parts].size(); ++i) {
+        PartialAnswer all = std::move(partial_[block * parts][i]);
         for (std::size_t part = 1; part < parts; ++part) {
-          const PartialAnswer more = std::move(partial_[group * parts + part][i]);
+          const PartialAnswer more = std::move(partial_[block * parts + part][i]);
           all.neighbors.insert(all.neighbors.end(), more.neighbors.begin(), more.neighbors.end());
           all.count += more.count;
           all.is_answered = all.is_answered && more.is_answered;
@@ -247,7 +247,7 @@ class QueryDriver {
   const IndexImpl& index_;
   Batch& batch_;
   Schedule schedule_;
-  std::vector<std::vector<PartialAnswer>> partial_;  // for each group and part
+  std::vector<std::vector<PartialAnswer>> partial_;  // for each block and part
   std::vector<std::size_t> unanswered_;
   std::mutex mutex_;
 };

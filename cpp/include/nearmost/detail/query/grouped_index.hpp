@@ -28,7 +28,10 @@ class GroupedIndex final : public WrappingIndex {
     if (filter.match == Match::any) return search_wanted_rows(inner(), batch);
     filter.rows = &groups_;
     if (batch.queries == nullptr) filter.of_query = groups();
-    if (batch.params.pairs || batch.count > max_rows) return inner().search(batch);
+    // Only a built-in metric can index a subset.
+    if ((batch.params.pairs && (filter.match == Match::other || space() == nullptr)) ||
+        batch.count > max_rows)
+      return inner().search(batch);
     const Buffer<Id> queries = sorted_by_group(filter.of_query);
     std::vector<std::span<const Id>> small;  // each is one group's queries, which get an index
     std::vector<std::span<const Id>> large;
@@ -38,14 +41,16 @@ class GroupedIndex final : public WrappingIndex {
       left = left.subspan(own.size());
       const std::size_t same = rows_of(filter.of_query[own[0]]).size();
       const std::size_t wanted = filter.match == Match::same ? same : size() - same;
-      if (inner().subset_pays(cost::real(wanted), own.size(), batch.params.k)) {
+      // A pair is known by its rows' numbers, so the queries of a search for pairs cannot go alone.
+      if (batch.params.pairs ||
+          inner().subset_pays(cost::real(wanted), own.size(), batch.params.k)) {
         (cost::group_needs_threads(own.size(), batch.count, batch.job.threads()) ? large : small)
             .push_back(own);
       } else {
         rest.insert(rest.end(), own.begin(), own.end());
       }
     }
-    if (rest.size() == batch.count) return inner().search(batch);
+    if (rest.size() == batch.count) return search_wanted_rows(inner(), batch);
     check_query_values(*space(), batch);
     for (const std::span own : large) batch.stats += search_group(batch, own);
     std::mutex mutex;
@@ -96,7 +101,12 @@ class GroupedIndex final : public WrappingIndex {
     } else {
       for (Id row = 0; row < size(); ++row) consider(row);
     }
-    return search_subset(inner(), batch, queries, rows);
+    if (!params.pairs) return search_subset(inner(), batch, queries, rows);
+    // Both rows of a pair must be allowed.
+    std::vector<Id> others;
+    std::ranges::set_difference(queries, rows, std::back_inserter(others));
+    write_empty_answers(SubBatch(batch, others, nullptr).batch);
+    return search_subset(inner(), batch, rows, rows);
   }
 
   /// Searches the whole index for these queries.
@@ -112,7 +122,7 @@ class GroupedIndex final : public WrappingIndex {
       part.batch.excluded_ids = excluded.data();
     }
     part.batch.queries = &chosen;
-    inner().search(part.batch);
+    search_wanted_rows(inner(), part.batch);
     batch.stats += part.batch.stats;
   }
 

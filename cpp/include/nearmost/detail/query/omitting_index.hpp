@@ -81,7 +81,11 @@ class OmittingIndex final : public WrappingIndex {
     batch.advance(batch.count - complete.size());
     if (complete.empty()) return;
     SubBatch part(batch, complete, numbers_.data());
-    part.batch.params.allowed.numbers = numbers_.data();
+    part.batch.params.allowed.original_rows = numbers_.data();
+    for (const double limit : part.batch.params.limits) {
+      if (std::isnan(limit))
+        throw_invalid("a radius or max_distance may be NaN only for a query that has a NaN");
+    }
     if (batch.queries == nullptr) {
       search_wanted_rows(inner(), part.batch);
     } else {

@@ -110,7 +110,8 @@ class Search {
                     " queries");
     }
     for (const double limit : params_.limits) {
-      if (limit >= 0) continue;
+      // An index that omits a query does not read its limit, and checks the others itself.
+      if (limit >= 0 || (std::isnan(limit) && index_.omits_nan())) continue;
       if (std::isnan(limit)) throw_invalid(name, " must not be NaN");
       if (index_.space() != nullptr && index_.space()->traits().min_distance == 0) {
         throw_invalid(name, " must not be negative with this metric, but is ", limit);

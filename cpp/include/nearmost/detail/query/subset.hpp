@@ -69,6 +69,8 @@ inline void write_empty_answers(const Batch& batch) {
   batch.advance(batch.count);
 }
 
+inline void search_wanted_rows(const IndexImpl& index, Batch& batch);
+
 /// Answers the chosen queries from a new index of the chosen rows, which ascend and are all wanted.
 inline Stats search_subset(const IndexImpl& index, const Batch& whole, const RowSubset& queries,
                            std::span<const Id> rows) {
@@ -83,7 +85,7 @@ inline Stats search_subset(const IndexImpl& index, const Batch& whole, const Row
   std::vector<Id> excluded;
   const bool is_self_search =
       whole.queries == nullptr && queries && std::ranges::equal(*queries, rows);
-  if (is_self_search) return subset->search(batch), batch.stats;
+  if (is_self_search) return search_wanted_rows(*subset, batch), batch.stats;
   if (whole.queries == nullptr) {
     chosen = index.rows(batch.job, queries);
     excluded.assign(batch.count, invalid_id);
@@ -100,7 +102,7 @@ inline Stats search_subset(const IndexImpl& index, const Batch& whole, const Row
     chosen = queries ? copy_rows(*whole.queries, batch.job, queries) : *whole.queries;
   }
   batch.queries = &chosen;
-  subset->search(batch);
+  search_wanted_rows(*subset, batch);
   return batch.stats;
 }
 
@@ -122,11 +124,11 @@ inline double estimate_allowed(RowMask mask, std::size_t rows, std::size_t queri
 
 /// Calls index.search(), unless so few rows can be in the answers that indexing those is quicker.
 inline void search_wanted_rows(const IndexImpl& index, Batch& batch) {
-  if (batch.params.groups.match != Match::any) return index.search(batch);
   const Buffer<std::uint8_t> thinned = index.without_repeats(batch);
   if (!thinned.empty()) batch.params.allowed = {thinned.data()};
   const RowMask mask = batch.params.allowed;
-  if (!mask || batch.params.pairs ||
+  if (!mask || batch.params.pairs || batch.params.groups.match != Match::any ||
+      batch.excluded_ids != nullptr ||
       !index.subset_pays(estimate_allowed(mask, index.size(), batch.count), batch.count,
                          batch.params.k)) {
     return index.search(batch);

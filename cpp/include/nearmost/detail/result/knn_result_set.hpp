@@ -67,7 +67,7 @@ class KnnResultSet final : public ResultSet {
   /// Whether k is so large that the lists must grow no more than they need to.
   bool is_large() const { return k_ > 1U << 14U; }
 
-  /// The pending list starts small, because a scan has one for each query of its group.
+  /// The pending list starts small, because a scan has one for each query of its block.
   std::size_t min_capacity() const { return cost::pending_candidates(k_); }
   std::size_t max_capacity() const { return min_capacity() + cost::extra_candidates; }
 

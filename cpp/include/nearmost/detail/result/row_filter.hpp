@@ -10,8 +10,10 @@ namespace nearmost::detail {
 /// A byte for each row, or none to allow them all.
 struct RowMask {
   const std::uint8_t* bytes = nullptr;
-  std::uint8_t floor = 0;       ///< a row is allowed if its byte is larger
-  const Id* numbers = nullptr;  ///< if set, the place of each row's byte
+  /// A row is allowed if its byte is larger. This is 0 for a mask of booleans. In a dynamic index,
+  /// each byte is the version that removed its row.
+  std::uint8_t version = 0;
+  const Id* original_rows = nullptr;  ///< set if the index numbers its rows unlike the mask
 
   explicit operator bool() const { return bytes != nullptr; }
 
@@ -19,9 +21,9 @@ struct RowMask {
   /// only in ways that leave this result the same.
   bool allows(std::size_t row) const {
     if (bytes == nullptr) return true;
-    const std::uint8_t* byte = bytes + (numbers == nullptr ? row : numbers[row]);
+    const std::uint8_t* byte = bytes + (original_rows == nullptr ? row : original_rows[row]);
     return reinterpret_cast<const std::atomic<std::uint8_t>*>(byte)->load(
-               std::memory_order_relaxed) > floor;
+               std::memory_order_relaxed) > version;
   }
 };
 

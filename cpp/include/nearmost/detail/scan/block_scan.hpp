@@ -11,18 +11,18 @@ class BlockScan : public Searcher, protected ScanPass {
       : ScanPass(pass),
         workspace_(workspace),
         count_(pending.empty() ? batch.count : pending.size()),
-        worker_(filter.worker(divide_up(count_, schedule.groups))) {
+        worker_(filter.worker(divide_up(count_, schedule.blocks))) {
     workspace.stats.record(filter.profile().plan);
   }
 
-  std::span<PreparedQuery> prepare(std::size_t group) override {
-    const Range block = Range{0, count_}.part(group, schedule.groups);
-    queries_ = {reserve_values(workspace_.queries, block.size()), block.size()};
-    for (std::size_t i = block.begin; i < block.end; ++i) {
+  std::span<PreparedQuery> prepare(std::size_t block) override {
+    const Range slots = Range{0, count_}.part(block, schedule.blocks);
+    queries_ = {reserve_values(workspace_.queries, slots.size()), slots.size()};
+    for (std::size_t i = slots.begin; i < slots.end; ++i) {
       const std::size_t number = pending.empty() ? i : pending[i];
       const Id excluded =
           batch.queries == nullptr ? static_cast<Id>(number) : batch.excluded_id(number);
-      queries_[i - block.begin] = {.number = number, .excluded_id = excluded};
+      queries_[i - slots.begin] = {.number = number, .excluded_id = excluded};
     }
     worker_->prepare(batch.queries == nullptr ? dataset.data : *batch.queries, queries_, batch.job);
     return queries_;

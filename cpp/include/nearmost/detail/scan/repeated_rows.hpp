@@ -11,10 +11,30 @@
 
 namespace nearmost::detail {
 
+/// The copies of one row that a search must see, for every query to have the first k that it wants.
+class KeptCopies {
+ public:
+  /// Is offered the copies in order, and returns whether to keep this one.
+  bool take(std::int64_t group, Match match, std::size_t k) {
+    if (match == Match::other && total_ - most_in_group_ >= k) return false;
+    std::size_t& count = by_group_[group];
+    if (count == k) return false;
+    most_in_group_ = std::max(most_in_group_, ++count);
+    ++total_;
+    return true;
+  }
+
+ private:
+  std::unordered_map<std::int64_t, std::size_t> by_group_;
+  std::size_t total_ = 0;
+  std::size_t most_in_group_ = 0;
+};
+
 /// Equal rows tie, and a tie goes to the lower row, so only the first k allowed copies of a row can
 /// be among the k nearest. This returns `allowed` without the later
 /// copies of each row that a sample shows to be common. It returns nothing if there is no such row.
-inline Buffer<std::uint8_t> without_surplus_copies(const Rows& data, RowMask allowed, std::size_t k,
+inline Buffer<std::uint8_t> without_surplus_copies(const Rows& data, RowMask allowed,
+                                                   const GroupFilter& groups, std::size_t k,
                                                    std::size_t queries, Job& job) {
   if (!cost::finding_repeats_pays(data.rows, queries)) return {};
   const std::size_t columns = data.columns;
@@ -34,32 +54,33 @@ inline Buffer<std::uint8_t> without_surplus_copies(const Rows& data, RowMask all
   const std::size_t common = std::max<std::size_t>(3, 2 * samples / queries);
   std::vector<double> values(columns);
   std::unordered_map<std::uint64_t, std::size_t> counts;
-  std::unordered_map<std::uint64_t, std::size_t> groups;  // fingerprint to index in `originals`
+  std::unordered_map<std::uint64_t, std::size_t>
+      common_rows;  // fingerprint to index in `originals`
   std::vector<std::vector<double>> originals;
   for (const Id row : sample_rows(data.rows, samples)) {
     if (!allowed.allows(row)) continue;
     const std::uint64_t hash = fingerprint(row, values);
     if (++counts[hash] != common) continue;
-    groups[hash] = originals.size();
+    common_rows[hash] = originals.size();
     originals.push_back(values);
   }
-  if (groups.empty()) return {};
+  if (common_rows.empty()) return {};
 
-  Buffer<std::uint16_t> group_of(data.rows);
+  Buffer<std::uint16_t> copy_of(data.rows);
   job.for_ranges(data.rows, cost::refine_row(columns), [&](Range part) {
     std::vector<double> own(columns);
     for (std::size_t row = part.begin; row < part.end; ++row) {
-      const auto found = groups.find(fingerprint(row, own));
-      const bool is_copy = found != groups.end() && own == originals[found->second];
-      group_of[row] = static_cast<std::uint16_t>(is_copy ? found->second : groups.size());
+      const auto found = common_rows.find(fingerprint(row, own));
+      const bool is_copy = found != common_rows.end() && own == originals[found->second];
+      copy_of[row] = static_cast<std::uint16_t>(is_copy ? found->second : common_rows.size());
     }
   });
-  std::vector<std::size_t> copies_left(groups.size(), k);
-  copies_left.push_back(data.rows);  // the last group is every other row
+  std::vector<KeptCopies> kept(common_rows.size());
   Buffer<std::uint8_t> mask(data.rows);
   for (std::size_t row = 0; row < data.rows; ++row) {
-    mask[row] = allowed.allows(row) && copies_left[group_of[row]] > 0;
-    copies_left[group_of[row]] -= mask[row];
+    const std::int64_t group = groups.rows == nullptr ? 0 : groups.rows->of_row[row];
+    mask[row] = allowed.allows(row) &&
+                (copy_of[row] == kept.size() || kept[copy_of[row]].take(group, groups.match, k));
   }
   return mask;
 }

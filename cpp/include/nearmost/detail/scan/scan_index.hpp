@@ -82,7 +82,7 @@ class ScanIndex final : public IndexImpl {
       rest = rest.subspan(1);
       const double next_cost = rest.empty() ? infinity : from_cheapest(rest, count)[0]->cost(count);
       pending = run_pass(batch, filter, next_cost, pending);
-      rest = from_cheapest(rest, pending.size() + 1);
+      if (!pending.empty()) rest = from_cheapest(rest, pending.size());
     } while (!pending.empty());
   }
 
@@ -100,8 +100,8 @@ class ScanIndex final : public IndexImpl {
   Buffer<std::uint8_t> without_repeats(const Batch& batch) const override {
     if (batch.params.k == 0 || dataset_.data.is_sparse()) return {};
     // A self-search leaves one copy out, so it needs one more.
-    return without_surplus_copies(dataset_.data, batch.params.allowed, batch.params.k + 1,
-                                  batch.count, batch.job);
+    return without_surplus_copies(dataset_.data, batch.params.allowed, batch.params.groups,
+                                  batch.params.k + 1, batch.count, batch.job);
   }
 
   bool subset_pays(double allowed, std::size_t queries, std::size_t /*k*/) const override {

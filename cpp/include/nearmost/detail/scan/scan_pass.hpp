@@ -47,8 +47,8 @@ class ScanPass {
   double max_waste;
   Schedule schedule;
   std::span<const std::size_t> pending;  ///< the numbers of the queries, or empty for all
-  bool checks_rows =
-      false;  ///< whether every row must be read, because no one has checked them yet
+  /// Whether every row must be read, because no one has checked them yet.
+  bool checks_rows = false;
   std::optional<Plan> forced;  ///< Options::first_filter
 
  private:

@@ -52,9 +52,9 @@ class TableIndex : public IndexImpl {
     RowSearcher(const TableIndex& index, const Rows& queries, const Batch& batch)
         : index_(index), queries_(queries), is_self_search_(batch.queries == nullptr) {}
 
-    std::span<PreparedQuery> prepare(std::size_t group) override {
-      query_.number = group;
-      if (is_self_search_) query_.excluded_id = static_cast<Id>(group);
+    std::span<PreparedQuery> prepare(std::size_t block) override {
+      query_.number = block;
+      if (is_self_search_) query_.excluded_id = static_cast<Id>(block);
       return {&query_, 1};
     }
 

@@ -28,13 +28,6 @@ class EmptySubtrees {
     return state == State::empty;
   }
 
-  /// The node's positions, starting from its first leaf that holds an allowed row.
-  Range trimmed(std::size_t node) {
-    const std::size_t end = tree_.nodes[node].end;
-    while (!tree_.is_leaf(node)) node = 2 * node + (is_empty(2 * node + 1) ? 2 : 1);
-    return {tree_.nodes[node].begin, end};
-  }
-
  private:
   enum class State : std::uint8_t { unknown, empty, occupied };
 

@@ -21,10 +21,13 @@ struct TraversalContext {
            empty_subtrees->is_empty(node);
   }
 
-  /// The node's positions, less some of the first if they hold no allowed row.
-  Range positions_of(std::size_t node) const {
-    return empty_subtrees == nullptr ? bounds.tree().nodes[node].range()
-                                     : empty_subtrees->trimmed(node);
+  /// The node's positions, less the first subtrees if they hold no row that the query wants.
+  Range positions_of(std::size_t node, std::size_t query) const {
+    const Tree& tree = bounds.tree();
+    const std::size_t end = tree.nodes[node].end;
+    while ((groups != nullptr || empty_subtrees != nullptr) && !tree.is_leaf(node))
+      node = 2 * node + (rules_out(2 * node + 1, query) ? 2 : 1);
+    return {tree.nodes[node].begin, end};
   }
 };
 
@@ -76,7 +79,7 @@ class SingleTreeTraverser {
       const std::size_t slot = heap.back().second;
       const std::size_t node = cursors[slot].take(heap.back().first);
       heap.pop_back();
-      if (!visit(node)) open({node + 1});
+      if (!visit(node)) open(WideNode::below(node));
       enqueue(slot);
     }
     for (const WideNodeCursor& cursor : cursors) splits_ += cursor.splits();
@@ -86,7 +89,7 @@ class SingleTreeTraverser {
   /// Searches only under one node. Unless the rule accepts it, the node must lie a multiple of
   /// three levels above the leaves.
   void search_subtree(std::size_t node) {
-    if (!visit(node)) descend({node + 1});
+    if (!visit(node)) descend(WideNode::below(node));
     report();
   }
 
@@ -105,30 +108,29 @@ class SingleTreeTraverser {
   void climb(std::size_t leaf, const Search& search) {
     constexpr std::size_t fanout = Tree::block_size;
     if (leaf == 0) {
-      // The root's wide node has as many levels as leave a multiple of three below it.
+      // The top step is 1, 2 or 3 levels deep, so that every later step is 3.
       const std::size_t levels = tree_.depth() % 3;
-      if (!visit(0))
-        search({levels == 0 ? 1U : 0U, levels == 0 ? 0xFFU : levels == 1 ? 0x0CU : 0xF0U});
+      if (!visit(0)) search(levels == 0 ? WideNode::below(0) : WideNode::top(levels));
       return;
     }
-    std::size_t entry = leaf + 1;  // numbered from 1, so the node three levels up is entry / 8
+    std::size_t number = leaf + 1;  // counted from 1, so that three levels up is number / 8
     // A subtree of equal rows is visited whole.
-    while (entry >= fanout && tree_.nodes[entry / fanout - 1].all_equal != 0) entry /= fanout;
-    visit(entry - 1);
-    splits_ += static_cast<std::size_t>(std::bit_width(entry)) - 1;
-    for (; entry > 1; entry /= fanout) {
-      if (bounds_.point_to_siblings(point_, entry - 1) > rule_.threshold()) continue;
-      // The root's wide node may have fewer levels, and so only four children or two.
-      const std::uint32_t children = entry >= 8 ? 0xFF : entry >= 4 ? 0xF0 : 0x0C;
-      const std::uint32_t visited = 1U << (entry % fanout);
-      search({entry / fanout, children ^ visited, visited});
+    while (number >= fanout && tree_.nodes[number / fanout - 1].all_equal != 0) number /= fanout;
+    visit(number - 1);
+    splits_ += static_cast<std::size_t>(std::bit_width(number)) - 1;
+    for (; number > 1; number /= fanout) {
+      if (bounds_.point_to_siblings(point_, number - 1) > rule_.threshold()) continue;
+      const std::uint32_t children =
+          number >= fanout ? 0xFF : WideNode::top(number >= 4 ? 2 : 1).children;
+      const std::uint32_t visited = 1U << (number % fanout);
+      search({number / fanout, children ^ visited, visited});
     }
   }
 
   [[gnu::flatten, gnu::noinline]] void descend(WideNode parent) {
     WideNodeCursor cursor(bounds_, point_, parent);
     const auto open = [&](std::size_t node) {
-      if (!visit(node)) descend({node + 1});
+      if (!visit(node)) descend(WideNode::below(node));
     };
     if constexpr (Rule::nearest_first) {
       for (std::int32_t key = cursor.lowest_key(); key <= simd::key_limit(rule_.threshold());

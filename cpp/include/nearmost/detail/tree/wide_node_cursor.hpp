@@ -12,6 +12,11 @@ struct WideNode {
   std::size_t block;
   std::uint32_t children = 0xFF;
   std::uint32_t visited = 0;  ///< the child that the traversal has come up from, if any
+
+  /// The eight nodes that are three levels below this one.
+  static WideNode below(std::size_t node) { return {node + 1}; }
+  /// The two or four nodes that are one or two levels below the root. They all lie in block 0.
+  static WideNode top(std::size_t levels) { return {0, levels == 1 ? 0x0CU : 0xF0U}; }
 };
 
 /// The children of a wide node that one query has yet to visit, with a lower bound for each.

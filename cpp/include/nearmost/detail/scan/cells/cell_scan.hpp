@@ -21,8 +21,8 @@ class CellScan final : public BlockScan {
     workspace.stats.record(Plan::cells);
   }
 
-  std::span<PreparedQuery> prepare(std::size_t group) override {
-    BlockScan::prepare(group);
+  std::span<PreparedQuery> prepare(std::size_t block) override {
+    BlockScan::prepare(block);
     scores_.compute({0, queries_.size()},
                     [&](std::size_t query, std::int16_t* out) { coded_.read_codes(query, out); });
     homes_.resize(queries_.size());
@@ -56,12 +56,12 @@ class CellScan final : public BlockScan {
     if (pass.batch.queries == nullptr) return {rows.begin(), rows.end()};
     if (!cost::ordering_queries_pays(pass.batch.count, cells.arrays().count())) return {};
     std::vector<Id> homes(pass.batch.count);
-    const std::size_t groups = pass.schedule.groups;
-    pass.batch.job.share(groups, pass.schedule.team, [&](Job::Tasks& tasks) {
+    const std::size_t blocks = pass.schedule.blocks;
+    pass.batch.job.share(blocks, pass.schedule.team, [&](Job::Tasks& tasks) {
       Workspace workspace;
       CellScan scan(pass, workspace, cells);
-      for (std::size_t group = 0; tasks.take(group);) {
-        const std::size_t first = scan.prepare(group)[0].number;
+      for (std::size_t block = 0; tasks.take(block);) {
+        const std::size_t first = scan.prepare(block)[0].number;
         std::ranges::copy(scan.homes_, &homes[first]);
       }
     });

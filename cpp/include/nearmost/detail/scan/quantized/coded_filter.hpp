@@ -60,15 +60,17 @@ class CodedFilter : public SelfDrivenFilter {
 
   std::vector<std::size_t> run(ScanPass pass) const final {
     const bool is_whole_batch = pass.pending.empty();
-    std::vector<std::size_t> chosen;
+
     if (cells_) {
-      if (is_whole_batch) pass.pending = chosen = CellScan::query_order(pass, *cells_);
+      const auto order =
+          is_whole_batch ? CellScan::query_order(pass, *cells_) : std::vector<std::size_t>();
+      if (!order.empty()) pass.pending = order;
       return pass.run<CellScan>(*cells_);
     }
     if (const std::size_t capacity = is_whole_batch ? list_capacity(pass) : 0; capacity > 0) {
-      chosen = run_symmetric(pass, capacity);
-      if (chosen.empty()) return {};
-      return pass.of(chosen).run<BlockScan>();
+      const std::vector<std::size_t> incomplete = run_symmetric(pass, capacity);
+      if (incomplete.empty()) return {};
+      return pass.of(incomplete).run<BlockScan>();
     }
     return pass.run<BlockScan>();
   }
@@ -91,7 +93,6 @@ class CodedFilter : public SelfDrivenFilter {
   /// not pay.
   std::size_t list_capacity(const ScanPass& pass) const {
     const Batch& batch = pass.batch;
-
     if (batch.queries != nullptr || batch.params.filters_rows() || batch.params.pairs ||
         !can_be_symmetric()) {
       return 0;
