@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(nearmost VERSION 0.1.0 LANGUAGES CXX)
+project(nearmost VERSION 0.2.0 LANGUAGES CXX)
 
 if(SKBUILD)
   include(cpp/bindings/PipEigen.cmake)

@@ -3,7 +3,7 @@ include(GNUInstallDirs)
 
 set(package_dir ${CMAKE_INSTALL_DATADIR}/cmake/nearmost)
 write_basic_package_version_file(nearmostConfigVersion.cmake
-  COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
+  COMPATIBILITY SameMajorVersion ARCH_INDEPENDENT)
 
 install(DIRECTORY cpp/include/nearmost TYPE INCLUDE)
 install(TARGETS nearmost EXPORT nearmostTargets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})

@@ -27,7 +27,7 @@ def _bits(library: str, metric: str, sizes: tuple[int, int, int, float]) -> Tria
         return Trial(seconds, found.distances * (sizes[2] if metric == "hamming" else 1))
     if library == "faiss":
         return Trial(*timed(lambda: module.knn_hamming(queries, rows, K)[0]))
-    kind = module.MetricKind.Hamming if metric == "hamming" else module.MetricKind.Tanimoto
+    kind = module.MetricKind.Tanimoto
     return Trial(*timed(lambda: module.search(rows, queries, K, kind, exact=True).distances))
 
 
@@ -48,8 +48,8 @@ SCENARIOS = [
         "compact/hamming",
         "1,000,000 codes of 256 bits, 1,000 queries, k=10",
         {
-            name.partition(".")[0]: partial(_bits, name, "hamming", (1_000_000, 1_000, 256, 0.5))
-            for name in ("nearmost", "faiss", "usearch.index")
+            name: partial(_bits, name, "hamming", (1_000_000, 1_000, 256, 0.5))
+            for name in ("nearmost", "faiss")
         },
     ),
     Scenario(

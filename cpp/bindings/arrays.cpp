@@ -49,7 +49,7 @@ Rows sparse_view(const py::tuple& parts) {
 /// An array of uint8 that holds packed bits, or else of uint16 that holds bfloat16 values.
 std::optional<Rows> encoded_view(const py::array& array, std::size_t columns) {
   if (array.itemsize() == 2) return typed_view<Eigen::bfloat16>(array);
-  const Rows bits = typed_view<std::uint8_t>(array)->as_bits(columns);
+  Rows bits = typed_view<std::uint8_t>(array)->as_bits(columns);
   if (bits.bytes_of_bits().columns != static_cast<std::size_t>(array.shape(1))) return {};
   return bits;
 }

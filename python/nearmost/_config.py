@@ -4,7 +4,7 @@ import os
 
 from nearmost import _core, _simd
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
 def config() -> dict[str, str | int]:

@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.21)
 project(nearmost_examples LANGUAGES CXX)
 
-find_package(nearmost 0.1 REQUIRED)
+find_package(nearmost 0.2 REQUIRED)
 
 enable_testing()
 foreach(example searches custom_metric icp)

@@ -78,7 +78,7 @@ class Segment {
       Buffer<std::uint8_t> fresh(size());
       for (std::size_t row = 0; row < size(); ++row)
         fresh[row] = removed_in_[row] == never ? never : 0;
-      removed_in_ = fresh;
+      removed_in_ = std::move(fresh);
       version_ = 0;
       empty_subtrees_ = nullptr;
       live_when_cached_ = size();

@@ -56,6 +56,7 @@ class KnnRule {
       });
     }
   }
+
   [[gnu::noinline]] double distance_to_equal_rows(std::size_t node) const {
     Workspace& workspace = result_.workspace();
     workspace.stats += {.distances = 1, .measured = 1};

@@ -19,7 +19,7 @@ class RadiusRule : public KnnRule<RadiusResultSet> {
   /// within the radius is as quick as accepting it, unless its rows are only counted.
   bool joins_leaves() const { return !(result_.is_counting() && may_hold_nodes()); }
 
-  bool accept(std::size_t node) {
+  bool accept(std::size_t node) {  // NOLINT(*-method-shadowing-base-method)
     const Tree& tree = index_.tree();
     RadiusResultSet& result = result_;
     if (tree.nodes[node].all_equal != 0) [[unlikely]] {

@@ -10,8 +10,8 @@ namespace nearmost::detail {
 struct CandidateBlock {
   static constexpr std::size_t capacity = 128;
 
-  double* reduced;
-  Id* positions;
+  double* reduced = nullptr;
+  Id* positions = nullptr;
   std::size_t size = 0;
 
   /// Appends the candidate if `chosen` is true, without a branch.

@@ -39,8 +39,8 @@ class Keys {
   Keys() = default;
 
   /// The values have the places from `first` on. Those whose bits in `wanted` are clear get no_key.
-  [[gnu::always_inline]] Keys(const Octet& values, std::size_t first,
-                              std::uint32_t wanted) {  // NOLINT(*-member-init)
+  // NOLINTNEXTLINE(*-member-init)
+  [[gnu::always_inline]] Keys(const Octet& values, std::size_t first, std::uint32_t wanted) {
     for_parts([&](std::size_t p) {
       const Part lane = lane_numbers<Part>() + static_cast<std::int32_t>(p * width);
       const Part top = top_halves(values[2 * p], values[(2 * p + 1) % values.size()]);

@@ -70,7 +70,7 @@ inline constexpr std::size_t lanes = vector_bytes / sizeof(T);
 
 template <class V = Doubles>
 inline V load(const void* from) {
-  V value;
+  V value;  // NOLINT(*-member-init)
   std::memcpy(&value, from, sizeof value);
   return value;
 }

@@ -116,12 +116,12 @@ class StoredTree : public IndexImpl {
  private:
   using Reduced = MetricTraits::Reduced;
 
-  [[gnu::noinline]] double reread(const double* row, std::size_t position) const {
-    double other[max_ordered_columns];
+  [[gnu::noinline]] double reread(const double* query, std::size_t position) const {
+    double stored[max_ordered_columns];
     double result = 0;
-    tree_.read(position, other);
-    if (!std::equal(other, other + tree_.columns, row))
-      space_.metric().distances(row, other, nullptr, 1, &result);
+    tree_.read(position, stored);
+    if (!std::equal(stored, stored + tree_.columns, query))
+      space_.metric().distances(query, stored, nullptr, 1, &result);
     return result;
   }
 

@@ -22,8 +22,8 @@ struct WideNode {
 /// The children of a wide node that one query has yet to visit, with a lower bound for each.
 class WideNodeCursor {
  public:
-  WideNodeCursor(const NodeBounds& bounds, const double* point,
-                 WideNode node)  // NOLINT(*-member-init)
+  // NOLINTNEXTLINE(*-member-init)
+  WideNodeCursor(const NodeBounds& bounds, const double* point, WideNode node)
       : first_(node.block * Tree::block_size - 1),
         waiting_(node.children),
         visited_before_(node.visited),

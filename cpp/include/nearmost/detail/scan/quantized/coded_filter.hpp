@@ -104,6 +104,7 @@ class CodedFilter : public SelfDrivenFilter {
     if (!pays(cost::list_capacity(0, batch.params.k))) return 0;
     const std::vector<Id> tried = sample_rows(rows(), cost::symmetric_trial_queries);
     std::vector<double> limits;
+    limits.reserve(tried.size());
     for (const Id row : tried) limits.push_back(batch.params.limit(row));
     SearchParams params = batch.params;
     params.limits = limits;
