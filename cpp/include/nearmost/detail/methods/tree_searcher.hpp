@@ -48,6 +48,10 @@ class TreeSearcher final : public Searcher, TreePass {
       leaf_ = space_.traits().embeds_asymmetrically ? 0 : tree_.leaf_of(block, leaf_);
     } else if (order.empty()) {
       load(0, 0, /*is_checked=*/false);
+      // Boxes lead from the root to the query's own leaf, but balls overlap and may lead elsewhere.
+      Id leaf = 0;
+      if (tree_.boxes.empty()) find_leaves(tree_, queries_->point, 1, &leaf);
+      leaf_ = tree_.boxes.empty() ? tree_.first_leaf() + leaf : 0;
     } else {
       const std::size_t soon = first + order[std::min(block + lookahead, order.size() - 1)].query;
       batch.queries->prefetch(soon);
@@ -60,7 +64,6 @@ class TreeSearcher final : public Searcher, TreePass {
 
   std::optional<std::span<const Neighbor>> answer_directly() override {
     if (!is_small_knn) return {};
-
     const SmallKnnQuery query{queries_->row, batch.params, queries_->number, queries_->excluded_id,
                               answer_.data()};
     const std::size_t before = workspace_.stats.distances;

@@ -63,8 +63,13 @@ inline Words partial_popcount(Words bits) {
 
 /// The set bits of each lane.
 inline Ints total_popcount(Words partial) {
+#if defined(__AVX2__) && !defined(NEARMOST_AVX512)
+  const __m256i pairs = _mm256_maddubs_epi16(std::bit_cast<__m256i>(partial), _mm256_set1_epi8(1));
+  return std::bit_cast<Ints>(_mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
+#else
   const Words pairs = (partial & 0x00FF00FF) + ((partial >> 8) & 0x00FF00FF);
   return std::bit_cast<Ints>((pairs & 0xFFFF) + (pairs >> 16));
+#endif
 }
 
 #endif
