@@ -14,7 +14,7 @@ struct Records {
 };
 
 /// The element types that an index's rows have come in. Rows are stored in the narrowest of those
-/// that holds them exactly, so that a few rows in a wide type do not widen all the others.
+/// that holds them exactly, so that values do not widen the others merely by coming in a wide type.
 class ElementTypes {
  public:
   void add(Element element) { seen_.fetch_or(bit_of(element), std::memory_order_relaxed); }

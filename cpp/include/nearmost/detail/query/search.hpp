@@ -91,6 +91,8 @@ class Search {
     if (!index_.has_groups()) throw_invalid("match needs an index that was built with groups");
     if (queries_ == nullptr && !of_query.empty())
       throw_invalid("a search without queries takes no query_groups");
+    if (queries_ != nullptr && of_query.empty() && count_ > 0)
+      throw_invalid("match needs query_groups, with the group of each query");
     if (queries_ != nullptr && of_query.size() != count_) {
       throw_invalid("query_groups has ", of_query.size(), " values, but there are ", count_,
                     " queries");

@@ -79,9 +79,13 @@ class BitPanels {
   [[gnu::always_inline]] SharedCounts count(std::size_t position, const Query& query) const {
     constexpr std::size_t vectors = rows / lanes;
     const std::uint32_t* bits = &bits_[position * words_];
-    SharedCounts counts{};
+    // GCC would clear whole arrays with a slow string instruction.
+    const auto zeros = []<class V>(V zero) {
+      return std::array<V, vectors>{zero, zero, zero, zero};
+    };
+    SharedCounts counts = zeros(simd::Ints{});
     for (std::size_t word = 0; word < words_;) {
-      std::array<simd::Words, vectors> partial{};
+      auto partial = zeros(simd::Words{});
       const std::size_t end = std::min(words_, word + simd::max_partial_popcounts);
       for (; word < end; ++word) {
         simd::unrolled<vectors>([&](std::size_t v) {
