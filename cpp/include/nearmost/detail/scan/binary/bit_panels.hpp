@@ -79,22 +79,25 @@ class BitPanels {
   [[gnu::always_inline]] SharedCounts count(std::size_t position, const Query& query) const {
     constexpr std::size_t vectors = rows / lanes;
     const std::uint32_t* bits = &bits_[position * words_];
-    // GCC would clear whole arrays with a slow string instruction.
-    const auto zeros = []<class V>(V zero) {
-      return std::array<V, vectors>{zero, zero, zero, zero};
+    // Nothing is cleared first, which GCC would do with a slow string instruction.
+    const auto count_from = [&](std::size_t first) __attribute__((always_inline)) {
+      const auto ones = [&](std::size_t word, std::size_t v) {
+        return simd::partial_popcount(simd::load<simd::Words>(bits + word * rows + v * lanes) &
+                                      query(word));
+      };
+      simd::Words partial[vectors];
+      simd::unrolled<vectors>([&](std::size_t v) { partial[v] = ones(first, v); });
+      const std::size_t end = std::min(words_, first + simd::max_partial_popcounts);
+      for (std::size_t word = first + 1; word < end; ++word)
+        simd::unrolled<vectors>([&](std::size_t v) { partial[v] += ones(word, v); });
+      return SharedCounts{simd::total_popcount(partial[0]), simd::total_popcount(partial[1]),
+                          simd::total_popcount(partial[2]), simd::total_popcount(partial[3])};
     };
-    SharedCounts counts = zeros(simd::Ints{});
-    for (std::size_t word = 0; word < words_;) {
-      auto partial = zeros(simd::Words{});
-      const std::size_t end = std::min(words_, word + simd::max_partial_popcounts);
-      for (; word < end; ++word) {
-        simd::unrolled<vectors>([&](std::size_t v) {
-          const auto some = simd::load<simd::Words>(bits + word * rows + v * lanes);
-          partial[v] += simd::partial_popcount(some & query(word));
-        });
-      }
-      simd::unrolled<vectors>(
-          [&](std::size_t v) { counts[v] += simd::total_popcount(partial[v]); });
+    SharedCounts counts = count_from(0);
+    for (std::size_t word = simd::max_partial_popcounts; word < words_;
+         word += simd::max_partial_popcounts) {
+      const SharedCounts more = count_from(word);
+      simd::unrolled<vectors>([&](std::size_t v) { counts[v] += more[v]; });
     }
     return counts;
   }
