@@ -8,7 +8,8 @@
 namespace nearmost::python {
 namespace {
 
-constexpr int float16_number = 23;  // NumPy's NPY_HALF
+constexpr int float16_number = 23;      // NumPy's NPY_HALF
+constexpr int long_double_number = 13;  // and its NPY_LONGDOUBLE
 
 template <Storable T>
 std::optional<Rows> typed_view(const py::array& array) {
@@ -69,6 +70,9 @@ std::optional<Rows> view_of(const py::array& array) {
   switch (type.num()) {
     case py::dtype::num_of<double>():
       return typed_view<double>(array);
+    case long_double_number:
+      // On Windows and Apple silicon it is float64 by another name, which NumPy does not convert.
+      return type.itemsize() == 8 ? typed_view<double>(array) : std::nullopt;
     case py::dtype::num_of<float>():
       return typed_view<float>(array);
     case float16_number:

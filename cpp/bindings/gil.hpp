@@ -7,10 +7,10 @@
 
 #include <pybind11/pybind11.h>
 
+#include <chrono>
 #include <exception>
 #include <optional>
-
-#include <unistd.h>
+#include <thread>
 
 namespace nearmost::python {
 
@@ -19,7 +19,8 @@ auto parking_at_exit(const Work& work) {
   try {
     return work();
   } catch (...) {
-    while (!std::current_exception()) pause();  // that unwinding is no C++ exception
+    // That unwinding is no C++ exception.
+    while (!std::current_exception()) std::this_thread::sleep_for(std::chrono::hours(1));
     throw;
   }
 }

@@ -1,8 +1,6 @@
 // Progress reports and checks for Ctrl-C, while the GIL is released.
 #include <cstddef>
 
-#include <pthread.h>
-
 #include "bindings.hpp"
 
 namespace nearmost::python {
@@ -19,7 +17,7 @@ bool on_main_thread() {
   if (main == 0) {
     main =
         py::module_::import("threading").attr("main_thread")().attr("ident").cast<unsigned long>();
-    pthread_atfork(nullptr, nullptr, [] { main = PyThread_get_thread_ident(); });
+    detail::at_each_fork(nullptr, [] { main = PyThread_get_thread_ident(); });
   }
   return PyThread_get_thread_ident() == main;
 }

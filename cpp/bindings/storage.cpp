@@ -10,6 +10,8 @@
 #include <variant>
 #include <vector>
 
+#include <pybind11/stl/filesystem.h>
+
 #include "bindings.hpp"
 #include "native/native.hpp"
 #include "nearmost/detail/io/saved_file.hpp"
@@ -61,16 +63,23 @@ py::object decode_array(const Contiguous<std::uint8_t>& array, py::handle functi
   return with_function(with_saved_row_options(sections, table), function);
 }
 
-/// Runs work(progress) without the GIL, and raises what Python's own file functions would.
+/// Runs work(path, progress) without the GIL, and raises what Python's own file functions would.
 template <class Work>
-auto with_path(const std::string& path, const Work& work) {
+auto with_path(const std::string& encoded, const Work& work) {
+  const auto path = py::bytes(encoded).cast<detail::Path>();
   const Progress progress = progress_of();
   try {
     const GilReleased released;
-    return work(progress);
+    return work(path, progress);
   } catch (const std::filesystem::filesystem_error& failure) {
     errno = failure.code().value();
-    PyErr_SetFromErrnoWithFilename(PyExc_OSError, path.c_str());
+#ifdef _WIN32
+    if (failure.code().category() == std::system_category()) {
+      PyErr_SetFromWindowsErrWithFilename(failure.code().value(), encoded.c_str());
+      throw py::error_already_set();
+    }
+#endif
+    PyErr_SetFromErrnoWithFilename(PyExc_OSError, encoded.c_str());
   } catch (const std::invalid_argument& refusal) {
     // The message holds the path, which need not be UTF-8.
     py::set_error(PyExc_ValueError,
@@ -79,13 +88,15 @@ auto with_path(const std::string& path, const Work& work) {
   throw py::error_already_set();
 }
 
-void save_file(const Searchable& index, const std::string& path, const Extras& extras) {
-  with_path(path, [&](const Progress& progress) { save_any(index, path, progress, extras); });
+void save_file(const Searchable& index, const std::string& encoded, const Extras& extras) {
+  with_path(encoded, [&](const detail::Path& path, const Progress& progress) {
+    save_any(index, path, progress, extras);
+  });
 }
 
 /// Returns the index, and the bytes of the named sections, which save_file() was given.
-py::tuple load_file(const std::string& path, bool mmap, std::vector<std::string> sections) {
-  Loaded index = with_path(path, [&](const Progress& progress) {
+py::tuple load_file(const std::string& encoded, bool mmap, std::vector<std::string> sections) {
+  Loaded index = with_path(encoded, [&](const detail::Path& path, const Progress& progress) {
     return detail::load_with(path, mmap, progress, [&](const detail::SectionReader& file) {
       for (std::string& section : sections) {
         const Buffer<char> text = file.setting<char>(section, file.bytes_of(section));

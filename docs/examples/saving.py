@@ -16,3 +16,4 @@ with TemporaryDirectory() as folder:
     nearmost.load(path)  # checks every byte
     mapped = nearmost.load(path, mmap=True)  # trusts the arrays, and shares their pages
     assert np.array_equal(mapped.query(points, 5).distances, index.query(points, 5).distances)
+    del mapped  # Windows cannot remove or replace a file while it is mapped

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
@@ -35,7 +36,9 @@ def _as_path(path: Path) -> bytes:
         raise TypeError(f"path must be a str, bytes or os.PathLike, but is {short_repr(path)}")
     try:
         encoded = os.fsencode(os.path.expanduser(path))
-    except UnicodeEncodeError:
+        if sys.platform == "win32":
+            encoded.decode()  # the core turns it into UTF-16 and back
+    except UnicodeError:
         raise ValueError(f"the file system cannot encode the path {path!r}") from None
     if not encoded or b"\0" in encoded:
         raise ValueError(f"the path {path!r} is empty or holds a null character")

@@ -6,7 +6,7 @@ import sys
 import numpy as np
 from threadpoolctl import threadpool_info
 
-from children import in_child
+from children import IS_WINDOWS, in_child
 
 DATA = np.random.default_rng(0).normal(size=(4000, 48)).astype(np.float32)
 QUERIES = DATA[:500] + np.float32(0.01)
@@ -31,7 +31,7 @@ if __name__ == "__main__":
     for name in 2 * sys.argv[1:]:
         check(name)
     pools = threadpool_info()
-    assert in_child(lambda: check("nearmost")) == 0
+    assert IS_WINDOWS or in_child(lambda: check("nearmost")) == 0
     for name in sys.argv[1:]:
         check(name)
     assert threadpool_info() == pools

@@ -6,7 +6,7 @@ import numpy as np
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import nearmost
-from children import in_child
+from children import IS_WINDOWS, in_child
 from nearmost import _blas
 from oracle import Oracle, assert_same
 
@@ -60,4 +60,4 @@ if __name__ == "__main__":
             search(threads)
             assert 0 < max(sizes) <= 2**18
     assert thread_counts == {3}
-    assert in_child(search_without_blas) == 0
+    assert IS_WINDOWS or in_child(search_without_blas) == 0

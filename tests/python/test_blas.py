@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import nearmost
+from children import linux_only
 from oracle import Oracle, assert_same
 
 
@@ -17,6 +18,7 @@ def test_a_scan_makes_small_calls_changes_no_setting_and_avoids_blas_after_a_for
 
 @pytest.mark.parametrize("imports", ["nearmost", "nearmost, scipy.linalg"])
 @pytest.mark.parametrize(("limit", "field"), [("RLIMIT_AS", 0), ("RLIMIT_DATA", 5)])
+@linux_only
 def test_a_scan_ends_under_a_memory_limit(limit, field, imports):
     """Clusters this tight defeat the quantized filters, and so reach the matrix product."""
     code = f"""

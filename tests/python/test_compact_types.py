@@ -1,7 +1,6 @@
 """float16, bfloat16, int8 and packed bits stay as small as they came."""
 
 import pickle
-import resource
 from pathlib import Path
 
 import ml_dtypes
@@ -9,7 +8,7 @@ import numpy as np
 import pytest
 
 import nearmost
-from children import in_child
+from children import in_child, linux_only
 from nearmost import DynamicIndex, Index, PackedBits
 from oracle import Oracle, assert_same
 from oracle_metrics import BOOLEAN
@@ -22,8 +21,9 @@ def draw(rng, shape, dtype):
 
 
 def copies(index, folder):
-    index.save(folder / "saved")
-    loaded = [nearmost.load(folder / "saved", mmap) for mmap in (False, True)]
+    path = folder / str(len(list(folder.iterdir())))  # Windows cannot replace a mapped file
+    index.save(path)
+    loaded = [nearmost.load(path, mmap) for mmap in (False, True)]
     return index, pickle.loads(pickle.dumps(index)), *loaded
 
 
@@ -121,6 +121,7 @@ def test_packed_bits_under_other_metrics_and_in_bad_forms(rng):
 
 
 @pytest.mark.parametrize(("dtype", "columns"), [(np.float16, 128), (np.float32, 3)])
+@linux_only
 def test_knn_streams_a_mapped_file_four_times_the_memory_allowed(rng, dtype, columns, tmp_path):
     count = 2**28 // columns // np.dtype(dtype).itemsize
     rows = np.lib.format.open_memmap(tmp_path / "rows.npy", "w+", dtype, (count, columns))
@@ -132,6 +133,8 @@ def test_knn_streams_a_mapped_file_four_times_the_memory_allowed(rng, dtype, col
     del rows
 
     def search():
+        import resource
+
         rows = np.load(tmp_path / "rows.npy", mmap_mode="r")
         nearmost.knn(block, block[:300], threads=2)  # starts the threads
         private = int(Path("/proc/self/statm").read_text().split()[5]) * resource.getpagesize()

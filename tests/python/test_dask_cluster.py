@@ -16,6 +16,7 @@ import nearmost.dask
 from oracle import assert_same
 
 WORKERS = 2
+KILL = getattr(signal, "SIGKILL", signal.SIGTERM)  # on Windows, any signal kills
 MEMORY_LIMIT = 300 * 2**20
 
 
@@ -101,7 +102,7 @@ def test_a_worker_is_killed_midway(client, tmp_path):
     while not (holders := holders_of_shards()):
         assert all(future.status == "pending" for future in client.futures_of(lazy))
         time.sleep(0.05)
-    os.kill(client.run(os.getpid)[holders[0]], signal.SIGKILL)
+    os.kill(client.run(os.getpid)[holders[0]], KILL)
     (tmp_path / "go").touch()
     wait(lazy, timeout=300)
     assert holders[0] not in client.nthreads()
@@ -117,7 +118,7 @@ def test_a_persisted_spatial_index_outlives_a_worker(client):
     holder = next(iter(client.who_has(client.futures_of(index.shards)).values()))[0]
     process = client.run(os.getpid)[holder]
     lazy = dask.persist(*index.query(k=8))
-    os.kill(process, signal.SIGKILL)
+    os.kill(process, KILL)
     wait(lazy, timeout=300)
     assert holder not in client.nthreads()
     assert_same(dask.compute(*lazy), nearmost.knn(rows, k=8))

@@ -12,7 +12,9 @@ from pathlib import Path
 import pytest
 
 import nearmost
-from children import in_child
+from children import in_child, linux_only
+
+pytestmark = linux_only
 
 INDEX = nearmost.Index([[0.0], [1.0]])
 ACL, DEFAULT_ACL = "system.posix_acl_access", "system.posix_acl_default"

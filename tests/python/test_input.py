@@ -140,7 +140,6 @@ def test_pandas_na_is_a_missing_value(dtype):
     assert_same(Index(frame, metric="nan_euclidean").query(frame, 3), expected)
 
 
-@pytest.mark.skipif(np.finfo(np.longdouble).maxexp <= 1024, reason="long double is float64 here")
 def test_a_missing_category_is_a_missing_value():
     frame = pd.DataFrame({"a": pd.Categorical([1, None, 3]), "b": [1, 2, 3]})
     expected = knn([[1, 1], [np.nan, 2], [3, 3]], metric="nan_euclidean")
@@ -149,6 +148,7 @@ def test_a_missing_category_is_a_missing_value():
         Index(frame)
 
 
+@pytest.mark.skipif(np.finfo(np.longdouble).maxexp <= 1024, reason="long double is float64 here")
 def test_long_doubles_beyond_the_range_of_float64():
     tiny, huge = np.longdouble(2) ** -2000, np.longdouble(2) ** 2000
     expected = knn(DATA, DATA, 3, metric="jaccard")

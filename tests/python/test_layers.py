@@ -24,7 +24,9 @@ LAYERS = [
     "api",
 ]
 PUBLIC_TYPES = {"options.hpp", "points.hpp", "results.hpp"}
-SOURCES = {path.relative_to(ROOT).as_posix(): path.read_text() for path in ROOT.rglob("*.hpp")}
+SOURCES = {
+    path.relative_to(ROOT).as_posix(): path.read_text("utf-8") for path in ROOT.rglob("*.hpp")
+}
 
 
 def layer_of(header):
@@ -48,7 +50,10 @@ def test_a_layer_includes_only_those_before_it():
     ("pattern", "homes"),
     [
         (r"#pragma omp|\bomp_\w+\(", ("detail/core/thread_team.hpp",)),
-        (r"#include <(sys/\w+|unistd|fcntl|pthread)\.h>", ("detail/platform/",)),
+        (
+            r"#include <(sys/\w+|unistd|fcntl|pthread|windows|process|libproc)\.h>",
+            ("detail/platform/",),
+        ),
         (r"\b_mm\w+\(|__builtin_|\basm\b", ("detail/simd/", "detail/platform/")),
     ],
 )
@@ -56,3 +61,10 @@ def test_openmp_system_calls_and_intrinsics_each_have_one_home(pattern, homes):
     users = {name for name, text in SOURCES.items() if re.search(pattern, text)}
     assert users
     assert not {name for name in users if not name.startswith(homes)}
+
+
+def test_public_headers_hide_and_restore_the_macros_of_windows():
+    for header in SOURCES.keys() - {"nearmost.hpp"}:
+        if "/" not in header:
+            assert includes(header)[0] == "detail/platform/push_macros.hpp", header
+            assert SOURCES[header].endswith('/pop_macros.hpp"\n'), header

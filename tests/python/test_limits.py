@@ -12,7 +12,7 @@ import pytest
 from scipy import sparse
 
 import nearmost
-from children import in_child, under_a_cap
+from children import in_child, linux_only, under_a_cap
 from oracle import assert_same
 
 POINTS = np.random.default_rng(0).random((200_000, 3))
@@ -61,6 +61,7 @@ def test_many_threads_do_not_count_against_a_result_that_fits(algorithm):
 
 @pytest.mark.parametrize("algorithm", ["kd_tree", "brute"])
 @pytest.mark.parametrize("share", [1, 0.5])
+@linux_only
 def test_a_huge_k_takes_at_most_four_times_its_result(algorithm, share, rng):
     data = rng.random((1_500_000, 3))
     index, k = nearmost.Index(data, algorithm=algorithm), int(share * len(data))
@@ -91,6 +92,12 @@ def test_an_index_that_cannot_fit_gives_the_way_out(tmp_path):
             nearmost.load(tmp_path / "saved")
 
     under_a_cap(50, overreach)
+
+
+def test_a_result_larger_than_the_machine_is_refused():
+    queries = np.broadcast_to(0.5, (10**7, 3))
+    with pytest.raises(MemoryError, match=r"needs 29802.3 GiB of memory, but .*iB is available"):
+        nearmost.Index(POINTS).query(queries, len(POINTS))
 
 
 def test_too_many_rows_or_columns_are_refused():
@@ -124,6 +131,7 @@ def bytes_from_malloc():
     return counts[4] + counts[7]  # in maps of their own, and in the heaps
 
 
+@linux_only
 def test_100000_calls_leak_nothing(tmp_path):
     data, queries, mask = POINTS[:30].copy(), POINTS[:2].copy(), np.arange(30) < 9
     tree, scan = (nearmost.Index(data, algorithm=name) for name in ("kd_tree", "brute"))

@@ -7,7 +7,7 @@ import pytest
 from scipy import sparse
 
 import nearmost
-from children import in_child, interrupted
+from children import in_child, interrupted, posix_only
 from oracle import assert_same
 
 RANDOM = np.random.default_rng(0)
@@ -51,6 +51,7 @@ def test_ctrl_c_stops_a_single_query():
     slow_single_query()
 
 
+@posix_only
 def test_ctrl_c_is_heard_in_the_child_of_any_thread():
     nearmost.knn(WIDE[:9], WIDE[:1])
     codes = []

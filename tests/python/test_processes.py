@@ -18,7 +18,7 @@ from scipy import sparse
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import nearmost
-from children import in_child
+from children import in_child, linux_only, posix_only
 from oracle import assert_same
 
 RANDOM = np.random.default_rng(0)
@@ -41,6 +41,7 @@ def subject(request):
     return index, queries, index.query(queries, 5, threads=1)
 
 
+@posix_only
 def test_a_search_works_before_in_and_after_a_fork(subject):
     index, queries, expected = subject
 
@@ -56,6 +57,7 @@ def test_a_search_works_before_in_and_after_a_fork(subject):
     search()
 
 
+@posix_only
 def test_a_fork_while_another_thread_searches(subject):
     index, queries, expected = subject
     stop = threading.Event()
@@ -98,11 +100,22 @@ def run(code, **environment):
     return subprocess.check_output(command, env=environment, text=True, timeout=300)
 
 
-def test_default_threads_follow_affinity_and_the_environment():
-    show = "print(nearmost.config()['threads'])"
-    pin = "os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])"
-    assert run(f"import nearmost, os; {pin}; {show}", OMP_NUM_THREADS="8") == "1\n"
-    assert run(f"import nearmost; {show}", OMP_NUM_THREADS="1") == "1\n"
+SHOW_THREADS = "print(nearmost.config()['threads'])"
+PIN = {
+    "linux": "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])",
+    "win32": "from ctypes import *; windll.kernel32.SetProcessAffinityMask(c_void_p(-1), 1)",
+}
+
+
+@pytest.mark.skipif(sys.platform not in PIN, reason="this system has no affinity masks")
+def test_default_threads_follow_affinity():
+    assert (
+        run(f"import nearmost; {PIN[sys.platform]}; {SHOW_THREADS}", OMP_NUM_THREADS="8") == "1\n"
+    )
+
+
+def test_default_threads_follow_the_environment():
+    assert run(f"import nearmost; {SHOW_THREADS}", OMP_NUM_THREADS="1") == "1\n"
 
 
 def test_the_interpreter_exits_while_a_daemon_thread_searches():
@@ -121,6 +134,7 @@ print("done")
 
 
 @pytest.mark.parametrize("imported", ["before", "in the child"])
+@linux_only
 def test_a_child_searches_after_another_library_used_the_same_openmp(imported):
     if ctypes.util.find_library("gomp") is None:
         pytest.skip("GCC's OpenMP is not installed")

@@ -10,6 +10,7 @@ import pytest
 from scipy import sparse
 
 import nearmost
+from children import IS_WINDOWS, linux_only
 from oracle import assert_same
 from saved_cases import CASES, IN_VERSION_1, SAVED, build, build_dynamic, points
 from saved_format import pack, unpack
@@ -121,6 +122,7 @@ def test_out_of_band_buffers_may_be_reused():
 
 
 @pytest.mark.parametrize(("mode", "shared"), [("r", True), ("r+", False)])
+@linux_only
 def test_only_a_read_only_joblib_map_is_shared(mode, shared, tmp_path):
     joblib.dump(build("kd_euclidean"), tmp_path / "dumped")
     twin = joblib.load(tmp_path / "dumped", mmap_mode=mode)
@@ -129,6 +131,7 @@ def test_only_a_read_only_joblib_map_is_shared(mode, shared, tmp_path):
     assert not is_mapped(tmp_path / "dumped")
 
 
+@linux_only
 def test_a_mapped_index_outlives_the_replacement_of_its_file(tmp_path):
     build("kd_euclidean").save(tmp_path / "saved")
     mapped = nearmost.load(tmp_path / "saved", mmap=True)
@@ -137,6 +140,19 @@ def test_a_mapped_index_outlives_the_replacement_of_its_file(tmp_path):
     assert is_mapped(tmp_path / "saved")
     del mapped
     assert not is_mapped(tmp_path / "saved")
+
+
+@pytest.mark.skipif(not IS_WINDOWS, reason="only Windows refuses")
+def test_a_mapped_file_cannot_be_replaced_on_windows(tmp_path):
+    build("kd_euclidean").save(tmp_path / "saved")
+    mapped = nearmost.load(tmp_path / "saved", mmap=True)
+    with pytest.raises(PermissionError, match="saved"):
+        build("scan_bytes").save(tmp_path / "saved")
+    assert_twins(mapped, build("kd_euclidean"), points(5, 3))
+    assert [path.name for path in tmp_path.iterdir()] == ["saved"]
+    del mapped
+    build("scan_bytes").save(tmp_path / "saved")
+    assert nearmost.load(tmp_path / "saved").algorithm == "brute"
 
 
 def scaled_gap(a, b, scale):

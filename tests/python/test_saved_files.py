@@ -4,10 +4,10 @@ import errno
 import gzip
 import os
 import pickle
-import resource
 import signal
 import stat
 import struct
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 
 import nearmost
-from children import in_child
+from children import IS_WINDOWS, in_child, posix_only
 from oracle import assert_same
 from saved_cases import CASES, build, build_dynamic, points
 from saved_format import SUMMARY, SUMMARY_FIELDS, pack, poisoned, unpack
@@ -158,11 +158,15 @@ def test_extreme_values_with_right_checksums_cannot_derail_a_search(name, path):
     assert searched > 0
 
 
+# Other systems refuse a name that is not Unicode, or so long a path.
+LINUX_NAMES = ["\udcff", "x" * 255] if sys.platform == "linux" else []
+
+
 @pytest.mark.parametrize("form", [str, os.fsencode, Path])
-@pytest.mark.parametrize("name", ["a b", "städte 東京", "\udcff", "x" * 255, "~/home", "./-n"])
+@pytest.mark.parametrize("name", ["a b", "städte 東京", "~/home", "./-n", *LINUX_NAMES])
 def test_paths(name, form, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("USERPROFILE" if IS_WINDOWS else "HOME", str(tmp_path))
     build("kd_euclidean").save(form(name))
     assert os.listdir(tmp_path) == [Path(name).name]
     assert len(nearmost.load(form(name))) == 40
@@ -171,22 +175,30 @@ def test_paths(name, form, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("use", [nearmost.load, build("kd_euclidean").save], ids=["load", "save"])
 def test_bad_paths(use, tmp_path):
-    os.mkfifo(tmp_path / "pipe")
     for path, error, cause in [
-        (tmp_path / "absent" / "saved", FileNotFoundError, "absent/saved"),
+        (tmp_path / "absent" / "東京", FileNotFoundError, "absent.+東京"),
         (tmp_path, IsADirectoryError, tmp_path.name),
         (f"{tmp_path}/absent/", FileNotFoundError, "absent"),
-        (tmp_path / "pipe", ValueError, "not a regular file"),
         ("", ValueError, "empty"),
         (f"{tmp_path}/a\0b", ValueError, "null"),
         (3, TypeError, "PathLike"),
     ]:
         with pytest.raises(error, match=cause):
             use(path)
-    assert os.listdir(tmp_path) == ["pipe"]
+    assert not os.listdir(tmp_path)
+
+
+@posix_only
+def test_a_pipe_is_refused(path):
+    os.mkfifo(path)
+    for use in nearmost.load, build("kd_euclidean").save:
+        with pytest.raises(ValueError, match="not a regular file"):
+            use(path)
+    assert os.listdir(path.parent) == [path.name]
 
 
 @pytest.mark.parametrize("exists", [False, True])
+@posix_only
 def test_a_link_is_followed(exists, path, tmp_path):
     if exists:
         path.touch()
@@ -196,6 +208,7 @@ def test_a_link_is_followed(exists, path, tmp_path):
     assert len(nearmost.load(path)) == 40
 
 
+@posix_only
 def test_permissions_are_the_usual_ones_or_the_old_ones(path, tmp_path):
     saved("kd_euclidean", path)
     (tmp_path / "usual").touch()
@@ -205,10 +218,13 @@ def test_permissions_are_the_usual_ones_or_the_old_ones(path, tmp_path):
     assert stat.S_IMODE(path.stat().st_mode) == 0o600
 
 
+@posix_only
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(path):
     old = saved("kd_euclidean", path)
 
     def fill_the_disk():
+        import resource
+
         resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
         with pytest.raises(OSError, match=path.name) as raised:
             nearmost.Index(points(1000, 3)).save(path)
@@ -219,10 +235,13 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(path):
     assert os.listdir(path.parent) == [path.name]
 
 
+@posix_only
 def test_a_kill_in_mid_write_leaves_the_old_file(path):
     saved("kd_euclidean", path)
 
     def die_after_4096_bytes():
+        import resource
+
         signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))

@@ -57,7 +57,7 @@ detail::SectionWriter encode_any(const Searchable& index, detail::Job& job) {
   return snapshot == nullptr ? detail::encode(index.impl(), job) : detail::encode(*snapshot, job);
 }
 
-void save_any(const Searchable& index, const std::string& path, const Progress& progress,
+void save_any(const Searchable& index, const detail::Path& path, const Progress& progress,
               const std::map<std::string, std::string>& extras) {
   const auto* snapshot = dynamic_cast<const detail::Snapshot*>(&index.impl());
   if (snapshot == nullptr) return detail::save_with(index.impl(), path, progress, extras);

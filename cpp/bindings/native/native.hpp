@@ -6,6 +6,7 @@
 
 #include "nearmost/count_pairs.hpp"
 #include "nearmost/detail/io/sections.hpp"
+#include "nearmost/detail/platform/paths.hpp"
 #include "nearmost/searchable.hpp"
 
 namespace nearmost::detail {
@@ -51,7 +52,7 @@ Searchable build_streaming_index(const Rows& data, const Options& options);
 
 /// A snapshot of a dynamic index is saved as one of those.
 detail::SectionWriter encode_any(const Searchable& index, detail::Job& job);
-void save_any(const Searchable& index, const std::string& path, const Progress& progress,
+void save_any(const Searchable& index, const detail::Path& path, const Progress& progress,
               const std::map<std::string, std::string>& extras);
 Dynamic decode_dynamic_index(const detail::SectionReader& sections, const Progress& progress);
 Searchable with_saved_row_options(const detail::SectionReader& sections, const Searchable& index);

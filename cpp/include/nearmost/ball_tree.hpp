@@ -1,6 +1,8 @@
 // A tree of balls.
 #pragma once
 
+#include "nearmost/detail/platform/push_macros.hpp"
+
 #include "nearmost/searchable.hpp"
 
 namespace nearmost {
@@ -17,3 +19,5 @@ class BallTree : public Searchable {
 #ifndef NEARMOST_COMPILED
 #include "nearmost/detail/api/ball_tree.hpp"
 #endif
+
+#include "nearmost/detail/platform/pop_macros.hpp"

@@ -1,6 +1,8 @@
 // A scan of every row, through filters that rule most of them out cheaply.
 #pragma once
 
+#include "nearmost/detail/platform/push_macros.hpp"
+
 #include "nearmost/searchable.hpp"
 
 namespace nearmost {
@@ -16,3 +18,5 @@ class BruteForce : public Searchable {
 #ifndef NEARMOST_COMPILED
 #include "nearmost/detail/api/brute_force.hpp"
 #endif
+
+#include "nearmost/detail/platform/pop_macros.hpp"

@@ -1,6 +1,8 @@
 // Counts the pairs within many radii in one traversal of two trees, without listing them.
 #pragma once
 
+#include "nearmost/detail/platform/push_macros.hpp"
+
 #include "nearmost/searchable.hpp"
 
 namespace nearmost {
@@ -36,3 +38,5 @@ NEARMOST_INLINE PairCounts count_pairs(const Searchable& index, const Queries& q
 #ifndef NEARMOST_COMPILED
 #include "nearmost/detail/api/count_pairs.hpp"
 #endif
+
+#include "nearmost/detail/platform/pop_macros.hpp"

@@ -1,6 +1,8 @@
 // An index that rows can be added to and removed from.
 #pragma once
 
+#include "nearmost/detail/platform/push_macros.hpp"
+
 #include "nearmost/searchable.hpp"
 
 namespace nearmost {
@@ -89,3 +91,5 @@ class DynamicIndex {
 #ifndef NEARMOST_COMPILED
 #include "nearmost/detail/api/dynamic_index.hpp"
 #endif
+
+#include "nearmost/detail/platform/pop_macros.hpp"

@@ -3,6 +3,8 @@
 // nearmost::compiled does both.
 #pragma once
 
+#include "nearmost/detail/platform/push_macros.hpp"
+
 #include "nearmost/nearmost.hpp"
 
 #include "nearmost/detail/api/ball_tree.hpp"
@@ -22,3 +24,5 @@
 template std::shared_ptr<const nearmost::detail::FittedMetric> nearmost::detail::fit_metric(
     const nearmost::Euclidean&, const FitData&);
 #endif
+
+#include "nearmost/detail/platform/pop_macros.hpp"

@@ -1,6 +1,8 @@
 // The index that chooses its own algorithm.
 #pragma once
 
+#include "nearmost/detail/platform/push_macros.hpp"
+
 #include "nearmost/searchable.hpp"
 
 namespace nearmost {
@@ -17,3 +19,5 @@ class Index : public Searchable {
 #ifndef NEARMOST_COMPILED
 #include "nearmost/detail/api/index.hpp"
 #endif
+
+#include "nearmost/detail/platform/pop_macros.hpp"

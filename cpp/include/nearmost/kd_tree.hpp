@@ -1,6 +1,8 @@
 // A tree of boxes.
 #pragma once
 
+#include "nearmost/detail/platform/push_macros.hpp"
+
 #include "nearmost/searchable.hpp"
 
 namespace nearmost {
@@ -17,3 +19,5 @@ class KdTree : public Searchable {
 #ifndef NEARMOST_COMPILED
 #include "nearmost/detail/api/kd_tree.hpp"
 #endif
+
+#include "nearmost/detail/platform/pop_macros.hpp"

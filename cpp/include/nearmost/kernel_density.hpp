@@ -1,6 +1,8 @@
 // Kernel density estimates from any index.
 #pragma once
 
+#include "nearmost/detail/platform/push_macros.hpp"
+
 #include "nearmost/searchable.hpp"
 
 namespace nearmost {
@@ -28,3 +30,5 @@ NEARMOST_INLINE Buffer<double> log_kernel_density(const Searchable& index, const
 #ifndef NEARMOST_COMPILED
 #include "nearmost/detail/api/kernel_density.hpp"
 #endif
+
+#include "nearmost/detail/platform/pop_macros.hpp"

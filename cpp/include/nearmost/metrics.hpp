@@ -1,7 +1,7 @@
 // The built-in metrics, as types such as Manhattan and by name. docs/metrics.md defines them.
 #pragma once
 
-#include "nearmost/detail/platform/config.hpp"
+#include "nearmost/detail/platform/push_macros.hpp"
 
 #include "nearmost/detail/metric/angular.hpp"
 #include "nearmost/detail/metric/boolean.hpp"
@@ -23,3 +23,5 @@ NEARMOST_INLINE Metric metric_named(std::string_view name, const Parameters& par
 #ifndef NEARMOST_COMPILED
 #include "nearmost/detail/api/metrics.hpp"
 #endif
+
+#include "nearmost/detail/platform/pop_macros.hpp"

@@ -1,6 +1,8 @@
 // Neighbour lists for atoms in a crystal cell, with every periodic image.
 #pragma once
 
+#include "nearmost/detail/platform/push_macros.hpp"
+
 #include "nearmost/searchable.hpp"
 
 namespace nearmost {
@@ -38,3 +40,5 @@ NEARMOST_INLINE NeighborList neighbor_list(const Points& points, double radius,
 #ifndef NEARMOST_COMPILED
 #include "nearmost/detail/api/neighbor_list.hpp"
 #endif
+
+#include "nearmost/detail/platform/pop_macros.hpp"

@@ -1,6 +1,8 @@
 // The settings of a build and of a search. Fill them in with designated initializers.
 #pragma once
 
+#include "nearmost/detail/platform/push_macros.hpp"
+
 #include "nearmost/detail/metric/metric.hpp"
 #include "nearmost/detail/metric/norms.hpp"
 
@@ -109,3 +111,5 @@ struct SearchOptions {
 };
 
 }  // namespace nearmost
+
+#include "nearmost/detail/platform/pop_macros.hpp"

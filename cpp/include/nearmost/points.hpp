@@ -1,7 +1,7 @@
 // What the public functions take as data and as queries.
 #pragma once
 
-#include "nearmost/detail/platform/config.hpp"
+#include "nearmost/detail/platform/push_macros.hpp"
 
 #include "nearmost/detail/core/checks.hpp"
 
@@ -228,3 +228,5 @@ class Queries {
 inline constexpr Queries::Self self;
 
 }  // namespace nearmost
+
+#include "nearmost/detail/platform/pop_macros.hpp"

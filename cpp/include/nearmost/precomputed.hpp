@@ -1,6 +1,8 @@
 // Searches in distances that were computed elsewhere.
 #pragma once
 
+#include "nearmost/detail/platform/push_macros.hpp"
+
 #include "nearmost/searchable.hpp"
 
 namespace nearmost {
@@ -18,3 +20,5 @@ class Precomputed : public Searchable {
 #ifndef NEARMOST_COMPILED
 #include "nearmost/detail/api/precomputed.hpp"
 #endif
+
+#include "nearmost/detail/platform/pop_macros.hpp"

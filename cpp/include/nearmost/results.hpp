@@ -1,6 +1,8 @@
 // What searches return. Each unpacks with a structured binding.
 #pragma once
 
+#include "nearmost/detail/platform/push_macros.hpp"
+
 #include <Eigen/Core>
 
 #include "nearmost/detail/core/buffer.hpp"
@@ -36,3 +38,5 @@ struct Pairs {
 };
 
 }  // namespace nearmost
+
+#include "nearmost/detail/platform/pop_macros.hpp"

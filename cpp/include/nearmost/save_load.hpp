@@ -1,6 +1,8 @@
 // save() and load(): an index as one file, which Python and every SIMD level read too.
 #pragma once
 
+#include "nearmost/detail/platform/push_macros.hpp"
+
 #include "nearmost/dynamic_index.hpp"
 #include "nearmost/searchable.hpp"
 
@@ -35,3 +37,5 @@ NEARMOST_INLINE DynamicIndex load_dynamic(const std::filesystem::path& path,
 #ifndef NEARMOST_COMPILED
 #include "nearmost/detail/api/save_load.hpp"
 #endif
+
+#include "nearmost/detail/platform/pop_macros.hpp"

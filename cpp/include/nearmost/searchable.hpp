@@ -1,6 +1,8 @@
 // The searches that every index offers.
 #pragma once
 
+#include "nearmost/detail/platform/push_macros.hpp"
+
 #include "nearmost/options.hpp"
 #include "nearmost/points.hpp"
 #include "nearmost/results.hpp"
@@ -87,3 +89,5 @@ class Searchable {
 #ifndef NEARMOST_COMPILED
 #include "nearmost/detail/api/searchable.hpp"
 #endif
+
+#include "nearmost/detail/platform/pop_macros.hpp"

@@ -6,10 +6,9 @@
 // threads need about 20000.
 #include <csignal>
 #include <cstdint>
+#include <cstdio>
 #include <iostream>
 #include <string>
-
-#include <unistd.h>
 
 #include "trial.hpp"
 
@@ -18,7 +17,7 @@ namespace {
 std::string current_case;
 
 void name_the_case(int signal) {
-  [[maybe_unused]] const auto written = write(2, current_case.data(), current_case.size());
+  std::fputs(current_case.c_str(), stderr);
   std::signal(signal, SIG_DFL);
   std::raise(signal);
 }

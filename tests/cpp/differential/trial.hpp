@@ -179,8 +179,9 @@ class Trial {
   void check_nearest(const nearmost::Searchable& index) {
     const std::size_t max_k = std::min(rows() - (self_ ? 1 : 0), 1 + 1'000'000 / count_);
     const std::size_t k =
-        random_.one_in(20) ? max_k
-                           : random_.magnitude(random_.one_in(2) ? max_k : std::min(max_k, 20UL));
+        random_.one_in(20)
+            ? max_k
+            : random_.magnitude(random_.one_in(2) ? max_k : std::min<std::size_t>(max_k, 20));
     const double limit = options_.max_distance = random_.one_in(4) ? any_limit() : infinity;
     search_story_ += text(", k ", k, ", max_distance ", limit);
     const auto [distances, indices] = index.query(queries(), k, options_);

@@ -23,11 +23,13 @@ TEST_CASE_TEMPLATE("the caller's mode changes no answer", Type, nearmost::KdTree
   const Eigen::MatrixXd points = Eigen::MatrixXd::Random(20000, 2) * 1e-310;
   const auto search = [&] { return Type(points, {.threads = 2}).query(points.topRows(3), 4); };
   const auto expected = search();
+  std::fenv_t usual;  // MinGW's FE_DFL_ENV would leave the vector unit as it is
+  std::fegetenv(&usual);
   flush_subnormals();
   std::fesetround(FE_UPWARD);
   const auto found = search();
   const bool mode_is_kept = std::fegetround() == FE_UPWARD;
-  std::fesetenv(FE_DFL_ENV);
+  std::fesetenv(&usual);
   CHECK(mode_is_kept);
   CHECK(found.distances == expected.distances);
   CHECK(found.indices == expected.indices);

@@ -1,4 +1,4 @@
-// Reading cgroup limits, from a folder that stands in for the root.
+// The memory check, and reading cgroup limits from a folder that stands in for the root.
 #include "nearmost/detail/platform/resources.hpp"
 
 #include <doctest/doctest.h>
@@ -11,6 +11,14 @@ using nearmost::detail::available_memory;
 using nearmost::detail::cpu_quota;
 using nearmost::detail::infinity;
 
+TEST_CASE("the system's figure for memory admits 64 MiB and refuses 4 PiB") {
+  using nearmost::detail::require_memory;
+  CHECK_NOTHROW(require_memory(0x1p26, "an array", "use less"));
+  CHECK_THROWS_AS(require_memory(0x1p52, "an array", "use less"), nearmost::OutOfMemory);
+  CHECK(cpu_quota() >= 1);
+}
+
+#ifdef __linux__
 TEST_CASE("the CPU quota under cgroup v2 is the tightest on the way up, rounded up") {
   const ScratchFolder root;
   CHECK(cpu_quota(root.path) == infinity);
@@ -57,5 +65,6 @@ TEST_CASE("available memory is the least that the machine and each group leave")
   }
   CHECK(available_memory(root.path) == 2000);
 }
+#endif
 
 }  // namespace resources

@@ -67,4 +67,12 @@ TEST_CASE("save and load throw standard exceptions") {
   CHECK_THROWS_AS(nearmost::load(path), std::invalid_argument);
 }
 
+TEST_CASE("a path need not be ASCII") {
+  const ScratchFolder folder;
+  const auto path = folder.path / u8"städte 東京";
+  CHECK_THROWS_AS(nearmost::load(path), std::filesystem::filesystem_error);
+  nearmost::save(KdTree(Eigen::MatrixXd::Random(30, 2).eval()), path);
+  CHECK(nearmost::load(path, {.mmap = true}).size() == 30);
+}
+
 }  // namespace saving

@@ -140,7 +140,8 @@ class Job {
   struct Cancelled : std::exception {};
 
   /// Each calling thread keeps its team between loops, and stops it when it ends or forks.
-  using Team = ThreadScratch<std::unique_ptr<ThreadTeam>>;
+  using Helpers = std::unique_ptr<ThreadTeam, JoiningDelete<ThreadTeam>>;
+  using Team = ThreadScratch<Helpers>;
 
   struct Loop {
     FunctionRef<> work;
@@ -171,12 +172,13 @@ class Job {
   [[gnu::noinline]] void ask_for(Loop& loop, std::size_t team) {
     team = std::min(team, loop.tasks);
     if (team <= loop.asked) return;
-    [[maybe_unused]] static const bool stops_at_fork = before_each_fork([] { Team()->reset(); });
-    std::unique_ptr<ThreadTeam>& helpers = *loop.team;
+    [[maybe_unused]] static const bool stops_at_fork =
+        at_each_fork([] { Team()->reset(); }, nullptr);
+    Helpers& helpers = *loop.team;
     const std::size_t size = std::min(threads(), std::bit_ceil(loop.tasks)) - 1;
     try {
       if (loop.asked == 1 && (!helpers || helpers->size() < size)) {
-        helpers = std::make_unique<ThreadTeam>(size);
+        helpers.reset(std::make_unique<ThreadTeam>(size).release());
       }
     } catch (const std::system_error&) {
       return;  // the caller can do all the work itself

@@ -12,13 +12,13 @@ auto with_path_in_errors(const Path& path, const Work& work) {
   try {
     return work();
   } catch (const std::invalid_argument& refusal) {
-    throw_invalid(path.string(), ": ", refusal.what());
+    throw_invalid(text_of(path), ": ", refusal.what());
   }
 }
 
 inline Buffer<std::byte> read_saved(const Path& path, bool mapped, Job& job) {
   const File file(path);
-  const auto size = static_cast<std::size_t>(file.status().st_size);
+  const std::size_t size = file.size();
   std::array<std::byte, sizeof(FileHeader)> start{};
   checked_header(Bytes(start).first(file.read(start)), size);
   if (mapped) {
@@ -55,7 +55,7 @@ void save_with(const Index& index, const Path& path, const Progress& progress,
   SectionWriter sections = encode(index, job);
   for (const auto& [name, text] : extra) sections.add_copy<char>(name, text);
   with_path_in_errors(path, [&] {
-    File::replace(path, [&](const File& file) {
+    replace_file(path, [&](const File& file) {
       sections.write(job, [&](Bytes piece) { file.write(piece); });
     });
   });

@@ -1,7 +1,12 @@
-// Checks the language version, and keeps code that was compiled for different processors apart.
+// Checks the compiler, and keeps code that was compiled for different processors apart.
 #pragma once
 
-#if __cplusplus < 202002L
+#if defined(_MSC_VER) && !defined(__clang__)
+#error \
+    "nearmost needs vector extensions that MSVC lacks: use clang-cl (cmake -T ClangCL) or clang++"
+#elif defined(_WIN32) && defined(__AVX__) && !defined(__clang__)
+#error "on Windows, GCC misaligns AVX values on the stack (GCC bug 54412): use Clang"
+#elif __cplusplus < 202002L
 // Unlike #error, a missing file stops the compiler, so that no other error follows this one.
 #include "nearmost needs C++20: compile with -std=c++20 or later"
 #endif
@@ -29,6 +34,8 @@
 #define NEARMOST_TARGET nearmost_avx2
 #elif defined(__AVX__)
 #define NEARMOST_TARGET nearmost_avx
+#elif defined(__ARM_FEATURE_DOTPROD)
+#define NEARMOST_TARGET nearmost_dotprod
 #else
 #define NEARMOST_TARGET nearmost_baseline
 #endif

@@ -16,7 +16,8 @@ struct Box {
   bool contains(std::size_t columns, const Value& value) const {
     bool inside = true;
     for (std::size_t c = 0; c < columns && (inside || c % 4 != 0); ++c) {
-      inside &= (low[c] <= value(c)) & (value(c) <= high[c]);
+      const double at = value(c);
+      inside &= (low[c] <= at) & (at <= high[c]);
     }
     return inside;
   }
