@@ -8,7 +8,18 @@ function(nearmost_link_dependencies target)
   find_package(Threads REQUIRED)
   set(libraries Eigen3::Eigen Threads::Threads)
   if(NEARMOST_USE_OPENMP)
+    if(APPLE)
+      # Apple's Clang has no OpenMP runtime, and Homebrew keeps its own off the search path.
+      list(APPEND CMAKE_PREFIX_PATH
+        $ENV{CONDA_PREFIX} $ENV{HOMEBREW_PREFIX}/opt/libomp
+        /opt/homebrew/opt/libomp /usr/local/opt/libomp)
+    endif()
     find_package(OpenMP COMPONENTS CXX)
+    if(NOT TARGET OpenMP::OpenMP_CXX)
+      message(WARNING "OpenMP was not found, so nearmost will use ONE THREAD. Install libomp "
+        "(brew install libomp, conda install llvm-openmp, or apt install libomp-dev), or set "
+        "NEARMOST_USE_OPENMP=OFF to accept this.")
+    endif()
     list(APPEND libraries $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
   endif()
   if(NEARMOST_USE_BLAS)

@@ -3,6 +3,14 @@
 
 PYBIND11_MODULE(NEARMOST_MODULE, module) {
   using namespace nearmost::python;
+#if defined(NEARMOST_WANTS_OPENMP) && !defined(_OPENMP)
+  // pip hides the warning that CMake gave.
+  py::module_::import("warnings")
+      .attr("warn")(
+          "nearmost was built without OpenMP, so it uses one thread. Install libomp (on macOS: "
+          "brew install libomp), and then reinstall nearmost with pip's --no-cache-dir",
+          py::handle(PyExc_RuntimeWarning));
+#endif
   IndexClass index(module, "Index", py::dynamic_attr());
   bind_blas();
   bind_index(module, index);

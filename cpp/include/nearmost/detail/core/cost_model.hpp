@@ -7,7 +7,7 @@
 #include <chrono>
 
 #include "nearmost/detail/core/basics.hpp"
-#include "nearmost/detail/simd/vectors.hpp"
+#include "nearmost/detail/simd/integers.hpp"
 
 namespace nearmost::detail::cost {
 
@@ -371,7 +371,7 @@ inline double scan(std::size_t rows, std::size_t columns, std::size_t queries, s
       projects ? real(rows + 20'000) * 64 * gemm_vector(columns) / simd::lanes<float> : 0;
   const double setup = real(rows) * (copy_row(columns) + 2 * quantize_row(columns)) + projecting;
   const std::size_t coded = projects ? 64 : columns;
-  const double steps = real(coded) / 4 * (simd::vector_bytes > 16 ? 1 : 3);
+  const double steps = real(coded) / 4 * simd::byte_dots_cost;
   const double each =
       scan_query(real(k) * std::log2(real(rows) / real(k)) * 0.75) + real(k) * refine_row(columns);
   double filtering = pairs * quantized_vector(steps) / simd::lanes<float>;

@@ -53,11 +53,20 @@ inline Ints add_short_dots(Ints sums, Ints rows, Ints query) {
 #endif
 }
 
-/// add_byte_dots() adds to each lane the dot product of its four unsigned bytes in `rows`, each at
-/// most 2 byte_limit, and its four signed bytes in `query`, each at most byte_limit in size.
-/// Without an instruction for that, each half of a lane keeps its own sum, modulo 2^16.
-#if defined(NEARMOST_AVX512)
+/// add_byte_dots() adds to each lane the dot product of its four bytes in `rows`, each within
+/// byte_limit of byte_offset, and its four signed bytes in `query`, each at most byte_limit in
+/// size. Without an instruction for that, each half of a lane keeps its own sum, modulo 2^16.
+#if defined(__ARM_FEATURE_DOTPROD)
 inline constexpr int byte_limit = 127;
+inline constexpr int byte_offset = 0;
+inline constexpr bool byte_dots_wrap = false;
+
+inline Ints add_byte_dots(Ints sums, Ints rows, Ints query) {
+  return vdotq_s32(sums, std::bit_cast<int8x16_t>(rows), std::bit_cast<int8x16_t>(query));
+}
+#elif defined(NEARMOST_AVX512)
+inline constexpr int byte_limit = 127;
+inline constexpr int byte_offset = byte_limit;
 inline constexpr bool byte_dots_wrap = false;
 
 inline Ints add_byte_dots(Ints sums, Ints rows, Ints query) {
@@ -66,6 +75,7 @@ inline Ints add_byte_dots(Ints sums, Ints rows, Ints query) {
 }
 #else
 inline constexpr int byte_limit = 90;  // so that two products fit int16
+inline constexpr int byte_offset = byte_limit;
 inline constexpr bool byte_dots_wrap = true;
 
 inline Ints add_byte_dots(Ints sums, Ints rows, Ints query) {
@@ -83,6 +93,9 @@ inline Ints add_byte_dots(Ints sums, Ints rows, Ints query) {
 #endif
 }
 #endif
+
+/// What add_byte_dots() costs, in instructions for products.
+inline constexpr double byte_dots_cost = byte_dots_wrap && vector_bytes == 16 ? 3 : 1;
 
 /// Adds to each even lane the absolute differences of the eight bytes that start there.
 inline Ints add_byte_gaps(Ints sums, Ints rows, Ints query) {

@@ -45,7 +45,11 @@ inline constexpr const char* level = "avx2";
 inline constexpr std::size_t vector_bytes = 32;
 inline constexpr std::size_t registers = 16;
 #elif defined(__aarch64__)
+#if defined(__ARM_FEATURE_DOTPROD)
+inline constexpr const char* level = "dotprod";
+#else
 inline constexpr const char* level = "neon";
+#endif
 inline constexpr std::size_t vector_bytes = 16;
 inline constexpr std::size_t registers = 32;
 #else

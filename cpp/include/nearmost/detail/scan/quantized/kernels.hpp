@@ -65,9 +65,9 @@ inline constexpr std::size_t max_quantized_columns = 1U << 14U;
 
 /// |q - x|^2 / 2 = |q|^2 / 2 + |x|^2 / 2 - q.x. The biases are the halves, rounded up.
 struct ByteProducts : KernelDefaults<std::int8_t, Norm::l2, simd::byte_limit> {
-  static constexpr int row_offset = limit;
+  static constexpr int row_offset = simd::byte_offset;
   static constexpr bool wraps = simd::byte_dots_wrap;
-  static constexpr double step_cost = simd::vector_bytes > 16 ? 1 : 3;
+  static constexpr double step_cost = simd::byte_dots_cost;
 
   static simd::Ints step(simd::Ints sums, simd::Ints rows, simd::Ints query) {
     return simd::add_byte_dots(sums, rows, query);

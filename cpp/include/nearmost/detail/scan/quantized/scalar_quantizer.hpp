@@ -211,7 +211,7 @@ class ScalarQuantizer {
   /// Adds the row offset, giving a byte above 127 as the int8 with the same bits.
   static simd::Ints offset(simd::Ints code) {
     code += K::row_offset;
-    return sizeof(Code) == 1 ? (code ^ 128) - 128 : code;
+    return sizeof(Code) == 1 && K::row_offset != 0 ? (code ^ 128) - 128 : code;
   }
 
   std::shared_ptr<const Projection> projection_;
