@@ -18,9 +18,14 @@ target_link_libraries(unit PRIVATE doctest::doctest)
 target_compile_options(unit PRIVATE -include nearmost/detail/simd/vectors.hpp)
 
 add_executable(differential differential/main.cpp)
+add_executable(byte_kernel EXCLUDE_FROM_ALL byte_kernel.cpp)
+if(WIN32)
+  add_library(after_windows_h OBJECT after_windows_h.cpp)
+endif()
 
-# Each header alone.
+# Each header alone, apart from those of one system.
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS ${nearmost_SOURCE_DIR}/cpp/include/*.hpp)
+list(FILTER headers EXCLUDE REGEX "/detail/platform/.+/")
 add_library(headers OBJECT EXCLUDE_FROM_ALL)
 foreach(header IN LISTS headers)
   cmake_path(RELATIVE_PATH header BASE_DIRECTORY ${nearmost_SOURCE_DIR}/cpp/include)
@@ -60,12 +65,14 @@ expect_one_error(complex_values
   "${tree}\nconst nearmost::KdTree tree{Eigen::MatrixXcd(9, 3)};" "" ${accepted})
 expect_one_error(flat_query
   "${tree}\nvoid f(nearmost::KdTree t) { t.query(std::vector{1.0, 2.0}, 1); }" "" ${accepted})
+expect_one_error(msvc
+  "#include <nearmost/detail/platform/config.hpp>" "-D_MSC_VER=1940;-U__clang__" "use clang-cl")
 file(GLOB public_headers ${nearmost_SOURCE_DIR}/cpp/include/nearmost/*.hpp)
 foreach(header IN LISTS public_headers)
   cmake_path(GET header STEM name)
   expect_one_error(cxx17_${name} "#include <${header}>" -std=c++17 "nearmost needs C..20")
 endforeach()
 
-if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+if(CMAKE_SYSTEM_NAME STREQUAL Linux AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   add_test(NAME mixed_levels COMMAND ${PROJECT_SOURCE_DIR}/mixed_levels ${CMAKE_CXX_COMPILER})
 endif()

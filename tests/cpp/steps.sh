@@ -13,7 +13,7 @@ configure() {
   cmake -S "$1" -B "$out/$2" -DCMAKE_CXX_FLAGS="$3" "${@:4}" --log-level=WARNING >/dev/null
 }
 
-build() { cmake --build "$out/$1" --parallel 2 "${@:2}" >/dev/null; }
+build() { cmake --build "$out/$1" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-2}" "${@:2}" >/dev/null; }
 
 run_ctest() { ctest --test-dir "$out/$1" --output-on-failure --no-tests=error; }
 
@@ -21,7 +21,7 @@ run_ctest() { ctest --test-dir "$out/$1" --output-on-failure --no-tests=error; }
 unit() {
   configure tests/cpp "$@"
   build "$1" --target unit
-  ${emulator:-} "$out/$1/unit" --no-intro | tee "$out/$1.log" | sed "s/^/$1: /"
+  ${emulator:-} "$out/$1/unit${suffix:-}" --no-intro | tee "$out/$1.log" | sed "s/^/$1: /"
 }
 
 # same_bits NAME...: these builds of the unit tests gave the same answers.
