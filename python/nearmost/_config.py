@@ -53,6 +53,6 @@ def get_include() -> str:
 
     Examples:
         >>> nearmost.get_include()  # doctest: +ELLIPSIS
-        '.../nearmost/include'
+        '...nearmost...include'
     """
     return os.path.join(os.path.dirname(__file__), "include")
