@@ -10,7 +10,7 @@ import pytest
 from scipy import sparse
 
 import nearmost
-from children import interrupted, under_a_cap
+from children import interrupted, posix_only, under_a_cap
 from nearmost import NO_ID, DynamicIndex, Index
 from oracle import Oracle, assert_same
 from oracle_metrics import BOOLEAN, OF_GAPS, OF_ROWS
@@ -310,6 +310,7 @@ def test_a_name_keeps_its_rows_if_ctrl_c_comes_just_after_they_are_added(monkeyp
     assert index.query([[0]] * 3, query_groups=["a", "b", "c"]).indices.tolist() == [[0], [1], [2]]
 
 
+@posix_only
 def test_ctrl_c_during_a_short_change_is_heard_before_it_takes_effect(rng):
     rows = rng.random((100_000, 3))
     index = DynamicIndex(rows[:9], threads=1)
