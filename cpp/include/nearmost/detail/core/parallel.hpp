@@ -178,7 +178,7 @@ class Job {
     const std::size_t size = std::min(threads(), std::bit_ceil(loop.tasks)) - 1;
     try {
       if (loop.asked == 1 && (!helpers || helpers->size() < size)) {
-        helpers.reset(std::make_unique<ThreadTeam>(size).release());
+        helpers.reset(new ThreadTeam(size));
       }
     } catch (const std::system_error&) {
       return;  // the caller can do all the work itself

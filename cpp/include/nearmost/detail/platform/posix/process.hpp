@@ -41,6 +41,6 @@ inline bool is_forked_child() { return getpid() != first_process; }
 
 /// Deletes a thread-local object whose destructor joins other threads.
 template <class T>
-using JoiningDelete = std::default_delete<T>;
+struct JoiningDelete : std::default_delete<T> {};
 
 }  // namespace nearmost::detail
