@@ -69,6 +69,7 @@ void bind_index(py::module_& module, IndexClass& index) {
   module.def("build", build);
   module.def("default_threads", default_threads);
   module.def("is_boolean", is_boolean);
+  module.def("require_memory", detail::require_memory);
   index.def_property_readonly("size", &Searchable::size)
       .def_property_readonly("columns", &Searchable::columns)
       .def_property_readonly("nbytes", &Searchable::bytes)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import sys
 from math import inf
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from nearmost import _core
 from nearmost._arrays import as_array
 from nearmost._errors import rows_numbered_from, short_repr
 
@@ -50,8 +50,9 @@ def query_ranks(
     if isinstance(ranks, int) and ranks <= available:
         return index.query(queries, ranks, max_distance=max_distance, threads=threads)
     width = ranks if isinstance(ranks, int) else len(ranks)
-    if 16 * max(len(queries), 1) * width > sys.maxsize:
-        raise MemoryError(f"the result cannot fit in memory, because k is {short_repr(width)}")
+    _core.require_memory(
+        16.0 * max(len(queries), 1) * min(width, 2**63), "the result", "use a smaller k"
+    )
     distances = np.full((len(queries), width), inf)
     rows = np.full((len(queries), width), missing_row, np.int64)
     wanted = np.arange(1, min(ranks, available) + 1) if isinstance(ranks, int) else ranks

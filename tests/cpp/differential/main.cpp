@@ -46,7 +46,7 @@ int main(int count, char** arguments) {
   }
   std::cout << nearmost::simd::level << ": " << seed - first << " cases, " << totals.refused
             << " refused, " << totals.searches << " searches, " << failures << " failures, "
-            << std::popcount(totals.stats.plans) << " of 13 plans, digest " << std::hex
+            << std::popcount(totals.stats.plans) << " of 15 plans, digest " << std::hex
             << totals.digest << '\n';
   return failures == 0 ? 0 : 1;
 }
