@@ -239,6 +239,11 @@ inline std::size_t cell_count(std::size_t rows, std::size_t queries, std::size_t
 /// bisectors with the nearest of them lie within its k-th distance.
 inline double cell_share(double sampled_share) { return std::pow(sampled_share, 1.5); }
 
+/// Codes so coarse that a query refines this many rows for each neighbour also reach more cells.
+inline double coarse_cell_share(double share, double refined_per_neighbor) {
+  return std::min(1.0, share * std::cbrt(std::max(refined_per_neighbor, 1.0)));
+}
+
 /// About how many cells a query scans among rows that vary in few directions.
 inline constexpr std::size_t cells_per_query = 16;
 

@@ -8,7 +8,6 @@ namespace nearmost::detail {
 
 /// For SingleTreeTraverser. Leaves are scanned as in a k-NN search, but the threshold never falls,
 /// and a subtree that lies wholly within the radius is taken without a look at its points.
-
 class RadiusRule : public KnnRule<RadiusResultSet> {
  public:
   static constexpr bool nearest_first = false;

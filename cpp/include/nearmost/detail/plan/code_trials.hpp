@@ -41,7 +41,11 @@ class CodeTrials {
                         failed = index_.run_pass(batch, *filter, best_cost_ / share_).size();
                       });
     if (tried_.empty() && failed == 0) estimate_cells(rows, trial.farthest);
-    const double share = is_halved(*filter, trial.work.measured / rows.size()) ? 0.5 : share_;
+    const std::size_t refined = trial.work.measured / rows.size();
+    const double share =
+        is_halved(*filter, refined)
+            ? 0.5
+            : cost::coarse_cell_share(share_, cost::real(refined) / cost::real(k_));
     // A query whose guess failed has compared its pairs twice.
     const double passes = cost::real(trial.work.distances) / cost::real(index_.size());
     const double cost =
