@@ -21,6 +21,7 @@
 
 #include <mutex>
 
+#include "nearmost/detail/core/selection.hpp"
 #include "nearmost/detail/scan/cells/centroids.hpp"
 #include "nearmost/detail/scan/stored_codes.hpp"
 
