@@ -27,6 +27,7 @@ endif()
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS ${nearmost_SOURCE_DIR}/cpp/include/*.hpp)
 list(FILTER headers EXCLUDE REGEX "/detail/platform/.+/")
 add_library(headers OBJECT EXCLUDE_FROM_ALL)
+target_precompile_headers(headers PRIVATE <Eigen/Core>)  # so that it is parsed once
 foreach(header IN LISTS headers)
   cmake_path(RELATIVE_PATH header BASE_DIRECTORY ${nearmost_SOURCE_DIR}/cpp/include)
   file(CONFIGURE OUTPUT alone/${header}.cpp CONTENT "#include <${header}>\n")
