@@ -1,8 +1,7 @@
 // Order statistics of doubles, by Floyd and Rivest's method: branch-free vector passes keep only
 // the values near the wanted rank, and std::nth_element selects among those that remain.
 //
-// Every array here is read or written a whole vector at a time, so it needs `simd_padding` spare
-// values past its end. No value is NaN.
+// Nothing past the end of an array is read, unless the array is empty. No value is NaN.
 #pragma once
 
 #include "nearmost/detail/core/basics.hpp"
@@ -60,7 +59,7 @@ inline IntervalCounts count_in_interval(const double* values, std::size_t count,
   const simd::Doubles low = simd::splat(interval.low);
   const simd::Doubles high = simd::splat(interval.high);
   for_vectors(count, [&](std::size_t at, std::uint32_t live) {
-    const simd::Doubles some = simd::load(values + at);
+    const simd::Doubles some = simd::load_live(values + at, live);
     const std::uint32_t under = simd::below(some, low) & live;
     const std::uint32_t inside = simd::at_most(some, high) & live & ~under;
     if constexpr (Copies) simd::append(out + found.inside, limit, some, inside);

@@ -91,6 +91,33 @@ inline Doubles blend(std::uint32_t chosen, Doubles a, Doubles b) {
 #endif
 }
 
+/// Loads the `live` lanes, which come first. It reads nothing past them, where another thread may
+/// be writing, unless no lane is live. V is Doubles or Ids.
+template <class V = Doubles, class T>
+[[gnu::always_inline]] inline V load_live(const T* from, std::uint32_t live) {
+  if (__builtin_constant_p(live) && live == all_lanes) return load<V>(from);
+#if defined(NEARMOST_AVX512)
+  const auto mask = static_cast<__mmask8>(live);
+  if constexpr (std::is_same_v<V, Doubles>) {
+    return _mm512_maskz_loadu_pd(mask, from);
+  } else {
+    return std::bit_cast<V>(_mm256_maskz_loadu_epi32(mask, from));
+  }
+#elif defined(__AVX2__)
+  // These instructions read the top bit of each lane of the mask.
+  if constexpr (std::is_same_v<V, Doubles>) {
+    const auto mask = splat<Vector<std::uint64_t>>(live) << Vector<std::uint64_t>{63, 62, 61, 60};
+    return _mm256_maskload_pd(from, std::bit_cast<__m256i>(mask));
+  } else {
+    const Ids mask = splat<Ids>(live) << Ids{31, 30, 29, 28};
+    return std::bit_cast<V>(
+        _mm_maskload_epi32(reinterpret_cast<const int*>(from), std::bit_cast<__m128i>(mask)));
+  }
+#else
+  return V{from[0], from[live >> 1U]};
+#endif
+}
+
 /// Compresses the chosen lanes to the front, in order. V is Doubles or Ids.
 template <class V>
 inline V pack(V values, std::uint32_t chosen) {

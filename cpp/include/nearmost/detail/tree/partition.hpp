@@ -29,7 +29,7 @@ inline std::size_t mark_left(const double* values, std::size_t count, double med
                              std::size_t ties, std::uint8_t* marks) {
   std::size_t marked = 0;
   for_vectors(count, [&](std::size_t at, std::uint32_t live) {
-    const simd::Doubles some = simd::load(values + at);
+    const simd::Doubles some = simd::load_live(values + at, live);
     std::uint32_t left = simd::below(some, simd::splat(median)) & live;
     if (ties > 0) {
       std::uint32_t equal = simd::at_most(some, simd::splat(median)) & live & ~left;
@@ -60,7 +60,7 @@ struct Move {
     const T* left_end = left + move.left.size();
     const T* right_end = right + move.right.size();
     for_vectors(move.from.size(), [&](std::size_t at, std::uint32_t live) {
-      const V some = simd::load<V>(source + at);
+      const V some = simd::load_live<V>(source + at, live);
       const std::uint32_t marked = marks[at / simd::lanes<double>];
       left = simd::append(left, left_end, some, marked);
       right = simd::append(right, right_end, some, marked ^ live);
