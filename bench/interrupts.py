@@ -70,6 +70,7 @@ CASES: dict[str, tuple[Callable[[], Any], dict[str, Any]]] = {
     "auto": (partial(uniform, 1_000_000, 14), {}),
     "scan": (partial(uniform, 1_000_000, 128), SCAN),
     "scan, projected": (partial(low_rank, 50_000, 4096), SCAN),
+    "scan, cells": (partial(low_rank, 1_000_000, 50), SCAN),
     "scan, minkowski": (partial(uniform, 200_000, 128), {"metric": "minkowski", "p": 0.5}),
     "scan, mahalanobis": (partial(uniform, 3000, 1000), {"metric": "mahalanobis"}),
     "scan, jaccard": (lambda: uniform(200_000, 1024) > 0.5, {"metric": "jaccard"}),

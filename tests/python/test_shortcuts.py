@@ -80,6 +80,13 @@ def test_equal_queries_share_an_answer(itself, max_distance, k, rng):
     assert max_distance < np.inf or stats.measured < found.indices.size / 2 + 10_000
 
 
+@pytest.mark.parametrize("algorithm", ["kd_tree", "ball_tree"])
+@pytest.mark.parametrize("k", [17, 700, ROWS // 3, ROWS])
+def test_a_large_k_takes_many_groups_of_equal_rows(algorithm, k, rng):
+    data = rng.random((40, 3))[rng.integers(40, size=ROWS)]
+    assert checked_work(data, rng.random((5, 3)), k, algorithm).measured < ROWS / 2
+
+
 def test_a_radius_that_holds_most_rows_of_a_scan(rng):
     data, queries = rng.normal(size=(5000, 20)), rng.normal(size=(130, 20))
     found = nearmost.Index(data, algorithm="brute").query_radius(queries, radius=7)

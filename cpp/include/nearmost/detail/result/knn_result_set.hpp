@@ -25,9 +25,9 @@ class KnnResultSet final : public ResultSet {
     if (is_large()) return;
     const std::size_t max_count = max_capacity() + CandidateBlock::capacity;
     reserve_pending(max_capacity());
-    reserve_values(neighbors_, max_count + k_);
+    reserve_values(neighbors_, max_count + 2 * k_);
     reserve_values(workspace_->scratch, max_count);
-    workspace_->sorter.reserve(max_count + k_);
+    workspace_->sorter.reserve(max_count + 2 * k_);
   }
 
   void start(const PreparedQuery& query, double limit) override {
@@ -36,6 +36,7 @@ class KnnResultSet final : public ResultSet {
     proven_threshold_ = threshold_;
     lowest_guess_ = infinity;
     capacity_ = min_capacity();
+    merged_ = 0;
     if (is_streaming()) kth_smallest_.clear(k_);
     schedule_pruning();
   }
@@ -57,6 +58,7 @@ class KnnResultSet final : public ResultSet {
       drop_beyond_threshold();
     }
     refine_down_to(0);
+    if (count_ > merged_) merge_pushed_neighbors();
     return proven_threshold_ <= lowest_guess_;
   }
 
@@ -172,11 +174,24 @@ class KnnResultSet final : public ResultSet {
     drop_beyond_threshold();
   }
 
-  void merge_neighbors(bool are_sorted) override {
+  /// A merge takes time in proportion to k, so it waits until it can lower the threshold, and then
+  /// for k / 16 more rows each time. Otherwise many small pushes would take quadratic time.
+  void absorb_neighbors() override {
+    if (count_ >= k_ + (merged_ == k_ ? k_ / 16 : 0)) merge_pushed_neighbors();
+  }
+
+  /// Tied rows are pushed in ascending order, so they often need no sorting.
+  [[gnu::noinline]] void merge_pushed_neighbors() {
+    merge_neighbors(std::is_sorted(neighbors_.data(), neighbors_.data() + count_,
+                                   [](const auto& a, const auto& b) { return nearer(a, b); }));
+  }
+
+  /// Keeps the k nearest neighbours in order, and lowers the threshold to the k-th.
+  void merge_neighbors(bool are_sorted) {
     if (!are_sorted)
       workspace_->sorter.top_k({neighbors_.data(), count_}, k_, Order::nearest_first,
                                *workspace_->job);
-    count_ = std::min(count_, k_);
+    merged_ = count_ = std::min(count_, k_);
     if (count_ < k_ || std::isnan(neighbors_[k_ - 1].distance)) return;
     limit_ = neighbors_[k_ - 1].distance;
     farthest_row_ = neighbors_[k_ - 1].row;
@@ -187,6 +202,7 @@ class KnnResultSet final : public ResultSet {
   std::size_t k_ = 1;
   std::size_t capacity_ = 0;  // of the pending list
   std::size_t prune_at_ = 0;  // the number of pending candidates that calls for pruning
+  std::size_t merged_ = 0;    // the neighbours that the last merge left
   BoundConverter::Guess guess_;
   double lowest_guess_ = infinity;
   double proven_threshold_ = infinity;  // the reduced form of `limit_`

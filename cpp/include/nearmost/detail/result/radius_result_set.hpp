@@ -59,10 +59,10 @@ class RadiusResultSet final : public ResultSet {
   [[gnu::noinline]] void flush() {
     if (!needs_distances()) take_certain_candidates();
     if (pending_ > 0) refine(reduced_.data(), positions_.data(), std::exchange(pending_, 0));
-    merge_neighbors(false);
+    absorb_neighbors();
   }
 
-  void merge_neighbors(bool /*are_sorted*/) override {
+  void absorb_neighbors() override {
     if (is_counting()) counted_ += std::exchange(count_, 0);
   }
 

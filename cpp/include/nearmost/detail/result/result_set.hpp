@@ -80,9 +80,7 @@ class ResultSet : public Interface {
       end += is_within_limit(neighbor.distance) && wants_row(neighbor.row) ? 1U : 0U;
     }
     count_ = end;
-    if (end > before)
-      merge_neighbors(std::is_sorted(neighbors, neighbors + end,
-                                     [](const auto& a, const auto& b) { return nearer(a, b); }));
+    if (end > before) absorb_neighbors();
   }
 
   /// Returns false if the threshold was guessed too low, so that the search must be repeated.
@@ -134,8 +132,8 @@ class ResultSet : public Interface {
  protected:
   /// Takes the `count` candidates that follow the pending ones.
   virtual void absorb(std::size_t count) = 0;
-  /// Called when neighbours were added. `are_sorted` says that the whole list is nearest first.
-  virtual void merge_neighbors(bool are_sorted) = 0;
+  /// Called when push() has appended rows to the neighbours.
+  virtual void absorb_neighbors() = 0;
 
   void reserve_pending(std::size_t count) {
     workspace_->reserve(reduced_, count + CandidateBlock::capacity + simd_padding);
@@ -162,7 +160,7 @@ class ResultSet : public Interface {
   }
 
   /// Computes the exact distances of some candidates, in place, and appends those within the limit
-  /// to the neighbours. The caller then calls merge_neighbors().
+  /// to the neighbours.
   void refine(double* values, const Id* positions, std::size_t count) {
     if (!reduced_is_exact() || !all_finite(values, count)) {
       const std::size_t row_size = refiner_->row_size();
