@@ -38,11 +38,11 @@ SUITES: dict[str, list[Workload]] = {
     "other": [
         Workload("radius", Data("uniform", 500_000, 3, 100_000), "query", 4, "radius",
                  radius=0.025),
-        Workload("haversine", Data("places_radians", 214_000, 2, 20_000), goal=20,
+        Workload("haversine", Data("places_radians", 214_000, 2, 20_000), goal=2,
                  metric="haversine"),
         Workload("manhattan", Data("normal", 50_000, 64, 1_000), goal=3, metric="manhattan"),
         Workload("cosine", Data("normal", 50_000, 384, 2_000, "float32"), goal=2, metric="cosine"),
-        Workload("jaccard", Data("bits", 20_000, 1024, 200, "bool"), goal=50, metric="jaccard"),
+        Workload("jaccard", Data("bits", 20_000, 1024, 200, "bool"), goal=2, metric="jaccard"),
         Workload("sparse-cosine", Data("place_names", 150_000, 0, 5_000), goal=2, metric="cosine"),
         Workload("classifier", Data("normal", 100_000, 4, 100_000), goal=3, task="neighbors",
                  call="KNeighborsClassifier.predict"),

@@ -45,6 +45,7 @@ _ALL = [
     replace(_INTELEX, suits=abilities.intelex),
     replace(_INTELEX, name="intelex:brute", suits=abilities.intelex_brute, algorithm="brute"),
     Contender("faiss", "faiss", "faiss-cpu", scans.faiss, abilities.faiss),
+    Contender("usearch", "usearch.index", "usearch", scans.usearch, abilities.usearch),
     Contender(
         "sparse_dot_topn",
         "sparse_dot_topn",

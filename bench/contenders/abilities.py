@@ -45,6 +45,11 @@ def is_brief(w: Workload) -> bool:
     return w.batch == 1 or (w.batch <= SMALL_BATCH and is_light and w.threads != 1)
 
 
+def takes_unit_vectors(w: Workload) -> bool:
+    """Whether a Euclidean peer can do the job on unit vectors, whose order is that of haversine."""
+    return w.metric == "haversine" and w.task == "knn" and _is_plain(w)
+
+
 def scipy(w: Workload) -> bool:
     has_metric = w.metric in MINKOWSKI_POWERS or (w.p or 0) >= 1
     return w.task == "spatial" or (_suits_tree(w) and has_metric)
@@ -52,7 +57,7 @@ def scipy(w: Workload) -> bool:
 
 def flannrust(w: Workload) -> bool:
     has_task = w.task in ("knn", "radius") and w.box_size is None
-    has_metric = w.metric in ("euclidean", "sqeuclidean", "manhattan")
+    has_metric = w.metric in ("euclidean", "sqeuclidean", "manhattan") or takes_unit_vectors(w)
     return _suits_tree(w) and _is_floating(w) and has_task and has_metric
 
 
@@ -74,6 +79,10 @@ def faiss(w: Workload) -> bool:
     if w.task == "radius":
         return w.metric == "euclidean"
     return w.metric in FAISS_METRICS or w.metric == "hamming"
+
+
+def usearch(w: Workload) -> bool:
+    return w.metric == "jaccard" and w.task == "knn" and _is_plain(w) and not w.is_sparse
 
 
 def sparse_dot_topn(w: Workload) -> bool:

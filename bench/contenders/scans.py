@@ -55,6 +55,16 @@ def faiss(module: ModuleType, workload: Workload, _: Inputs, __: int) -> Job:
     return Job(convert, lambda rows, queries: module.knn(convert(queries), rows, k, metric, p))
 
 
+def usearch(module: ModuleType, workload: Workload, _: Inputs, threads: int) -> Job:
+    """Its exact search of packed bits. Tanimoto is its name for their Jaccard distance."""
+
+    def search(bits: Any, queries: Any) -> Any:
+        packed, kind = np.packbits(queries, axis=1), module.MetricKind.Tanimoto
+        return module.search(bits, packed, workload.k, kind, exact=True, threads=threads)
+
+    return Job(lambda rows: np.packbits(rows, axis=1), search)
+
+
 def sparse_dot_topn(module: ModuleType, workload: Workload, _: Inputs, threads: int) -> Job:
     """It ranks dot products, and is spared the scaling that cosine needs: TF-IDF rows are unit."""
     return Job(

@@ -1,10 +1,13 @@
 """Peers that search a KD-tree."""
 
 import math
+from dataclasses import replace
 from types import ModuleType
 from typing import Any
 
-from bench.contenders.job import Job, given
+import numpy as np
+
+from bench.contenders.job import Adapter, Job, given
 from bench.data.inputs import Inputs
 from bench.workload import Workload
 
@@ -21,6 +24,24 @@ def reduced_radius(workload: Workload) -> float | None:
     if workload.radius is None or workload.metric != "euclidean":
         return workload.radius
     return workload.radius**2
+
+
+def on_unit_vectors(adapter: Adapter) -> Adapter:
+    """Lets a Euclidean tree serve haversine. It is spared turning its chords into angles."""
+
+    def unit(places: Any) -> Any:
+        latitude, longitude = places.T
+        across = np.cos(latitude)
+        sides = across * np.cos(longitude), across * np.sin(longitude), np.sin(latitude)
+        return np.column_stack(sides)
+
+    def adapted(module: ModuleType, workload: Workload, inputs: Inputs, threads: int) -> Job:
+        if workload.metric != "haversine":
+            return adapter(module, workload, inputs, threads)
+        job = adapter(module, replace(workload, metric="euclidean"), inputs, threads)
+        return Job(lambda rows: job.build(unit(rows)), lambda tree, q: job.search(tree, unit(q)))
+
+    return adapted
 
 
 def scipy(spatial: ModuleType, workload: Workload, _: Inputs, threads: int) -> Job:
@@ -41,6 +62,7 @@ def scipy(spatial: ModuleType, workload: Workload, _: Inputs, threads: int) -> J
     return Job(build, lambda tree, queries: tree.query_ball_point(queries, radius, p, **options))
 
 
+@on_unit_vectors
 def pykdtree(kdtree: ModuleType, workload: Workload, inputs: Inputs, _: int) -> Job:
     k = workload.k
     mask = None if inputs.allowed is None else ~inputs.allowed
@@ -51,6 +73,7 @@ def pykdtree(kdtree: ModuleType, workload: Workload, inputs: Inputs, _: int) -> 
     )
 
 
+@on_unit_vectors
 def flannrust(module: ModuleType, workload: Workload, _: Inputs, threads: int) -> Job:
     k, radius = workload.k, reduced_radius(workload)
     metric = "l2_simple" if workload.data.columns <= 3 else "l2"
@@ -65,6 +88,7 @@ def flannrust(module: ModuleType, workload: Workload, _: Inputs, threads: int) -
     return Job(build, lambda tree, q: tree.query_radius(q, radius, sorted=False, workers=threads))
 
 
+@on_unit_vectors
 def napf(module: ModuleType, workload: Workload, _: Inputs, threads: int) -> Job:
     k, radius = workload.k, reduced_radius(workload)
     power = int(MINKOWSKI_POWERS[workload.metric])
