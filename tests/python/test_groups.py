@@ -42,7 +42,7 @@ def test_every_search(rng, match, layout, algorithm, columns, metric):
     asked = np.append(groups[:199], 777)
     for queries, query_groups in (None, None), (rows[:200] + 1e-3, asked), (rows[:1], asked[:1]):
         oracle = Oracle(rows, queries, metric=metric)
-        for allowed in None, rng.random(600) < 0.5:
+        for allowed in None, rng.random(600) < 0.5, rng.random(600) < 0.04:
             mask = wanted(groups if queries is None else query_groups, groups, match)
             mask &= True if allowed is None else allowed
             options = {"query_groups": query_groups, "match": match, "allowed": allowed}
@@ -147,6 +147,18 @@ def test_pairs_in_small_groups_cost_only_their_own_rows(rng):
     index, stats = Index(rng.random((5000, 3)), groups=np.arange(5000) // 10), nearmost.Stats()
     assert len(index.query_pairs(radius=2, match="same", stats=stats).indices) == 500 * 45
     assert stats.distances <= 20 * 5000
+
+
+@pytest.mark.parametrize(("algorithm", "columns"), [("brute", 20), ("kd_tree", 3)])
+@pytest.mark.parametrize("first_group", [5, 4000])
+def test_a_search_costs_only_the_allowed_rows(rng, algorithm, columns, first_group):
+    numbers, stats = np.arange(5000), nearmost.Stats()
+    groups, allowed = np.where(numbers < first_group, 0, numbers // 5), numbers % 250 == 0
+    index = Index(rng.random((5000, columns)), groups=groups, algorithm=algorithm)
+    index.query(k=3, match="other", allowed=allowed, stats=stats)
+    assert len(index.query_pairs(radius=9, allowed=allowed, stats=stats).indices) == 190
+    index.query_pairs(radius=9, match="other", allowed=allowed, stats=stats)
+    assert stats.distances <= 25 * 5000
 
 
 @pytest.mark.parametrize("match", ["same", "other"])

@@ -37,7 +37,10 @@ class RadiusRule : public KnnRule<RadiusResultSet> {
   }
 
  private:
-  bool may_hold_nodes() const { return passed_ >= cost::min_rows_for_whole_nodes; }
+  /// Under a group filter, descending lets the traverser skip the subtrees of unwanted groups.
+  bool may_hold_nodes() const {
+    return passed_ >= cost::min_rows_for_whole_nodes && context_.groups == nullptr;
+  }
 };
 
 }  // namespace nearmost::detail

@@ -31,7 +31,7 @@ class GroupedIndex final : public WrappingIndex {
     // Only a built-in metric can index a subset.
     if ((batch.params.pairs && (filter.match == Match::other || space() == nullptr)) ||
         batch.count > max_rows)
-      return inner().search(batch);
+      return search_wanted_rows(inner(), batch);
     const Buffer<Id> queries = sorted_by_group(filter.of_query);
     std::vector<std::span<const Id>> small;  // each is one group's queries, which get an index
     std::vector<std::span<const Id>> large;
@@ -101,12 +101,8 @@ class GroupedIndex final : public WrappingIndex {
     } else {
       for (Id row = 0; row < size(); ++row) consider(row);
     }
-    if (!params.pairs) return search_subset(inner(), batch, queries, rows);
-    // Both rows of a pair must be allowed.
-    std::vector<Id> others;
-    std::ranges::set_difference(queries, rows, std::back_inserter(others));
-    write_empty_answers(SubBatch(batch, others, nullptr).batch);
-    return search_subset(inner(), batch, rows, rows);
+    return params.pairs ? search_pairs_among(inner(), batch, queries, rows, false)
+                        : search_subset(inner(), batch, queries, rows, false);
   }
 
   /// Searches the whole index for these queries.

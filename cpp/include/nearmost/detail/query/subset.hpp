@@ -71,39 +71,57 @@ inline void write_empty_answers(const Batch& batch) {
 
 inline void search_wanted_rows(const IndexImpl& index, Batch& batch);
 
-/// Answers the chosen queries from a new index of the chosen rows, which ascend and are all wanted.
+/// Answers the chosen queries from a new index of the chosen rows, which ascend and are all
+/// allowed. With `checks_groups` the batch's group filter still applies, and otherwise all rows
+/// must pass it.
 inline Stats search_subset(const IndexImpl& index, const Batch& whole, const RowSubset& queries,
-                           std::span<const Id> rows) {
+                           std::span<const Id> rows, bool checks_groups) {
   SubBatch part(whole, queries, rows.data());
   Batch& batch = part.batch;
   if (rows.empty()) return write_empty_answers(batch), Stats{};
   batch.params.allowed = {};
-  batch.params.groups = {};
+  RowGroups groups;
+  if (checks_groups) {
+    groups.of_row = whole.params.groups.rows->of(rows);
+    batch.params.groups.rows = &groups;
+  } else {
+    batch.params.groups = {};
+  }
   const Workload expect{batch.count, std::max<std::size_t>(batch.params.k, 1)};
   const auto subset = index.rebuilt(index.rows(batch.job, rows), expect, batch.job);
-  Rows chosen;
-  std::vector<Id> excluded;
   const bool is_self_search =
       whole.queries == nullptr && queries && std::ranges::equal(*queries, rows);
   if (is_self_search) return search_wanted_rows(*subset, batch), batch.stats;
-  if (whole.queries == nullptr) {
-    chosen = index.rows(batch.job, queries);
-    excluded.assign(batch.count, invalid_id);
-    for (Id position = 0; position < rows.size(); ++position) {
-      const Id row = rows[subset->row_at(position)];
-      const auto at =
-          queries
-              ? static_cast<std::size_t>(std::ranges::lower_bound(*queries, row) - queries->begin())
-              : row;
-      if (!queries || (at < batch.count && (*queries)[at] == row)) excluded[at] = position;
+  std::vector<Id> excluded;
+  if (whole.queries == nullptr || whole.excluded_ids != nullptr) {
+    const Buffer<Id> positions = subset->positions();
+    for (Id i = 0; i < batch.count; ++i) {
+      const Id query = queries ? (*queries)[i] : i;
+      const Id position = whole.excluded_id(query);
+      const Id own = position == invalid_id ? invalid_id : index.row_at(position);
+      const Id row = whole.queries == nullptr ? query : own;
+      const auto at = static_cast<std::size_t>(std::ranges::lower_bound(rows, row) - rows.begin());
+      excluded.push_back(at < rows.size() && rows[at] == row ? positions[at] : invalid_id);
     }
     batch.excluded_ids = excluded.data();
-  } else {
-    chosen = queries ? copy_rows(*whole.queries, batch.job, queries) : *whole.queries;
   }
+  const Rows chosen = whole.queries == nullptr ? index.rows(batch.job, queries)
+                      : queries                ? copy_rows(*whole.queries, batch.job, queries)
+                                               : *whole.queries;
   batch.queries = &chosen;
   search_wanted_rows(*subset, batch);
   return batch.stats;
+}
+
+/// The same in a search for pairs. Both rows of a pair must be among the chosen ones, which are
+/// some of the queries, so the other queries find nothing.
+inline Stats search_pairs_among(const IndexImpl& index, const Batch& whole,
+                                std::span<const Id> queries, std::span<const Id> rows,
+                                bool checks_groups) {
+  std::vector<Id> others;
+  std::ranges::set_difference(queries, rows, std::back_inserter(others));
+  write_empty_answers(SubBatch(whole, others, nullptr).batch);
+  return search_subset(index, whole, rows, rows, checks_groups);
 }
 
 /// Samples the mask until it has met a few allowed rows, so that a call with one query does not
@@ -127,10 +145,8 @@ inline void search_wanted_rows(const IndexImpl& index, Batch& batch) {
   const Buffer<std::uint8_t> thinned = index.without_repeats(batch);
   if (!thinned.empty()) batch.params.allowed = {thinned.data()};
   const RowMask mask = batch.params.allowed;
-  if (!mask || batch.params.pairs || batch.params.groups.match != Match::any ||
-      batch.excluded_ids != nullptr ||
-      !index.subset_pays(estimate_allowed(mask, index.size(), batch.count), batch.count,
-                         batch.params.k)) {
+  if (!mask || !index.subset_pays(estimate_allowed(mask, index.size(), batch.count), batch.count,
+                                  batch.params.k)) {
     return index.search(batch);
   }
   std::vector<Id> rows;
@@ -138,7 +154,14 @@ inline void search_wanted_rows(const IndexImpl& index, Batch& batch) {
     if (mask.allows(row)) rows.push_back(row);
   }
   if (rows.empty()) check_query_values(*index.space(), batch);
-  batch.stats += search_subset(index, batch, {}, rows);
+  const bool checks_groups = batch.params.groups.rows != nullptr;
+  if (batch.params.pairs) {
+    std::vector<Id> all(batch.count);
+    std::iota(all.begin(), all.end(), Id{0});
+    batch.stats += search_pairs_among(index, batch, all, rows, checks_groups);
+  } else {
+    batch.stats += search_subset(index, batch, {}, rows, checks_groups);
+  }
 }
 
 }  // namespace nearmost::detail
