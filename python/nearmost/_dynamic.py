@@ -11,6 +11,7 @@ from nearmost import _core, _storage
 from nearmost._arguments import as_count
 from nearmost._arrays import as_array, as_contiguous
 from nearmost._build import check_options
+from nearmost._columns import names_of
 from nearmost._docstrings import documented
 from nearmost._groups import Groups
 from nearmost._input import as_added_rows, as_data, schema_for, with_names_of
@@ -93,6 +94,8 @@ class DynamicIndex(Searches):
             raise TypeError("ids and groups need data; pass them to add with the rows")
         else:
             rows, schema = None, schema_for(options.name, as_count(columns, "columns"), None)
+        if schema.names is None and (rows is None or rows.shape[0] == 0):
+            _refuse_named({**options.parameters, "box_size": box_size}, schema.columns)
         core = _core.Dynamic(rows, schema.columns, options.settings(schema, box_size))
         self._set_core(core, _storage.Labels(schema.names, Groups()))
         if rows is not None:
@@ -203,6 +206,16 @@ class DynamicIndex(Searches):
         with self._groups.adding(groups, count, self) as codes:
             first = self._dynamic.add(rows, given, codes)
         return np.arange(count) + first if given is None else given
+
+
+def _refuse_named(parameters: dict[str, Any], columns: int) -> None:
+    """The core fixes the parameters' order at once, before any row has named the columns."""
+    for key, value in parameters.items():
+        if names_of(value) not in (None, tuple(range(columns))):
+            raise ValueError(
+                f"{key} has column names, but an index without rows has none to match them to; "
+                "pass a frame with no rows as the data, such as frame[:0], or pass an array"
+            )
 
 
 def _as_ids(ids: Any) -> Ints:

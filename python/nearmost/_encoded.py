@@ -93,6 +93,10 @@ class EncodedRows(NamedTuple):
     def ndim(self) -> int:
         return self.values.ndim
 
+    @property
+    def is_packed(self) -> bool:
+        return self.values.itemsize == 1
+
     def as_table(self) -> EncodedRows:
         return EncodedRows(np.atleast_2d(self.values), self.columns)
 

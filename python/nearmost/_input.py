@@ -85,6 +85,8 @@ def as_data(
         return Data(sparse_rows, schema, False, shared_bytes(sparse_rows, data))
     if (encoded := as_encoded(data)) is not None:
         schema = schema_for(metric, _count_columns(encoded, data, may_be_empty), None)
+        if schema.boolean and not encoded.is_packed:
+            return Data(_zeros_and_ones(encoded), schema, True, 0)
         return Data(encoded, schema, False, encoded.values.nbytes)
     data = with_data_rows_in_order(_unwrapped(data, "data", omits_nan), metric)
     given = as_array(data, "data")
@@ -110,7 +112,7 @@ def as_queries(
         if encoded.ndim > 2:
             raise _bad_query_shape(encoded, schema.columns)
         return encoded.as_table(), encoded.ndim == 1
-    queries = _unwrapped(queries, name, schema.omits_nan)
+    queries = _unwrapped(queries, name, schema.omits_nan, schema.columns)
     sparse = is_sparse(queries)
     if type(queries) is not np.ndarray:
         queries = with_rows_in_order(queries, schema.names, schema.geographic)
@@ -132,9 +134,7 @@ def as_added_rows(rows: Points, schema: Schema) -> tuple[Rows, bool]:
     table, flat = as_queries(rows, schema, "rows")
     if table is None:
         raise TypeError("rows must be points, but is None")
-    if schema.boolean and isinstance(table, np.ndarray):
-        table = as_dense_rows(_nonzero(table), "rows")
-    return table, flat
+    return _zeros_and_ones(table) if schema.boolean else table, flat
 
 
 def with_names_of(rows: Points, schema: Schema) -> Schema:
@@ -153,8 +153,8 @@ def is_mapped(rows: Rows) -> bool:
     return isinstance(owner, mmap.mmap)
 
 
-def _unwrapped(table: Any, name: str, omits_nan: bool) -> Any:
-    table = with_vectors_as_rows(table, name, omits_nan)
+def _unwrapped(table: Any, name: str, omits_nan: bool, columns: int | None = None) -> Any:
+    table = with_vectors_as_rows(table, name, omits_nan, columns)
     if omits_nan and isinstance(table, list | tuple) and any(map(np.ma.is_masked, table)):
         table = np.ma.array(table)
     if omits_nan and np.ma.isMaskedArray(table):
@@ -229,10 +229,17 @@ def _bad_query_shape(queries: Any, columns: int) -> ValueError:
     )
 
 
+def _zeros_and_ones(rows: Rows) -> Rows:
+    """The form in which an index keeps rows under a boolean metric."""
+    if isinstance(rows, EncodedRows) and not rows.is_packed:
+        rows = (rows.values.astype(np.uint32) << 16).view(np.float32)
+    return as_dense_rows(_nonzero(rows), "rows") if isinstance(rows, np.ndarray) else rows
+
+
 def _nonzero(numbers: NDArray[Any]) -> NDArray[Any]:
-    """Whether each value is nonzero. NaN and infinity are kept, so that the core refuses them."""
-    if numbers.dtype.kind == "f" and not np.isfinite(numbers).all():
-        return numbers
+    """Whether each value is nonzero. NaN and infinity are kept, for the core to deal with."""
+    if numbers.dtype.kind == "f" and not (is_finite := np.isfinite(numbers)).all():
+        return np.where(is_finite, numbers != 0, numbers)
     if numbers.dtype == np.uint8:
         return numbers.view(np.bool_)  # This is copied later only if a byte is above 1.
     return numbers.astype(np.bool_, copy=False)

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from nearmost._arrays import as_numbers
-from nearmost._frames import get_column, is_frame, is_series
+from nearmost._frames import get_column, is_frame, is_series, unrounded_values
+from nearmost._integers import first_inexact, has_large_values, inexact_error
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -21,17 +22,24 @@ class _Vectors(NamedTuple):
     lengths: NDArray[Any]
     stack: Callable[[int], Any]
     """Given their common length, makes a table of the vectors that are not null."""
+    values: Callable[[], Any] | None = None
+    """Gives that table's values as one column, if `stack` can round them."""
 
 
-def with_vectors_as_rows(table: Any, name: str, omits_nan: bool = False) -> Any:
+def with_vectors_as_rows(
+    table: Any, name: str, omits_nan: bool = False, columns: int | None = None
+) -> Any:
     """Unfolds a column of vectors, or a frame of just one. Anything else is returned as it is.
 
-    With `omits_nan`, a null becomes a row of NaN.
+    With `omits_nan`, a null becomes a row of NaN. Queries that are all null have no length of
+    their own, so they are unfolded only if `columns` is given.
     """
     vectors = None if type(table) is np.ndarray and table.ndim != 1 else _vectors_in(table)
     if vectors is None:
         return table
-    is_null, lengths, stack = vectors
+    is_null, lengths, stack, values = vectors
+    if omits_nan and name != "data" and is_null.all():
+        return table if columns is None else np.full((len(is_null), columns), np.nan)
     if is_null.all() if omits_nan else is_null.any():
         raise ValueError(f"row {is_null.argmax()} of the {name} is null; fill it or drop it")
     first = int(is_null.argmin())
@@ -41,6 +49,12 @@ def with_vectors_as_rows(table: Any, name: str, omits_nan: bool = False) -> Any:
             f"but row {row} has {int(lengths[row])}"
         )
     rows = stack(int(lengths[first]))
+    # A null inside a vector makes Arrow and polars turn all the integers into floats.
+    if values is not None and rows.dtype == np.float64 and has_large_values(rows):
+        unrounded = unrounded_values(values())
+        if (at := first_inexact(unrounded)) is not None:
+            row, column = divmod(at, rows.shape[1])
+            raise inexact_error(int(np.flatnonzero(~is_null)[row]), column, unrounded[at], name)
     if not is_null.any():
         return rows
     rows = as_numbers(rows, name)
@@ -75,6 +89,7 @@ def _from_arrow(column: Any) -> _Vectors | None:
         np.asarray(column.is_null()),
         np.asarray(column.value_lengths()),
         lambda width: np.asarray(column.flatten()).reshape(len(column) - column.null_count, width),
+        column.flatten,
     )
 
 
@@ -87,6 +102,7 @@ def _from_polars(column: Any) -> _Vectors | None:
         column.is_null().to_numpy(),
         (column.list if kind == "List" else column.arr).len().to_numpy(),
         lambda width: (present.list.to_array(width) if kind == "List" else present).to_numpy(),
+        present.explode,
     )
 
 

@@ -7,6 +7,7 @@ import threading
 import numpy as np
 import pandas as pd
 import pytest
+from ml_dtypes import bfloat16
 from scipy import sparse
 
 import nearmost
@@ -363,7 +364,26 @@ def test_the_first_frame_names_the_columns():
     assert index.rows([0, 1]).tolist() == [[1, 2], [3, 4]]
 
 
+def test_named_parameters_need_named_columns():
+    frame, periods = pd.DataFrame({"a": [0, 5], "b": [0, 1]}), pd.Series({"b": 10, "a": 0})
+    with pytest.raises(ValueError, match=r"box_size has column names.*frame\[:0\]"):
+        DynamicIndex(columns=2, box_size=periods)
+    with pytest.raises(ValueError, match="V has column names"):
+        DynamicIndex(np.empty((0, 2)), metric="seuclidean", metric_params={"V": periods + 1})
+    for index in (
+        DynamicIndex(frame[:0], box_size=periods),
+        DynamicIndex(columns=2, box_size=pd.Series([0, 10])),
+    ):
+        index.add(frame)
+        assert index.query([10, 0]).indices == [1]
+
+
 def test_a_boolean_metric_keeps_zeros_and_ones():
     index = DynamicIndex([[5, 0]], metric="jaccard")
     index.add(np.array([0, 3.0]))
-    assert index.rows([0, 1]).tolist() == [[1, 0], [0, 1]]
+    index.add(np.array([-2, -0.0], bfloat16))
+    assert index.rows([0, 1, 2]).tolist() == [[1, 0], [0, 1], [1, 0]]
+    for data in [[5, 1], [np.nan, 0]], np.array([[5, 1]], bfloat16):
+        for kind in Index, DynamicIndex:
+            index = kind(data, metric="jaccard", nan_policy="omit")
+            assert index.query_box([1, 1], [1, 1]).indices.tolist() == [0]

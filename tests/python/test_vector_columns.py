@@ -92,5 +92,23 @@ def test_a_null_can_be_omitted(form):
     assert_same(found, nearmost.knn(rows, rows, 3, nan_policy="omit"))
 
 
+@pytest.mark.parametrize("form", ["arrow list", "polars list", *FIXED])
+def test_queries_that_are_all_null_find_nothing(form):
+    nulls = FORMS[form]([None] * 10)
+    found = nearmost.knn(ROWS, nulls, nan_policy="omit").found
+    assert found.shape == (10, 1)
+    assert not found.any()
+    assert len(nearmost.DynamicIndex(ROWS, nan_policy="omit").add(nulls)) == 10
+    with pytest.raises(ValueError, match="row 0 of the data is null"):
+        nearmost.Index(nulls, nan_policy="omit")
+
+
+@pytest.mark.parametrize("form", [pa.array, pl.Series])
+def test_a_null_inside_a_vector_hides_no_large_integer(form):
+    with pytest.raises(ValueError, match=rf"{2**60 + 1} in the data at row 2, column 1"):
+        nearmost.Index(form([[0, None], None, [0, 2**60 + 1]]), nan_policy="omit")
+    assert len(nearmost.Index(form([[0, None], [0, 2**60]]), nan_policy="omit")) == 2
+
+
 def test_an_empty_frame_of_vectors_is_no_queries():
     assert nearmost.Index(ROWS).query(pd.DataFrame({"v": list(ROWS)})[:0]).indices.shape == (0, 1)
