@@ -42,10 +42,12 @@ class CodeTrials {
                       });
     if (tried_.empty() && failed == 0) estimate_cells(rows, trial.farthest);
     const std::size_t refined = trial.work.measured / rows.size();
+    // A projection's extra candidates differ in the directions that it drops. Centroids hardly do,
+    // so those candidates say nothing about the cells that a query reaches.
+    const bool is_projected = !filter->stored_codes()->basis.empty();
+    const double coarseness = is_projected ? 1 : cost::real(refined) / cost::real(k_);
     const double share =
-        is_halved(*filter, refined)
-            ? 0.5
-            : cost::coarse_cell_share(share_, cost::real(refined) / cost::real(k_));
+        is_halved(*filter, refined) ? 0.5 : cost::coarse_cell_share(share_, coarseness);
     // A query whose guess failed has compared its pairs twice.
     const double passes = cost::real(trial.work.distances) / cost::real(index_.size());
     const double cost =
