@@ -249,6 +249,8 @@ inline constexpr std::size_t cells_per_query = 16;
 
 /// Above this share, a symmetric search or a search for pairs is better off without cells.
 inline constexpr double max_cell_share = 0.5;
+/// cell_share() can be twice too high, so cells are made and tried up to this prediction.
+inline constexpr double max_predicted_cell_share = 0.7;
 
 /// The queries in a block, whose scores take at most 4 MiB.
 inline std::size_t cell_block(std::size_t cells) {

@@ -110,7 +110,7 @@ class CodeTrials {
       }
     }
     const double share = cost::cell_share(cost::real(near) / cost::real(rows.size() * gaps.size()));
-    if (share <= cost::max_cell_share) share_ = share;
+    if (share <= cost::max_predicted_cell_share) share_ = share;
   }
 
   const ScanIndex& index_;
