@@ -35,7 +35,7 @@ class Witness final : public ResultSet {
     for (std::size_t i = 0; i < count; ++i) bounds.at(positions_[i]) = reduced_[i];
   }
   bool finish() override { return true; }
-  void merge_neighbors(bool /*are_sorted*/) override {}
+  void absorb_neighbors() override {}
 };
 
 /// Rows that are their own queries.
