@@ -25,6 +25,14 @@ inline Rows owned_rows(const Buffer<double>& values, const Buffer<std::int64_t>&
   return result;
 }
 
+/// The chosen rows' ids or groups, given those of all the rows. Empty if `labels` is.
+inline Buffer<std::int64_t> copy_labels(std::span<const std::int64_t> labels,
+                                        std::span<const Id> chosen) {
+  Buffer<std::int64_t> copy(labels.empty() ? 0 : chosen.size());
+  for (std::size_t i = 0; i < copy.size(); ++i) copy[i] = labels[chosen[i]];
+  return copy;
+}
+
 /// Some of a table's rows, or nullopt for all of them.
 using RowSubset = std::optional<std::span<const Id>>;
 

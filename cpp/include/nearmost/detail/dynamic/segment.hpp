@@ -63,12 +63,7 @@ class Segment {
     for (Id row = 0; row < size(); ++row) {
       if (mask().allows(row)) rows.push_back(row);
     }
-    const auto pick = [&](const Buffer<std::int64_t>& all) {
-      Buffer<std::int64_t> some(all.empty() ? 0 : live_);
-      for (std::size_t i = 0; i < some.size(); ++i) some[i] = all[rows[i]];
-      return some;
-    };
-    return {index_->rows(job, rows), pick(ids_), pick(groups_)};
+    return {index_->rows(job, rows), copy_labels(ids_, rows), copy_labels(groups_, rows)};
   }
 
   /// Comes before a change's calls of remove(). Versions have 8 bits. When they run out, this copy

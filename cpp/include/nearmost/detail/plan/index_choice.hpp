@@ -73,9 +73,7 @@ class IndexChoice {
     std::vector<double> row(space_.prepared_columns());
     // The rows are checked here, so that an error gives a row's number in the data.
     for (const Id number : chosen) space_.load(data_, number, 1, Role::data, row.data());
-    Buffer<std::int64_t> groups(options_.groups.empty() ? 0 : chosen.size());
-    for (std::size_t i = 0; i < groups.size(); ++i) groups[i] = options_.groups[chosen[i]];
-    return {copy_rows(data_, job_, chosen), groups};
+    return {copy_rows(data_, job_, chosen), copy_labels(options_.groups, chosen)};
   }
 
   std::shared_ptr<const TreeIndex> tree_of(const Rows& rows, bool copy) const {

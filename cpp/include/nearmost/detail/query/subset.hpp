@@ -82,7 +82,7 @@ inline Stats search_subset(const IndexImpl& index, const Batch& whole, const Row
   batch.params.allowed = {};
   RowGroups groups;
   if (checks_groups) {
-    groups.of_row = whole.params.groups.rows->of(rows);
+    groups.of_row = copy_labels(whole.params.groups.rows->of_row, rows);
     batch.params.groups.rows = &groups;
   } else {
     batch.params.groups = {};

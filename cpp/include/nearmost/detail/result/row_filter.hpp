@@ -3,7 +3,6 @@
 
 #include "nearmost/detail/core/buffer.hpp"
 #include "nearmost/detail/core/lazy.hpp"
-#include "nearmost/detail/core/rows.hpp"
 #include "nearmost/options.hpp"
 
 namespace nearmost::detail {
@@ -38,12 +37,6 @@ struct GroupRange {
 struct RowGroups {
   Buffer<std::int64_t> of_row;
   Lazy<std::vector<GroupRange>> of_node;  ///< of its tree, if it is one
-
-  Buffer<std::int64_t> of(std::span<const Id> rows) const {
-    Buffer<std::int64_t> groups(rows.size());
-    for (std::size_t i = 0; i < rows.size(); ++i) groups[i] = of_row[rows[i]];
-    return groups;
-  }
 };
 
 struct GroupFilter {
