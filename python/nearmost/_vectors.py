@@ -85,11 +85,13 @@ def _from_arrow(column: Any) -> _Vectors | None:
     column = getattr(column, "storage", column)
     if not hasattr(column, "value_lengths"):
         return None
+    value_type = getattr(column.type, "value_type", column.type)
+    holds_floats = sys.modules["pyarrow"].types.is_floating(value_type)
     return _Vectors(
         np.asarray(column.is_null()),
         np.asarray(column.value_lengths()),
         lambda width: np.asarray(column.flatten()).reshape(len(column) - column.null_count, width),
-        column.flatten,
+        None if holds_floats else column.flatten,
     )
 
 
@@ -102,7 +104,7 @@ def _from_polars(column: Any) -> _Vectors | None:
         column.is_null().to_numpy(),
         (column.list if kind == "List" else column.arr).len().to_numpy(),
         lambda width: (present.list.to_array(width) if kind == "List" else present).to_numpy(),
-        present.explode,
+        None if column.dtype.inner.is_float() else present.explode,
     )
 
 
